@@ -1,0 +1,36 @@
+"""Measure how many examples learners of geometric concepts need.
+
+The names in `__all__` are the public API; the submodules are private. Each name is imported on
+first use, so that workers and quick commands do not load what they do not need.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from geopac_dist._version import __version__
+from geopac_dist.errors import NotApplicableError
+
+if TYPE_CHECKING:
+    from geopac_dist.analysis.replay import replay
+    from geopac_dist.archive.studies import open_results
+    from geopac_dist.engine.runs import run
+    from geopac_dist.learners.registry import make_learner
+
+__all__ = ["NotApplicableError", "__version__", "make_learner", "open_results", "replay", "run"]
+
+_HOMES = {
+    "make_learner": "learners.registry",
+    "open_results": "archive.studies",
+    "replay": "analysis.replay",
+    "run": "engine.runs",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,71 @@
+"""Running a trial of a grid again."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from geopac_dist.archive.grid import catalogue_of
+from geopac_dist.errors import InputError, suggestion
+from geopac_dist.study.catalogue import describe
+from geopac_dist.study.definitions import DIMS, PROBLEM_KINDS, names_of
+from geopac_dist.study.parts import version_of
+from geopac_dist.study.records import Trial
+from geopac_dist.study.spec import round_eta
+from geopac_dist.study.trial import Replay, play
+
+_MOST_LISTED = 12
+
+
+def replay(ds: xr.Dataset, **coords: Any) -> Replay:
+    """Run one trial again in this process, from its identity alone.
+
+    Unlike reading, this imports any "package.module:Class" that the trial names.
+
+    Parameters
+    ----------
+    ds : xarray.Dataset
+        A study's grid, or a selection from it.
+    **coords
+        The trial's `problem` (or `target`, `distribution` and `noise`), `learner`, `d`, `s`,
+        `eta`, `m` and `trial`. One that has a single value in `ds` may be left out.
+
+    Returns
+    -------
+    Replay
+        With `target`, the sample `X` and `y`, the fitted `learner`, and its `error`.
+    """
+    catalogue = catalogue_of(ds, "The Dataset")
+    for key in coords.keys() - {*DIMS, *PROBLEM_KINDS}:
+        raise InputError(f"There is no coordinate {key!r}. {suggestion(key, DIMS + PROBLEM_KINDS)}")
+    problem, learner, *numbers = (_choose(ds, dim, coords) for dim in DIMS)
+    for name in names_of(problem, learner):
+        meaning = catalogue.meanings[name]
+        current = version_of(name[0], meaning.definition.use)
+        if meaning.versions != (current,):
+            warnings.warn(
+                f"The grid holds {describe(name)} at version {', '.join(meaning.versions)}, and"
+                f" the replay uses version {current}. Its result may differ.",
+                stacklevel=2,
+            )
+    return play(Trial(catalogue.recipe(problem, learner), *numbers))
+
+
+def _choose(ds: xr.Dataset, dim: str, coords: dict[str, Any]) -> Any:
+    """The one value along a dimension that `coords` leaves."""
+    axis = np.atleast_1d(ds.coords[dim].values).tolist() if dim in ds.coords else []
+    values = axis
+    if dim in coords:
+        wanted = np.asarray(coords[dim]).tolist()
+        wanted = round_eta(wanted) if dim == "eta" and isinstance(wanted, float) else wanted
+        values = [value for value in axis if value == wanted]
+    if dim == "problem":
+        for place, kind in enumerate(PROBLEM_KINDS):
+            if kind in coords:
+                values = [value for value in values if value.split("/")[place] == coords[kind]]
+    if len(values) != 1:
+        listed = ", ".join(map(repr, axis[:_MOST_LISTED])) + ", ..." * (len(axis) > _MOST_LISTED)
+        cause = "Say which" if values else "The grid has no such"
+        raise InputError(f"{cause} {dim}: pass {dim}= one of {listed}.")
+    return values[0]

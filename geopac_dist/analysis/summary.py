@@ -1,0 +1,74 @@
+"""Small tables that say what a study holds."""
+
+from typing import Any
+
+import pandas as pd
+
+from geopac_dist.archive.results import Results
+from geopac_dist.study.definitions import DIMS
+from geopac_dist.study.extent import CELL_DIMS
+from geopac_dist.study.records import Status
+
+_RUN = [status for status in Status if status != Status.MISSING]
+_MOST_MESSAGES = 10
+
+
+def learning_curves(rows: pd.DataFrame) -> pd.DataFrame:
+    """For each cell: its trials that are ok, their error's quantiles, and their median size."""
+    cells = rows.assign(ok=rows["status"] == Status.OK).groupby(
+        list(CELL_DIMS), observed=True, sort=False
+    )
+    columns = {
+        "ok": cells["ok"].sum(),
+        "median": cells["error"].median(),
+        "low": cells["error"].quantile(0.1),
+        "high": cells["error"].quantile(0.9),
+        "planes": cells["n_concepts"].median(),
+        "fit_seconds": cells["fit_seconds"].median(),
+        "inexact": cells["inexact"].sum(),
+    }
+    return pd.DataFrame(columns).reset_index()
+
+
+def status_of(results: Results) -> dict[str, Any]:
+    """How far a study has come, in all and for each learner, and why some trials gave no error."""
+    catalogue, rows = results.catalogue, results.rows
+    counts = pd.DataFrame({"planned": results.planned()})
+    for status in _RUN:
+        found = rows["learner"][rows["status"] == status].value_counts()
+        counts[status.name.lower()] = [int(found.get(learner, 0)) for learner in counts.index]
+    counts["missing"] = counts["planned"] - counts.drop(columns="planned").sum(axis=1)
+    return {
+        "study": catalogue.name,
+        "seed": catalogue.seed,
+        **{name: int(total) for name, total in counts.sum().items()},
+        "axes": {dim: list(catalogue.axes[dim]) for dim in CELL_DIMS},
+        "trials": len(catalogue.axes["trial"]),
+        "learners": counts.to_dict("index"),
+        "mixed_versions": [
+            {"kind": kind, "label": label, "versions": list(meaning.versions)}
+            for (kind, label), meaning in catalogue.meanings.items()
+            if len(meaning.versions) > 1
+        ],
+        "messages": messages(rows),
+    }
+
+
+def messages(rows: pd.DataFrame) -> list[dict[str, Any]]:
+    """The commonest reasons for a failure, a time-out or a skip, each with one such trial."""
+    if "message" not in rows:  # A snapshot holds none.
+        return []
+    rows = rows[rows["status"] != Status.OK]
+    groups = rows.groupby(["status", "learner", "message"], observed=True, sort=False)
+    firsts = rows.assign(count=groups["trial"].transform("size"))[groups.cumcount() == 0]
+    firsts = firsts.sort_values(["status", "count"], ascending=[True, False], kind="stable")
+    return [
+        {
+            "status": Status(row["status"]).name.lower(),
+            "count": row["count"],
+            "message": row["message"],
+            "traceback": row["traceback"] if isinstance(row["traceback"], str) else None,
+            "example": {dim: row[dim] for dim in DIMS},
+        }
+        for row in firsts.head(_MOST_MESSAGES).to_dict("records")
+    ]

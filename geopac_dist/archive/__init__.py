@@ -1,0 +1,1 @@
+"""The stored format: plans, the journal and snapshots. `docs/archive.md` specifies it."""

@@ -1,0 +1,123 @@
+"""The rows that count: one for each trial that has been run."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geopac_dist.geometry.arrays import Bools, Ints
+from geopac_dist.study.catalogue import Catalogue
+from geopac_dist.study.definitions import DIMS, KINDS, PROBLEM_KINDS, Kind, Name
+from geopac_dist.study.extent import CELL_DIMS, Extent
+from geopac_dist.study.records import Status
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """A study's catalogue and its rows, which are sorted and indexed by flat place in the grid."""
+
+    catalogue: Catalogue
+    rows: pd.DataFrame
+
+    @classmethod
+    def of(cls, catalogue: Catalogue, journal: pd.DataFrame) -> "Results":
+        """Drop superseded rows, and choose one where a trial has several.
+
+        The newer versions win, then a success over a failure, then the one written first.
+        """
+        places = [_find(journal[dim], catalogue.axes[dim]) for dim in DIMS]
+        ranks = [_version_ranks(catalogue, journal, kind) for kind in KINDS]
+        counting = np.flatnonzero(np.logical_and.reduce([x >= 0 for x in (*places, *ranks)]))
+        flat = np.ravel_multi_index([place[counting] for place in places], catalogue.shape)
+        order = np.argsort(flat, kind="stable")
+        if not np.diff(flat[order]).all():
+            status = journal["status"].to_numpy()
+            keys = (
+                journal["written"].astype("int64").to_numpy(),
+                (status != Status.OK).astype(int) + (status == Status.FAILED),
+                -np.sum(ranks, axis=0),
+            )
+            order = np.lexsort([*(key[counting] for key in keys), flat])
+            order = order[np.append(True, np.diff(flat[order]) != 0)]
+        return cls(catalogue, journal.take(counting[order]).set_axis(flat[order]))
+
+    def within(self, extent: Extent) -> pd.DataFrame:
+        """The rows of the trials that an extent asks for."""
+        return self.rows[self._locate(extent)[0]]
+
+    def todo(self, extent: Extent, *, retry: bool) -> Bools:
+        """Which of an extent's trials have no row, by (trial, *cell). A retry adds the failures."""
+        todo = np.repeat(extent.wanted[None], extent.trials, axis=0)
+        inside, places = self._locate(extent)
+        again = retry & failures(self.rows).to_numpy()[inside]
+        todo[(places[-1], *places[:-1])] = again
+        return todo
+
+    def version_counts(self) -> dict[Name, dict[str, int]]:
+        """The number of rows for each label, by the version of its code."""
+        counts: dict[Name, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+        for kind in KINDS:
+            groups = self.rows.groupby([_owner(kind), f"{kind}_version"], observed=True)
+            for (owner, version), n in groups.size().items():
+                counts[kind, _label(kind, owner)][version] += n
+        return {name: dict(versions) for name, versions in counts.items()}
+
+    def planned(self) -> pd.Series:
+        """The number of trials that any request has asked for, by learner."""
+        axes, shape = self.catalogue.axes, self.catalogue.shape[:-1]
+        parts = []
+        for extent in self.catalogue.extents:
+            places = [
+                pd.Index(axes[dim]).get_indexer(extent.axes[dim])[place]
+                for dim, place in zip(CELL_DIMS, np.nonzero(extent.wanted), strict=True)
+            ]
+            parts.append(pd.Series(extent.trials, np.ravel_multi_index(places, shape)))
+        trials = pd.concat(parts).groupby(level=0).max()
+        learners = trials.index // math.prod(shape[2:]) % shape[1]
+        totals = np.bincount(learners, trials, minlength=shape[1]).astype(np.int64)
+        return pd.Series(totals, axes["learner"])
+
+    def _locate(self, extent: Extent) -> tuple[Bools, list[Ints]]:
+        """Which rows an extent asks for, and their places along its axes."""
+        axes = {**extent.axes, "trial": range(extent.trials)}
+        places = [_find(self.rows[dim], axes[dim]) for dim in DIMS]
+        inside = np.logical_and.reduce([place >= 0 for place in places])
+        inside &= extent.wanted[tuple(places[:-1])]
+        return inside, [place[inside] for place in places]
+
+
+def failures(rows: pd.DataFrame) -> pd.Series:
+    """Which rows failed or timed out."""
+    return rows["status"].isin([Status.FAILED, Status.TIMEOUT])
+
+
+def _find(column: pd.Series, axis: Sequence[Any]) -> Ints:
+    """The place of each value along an axis, or -1."""
+    codes, values = pd.factorize(column)
+    return np.asarray(pd.Index(axis).get_indexer(np.asarray(values)), np.int32)[codes]  # type: ignore[no-any-return]
+
+
+def _version_ranks(catalogue: Catalogue, journal: pd.DataFrame, kind: Kind) -> Ints:
+    """The place of each row's version among those that count for its label, or -1."""
+    owners, versions = journal[_owner(kind)].cat, journal[f"{kind}_version"].cat
+    table = np.full((len(owners.categories), len(versions.categories)), -1, np.int16)
+    for row, owner in enumerate(owners.categories):
+        meaning = catalogue.meanings.get((kind, _label(kind, owner)))
+        if meaning is not None:
+            table[row] = pd.Index(meaning.versions).get_indexer(versions.categories)
+    return np.asarray(table[owners.codes, versions.codes])
+
+
+def _owner(kind: Kind) -> str:
+    """The column that holds the labels of a kind."""
+    return "problem" if kind in PROBLEM_KINDS else "learner"
+
+
+def _label(kind: Kind, owner: str) -> str:
+    if kind in PROBLEM_KINDS:
+        return owner.split("/")[PROBLEM_KINDS.index(kind)]
+    return owner if kind == "learner" else "test"

@@ -1,0 +1,19 @@
+"""The `geopac` command."""
+
+import signal
+import sys
+import warnings
+
+from geopac_dist.cli.commands import BAD_INPUT, app
+from geopac_dist.errors import ClusterError, InputError
+
+
+def main() -> None:
+    """Run a command. Bad input gets a short message and no traceback."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    try:
+        app(prog_name="geopac")
+    except (InputError, ClusterError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

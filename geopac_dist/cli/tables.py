@@ -1,0 +1,117 @@
+"""Results as plain text for people. Nothing is wrapped or styled, so any of it can be pasted."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rich.cells import cell_len
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from geopac_dist.engine.runs import RunOutcome
+    from geopac_dist.study.plan import Plan
+
+_MOST_CELLS = 300
+_MOST_VALUES = 12
+_COUNTS = ("planned", "ok", "failed", "timeout", "skipped", "missing")
+
+
+def print_run(plan: "Plan", outcome: "RunOutcome") -> None:
+    """The error against m for each curve of the plan, and what the run did."""
+    from geopac_dist.analysis.summary import learning_curves, messages
+
+    name = plan.request.name
+    if outcome.snapshot is None:
+        _print_axes(plan.extent.axes, plan.extent.trials)
+        print(
+            f"{name}: {outcome.planned:,} trials planned, {outcome.reused:,} in the archive,"
+            f" {outcome.planned - outcome.reused:,} to compute. Nothing was written."
+        )
+        return
+    rows = outcome.results.within(plan.extent)
+    if plan.extent.wanted.sum() <= _MOST_CELLS:
+        _print_curves(learning_curves(rows))
+    else:
+        print(f"Over {_MOST_CELLS} cells are too many to print. Open the snapshot with xarray.\n")
+    _print_messages(messages(rows), tracebacks=False)
+    print(
+        f"{name}: {outcome.planned:,} trials planned, {outcome.reused:,} reused,"
+        f" {outcome.computed:,} computed, {outcome.failed:,} failed."
+    )
+    print(f"Snapshot: {outcome.snapshot}")
+
+
+def print_status(summary: Mapping[str, Any]) -> None:
+    """One study's `status_of`."""
+    print(f"{summary['study']} (seed {summary['seed']})")
+    _print_axes(summary["axes"], summary["trials"])
+    counts = {**summary["learners"], "(all)": summary}
+    rows = [[label, *(f"{row[key]:,}" for key in _COUNTS)] for label, row in counts.items()]
+    _print_table([["learner", *_COUNTS], *rows], text_columns=1)
+    for mixed in summary["mixed_versions"]:
+        versions = ", ".join(mixed["versions"])
+        print(f"{mixed['kind']} {mixed['label']!r} has the accepted versions {versions}.\n")
+    _print_messages(summary["messages"], tracebacks=True)
+
+
+def print_registries(registries: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
+    """`describe_registries`."""
+    for heading, entries in registries.items():
+        print(heading.capitalize())
+        rows = []
+        for entry in entries:
+            parameters = ", ".join(entry["parameters"])
+            rows.append(
+                [entry["name"], entry["summary"] + f" Takes {parameters}." * bool(parameters)]
+            )
+        _print_table(rows, text_columns=2)
+
+
+def _print_curves(curves: "pd.DataFrame") -> None:
+    keys = ["problem", "learner", "d", "s", "eta"]
+    for (problem, learner, d, s, eta), curve in curves.groupby(keys, observed=True, sort=False):
+        print(f"{learner} on {problem}, d = {d}, s = {s}, eta = {eta:g}")
+        rows = [["m", "trials", "median error", "10%", "90%", "planes", "fit (s)", "inexact"]]
+        for cell in curve.itertuples():
+            errors = [_number(error, ".3g") for error in (cell.median, cell.low, cell.high)]
+            others = [_number(cell.planes, "g"), _number(cell.fit_seconds, ".3f")]
+            rows.append([f"{cell.m:,}", f"{cell.ok:,}", *errors, *others, f"{cell.inexact:.0f}"])
+        _print_table(rows if curve["inexact"].any() else [row[:-1] for row in rows])
+
+
+def _print_axes(axes: Mapping[str, Sequence[Any]], trials: int) -> None:
+    rows = []
+    for dim, values in axes.items():
+        words = [str(value) for value in values]
+        if len(words) > _MOST_VALUES:
+            words = [*words[:3], "...", f"{words[-1]} ({len(words):,} values)"]
+        rows.append([dim, ", ".join(words)])
+    _print_table([*rows, ["trials", f"{trials:,}"]], text_columns=2)
+
+
+def _print_messages(messages: Iterable[Mapping[str, Any]], *, tracebacks: bool) -> None:
+    for item in messages:
+        example = ", ".join(f"{dim} = {value}" for dim, value in item["example"].items())
+        print(f"{item['count']:,} {item['status']}, such as {example}:")
+        text = item["traceback"] if tracebacks and item["traceback"] else item["message"]
+        for line in text.splitlines():
+            # A learner's message must not be able to steer the terminal.
+            print("  " + "".join(c if c.isprintable() else repr(c)[1:-1] for c in line))
+        print()
+
+
+def _print_table(rows: Sequence[Sequence[str]], text_columns: int = 0) -> None:
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        padding = [" " * (width - cell_len(text)) for text, width in zip(row, widths, strict=True)]
+        cells = [
+            text + pad if column < text_columns else pad + text
+            for column, (text, pad) in enumerate(zip(row, padding, strict=True))
+        ]
+        print(("  " + "  ".join(cells)).rstrip())
+    print()
+
+
+def _number(value: float, style: str) -> str:
+    return "-" if math.isnan(value) else format(value, style)

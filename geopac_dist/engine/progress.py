@@ -1,0 +1,67 @@
+"""Showing on stderr how far a run has come."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    TextColumn,
+    TimeElapsedColumn,
+    TimeRemainingColumn,
+)
+
+#: Takes the number of trials done, and of workers' threads.
+Report: TypeAlias = Callable[[int, int], None]
+
+_LINE_SECONDS = 5.0
+
+
+@contextlib.contextmanager
+def show_progress(name: str, total: int, *, in_logs: bool) -> Iterator[Report]:
+    """A bar on a terminal. Elsewhere, a line every few seconds if `in_logs`, and else nothing."""
+    console = Console(stderr=True)
+    if console.is_terminal:
+        columns = (
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeElapsedColumn(),
+            TimeRemainingColumn(),
+        )
+        with Progress(
+            *columns, console=console, refresh_per_second=4, redirect_stdout=False
+        ) as bar:
+            task = bar.add_task(f"{name}: starting workers", total=total)
+            yield lambda done, slots: bar.update(
+                task, completed=done, description=f"{name}: {_state(done, slots)}"
+            )
+        return
+
+    start, last, shown = time.monotonic(), -_LINE_SECONDS, 0
+
+    def report(done: int, slots: int) -> None:
+        nonlocal last, shown
+        now = time.monotonic() - start
+        # Lines grow rarer as a long run goes on.
+        due = now - last >= max(_LINE_SECONDS, now / 50) or (
+            done != shown and (done == total or not shown)
+        )
+        if in_logs and due:
+            last, shown = now, done
+            console.out(
+                f"{name}: {done:,}/{total:,} trials, {now:.0f} s, {_state(done, slots)}",
+                highlight=False,
+            )
+
+    yield report
+
+
+def _state(done: int, slots: int) -> str:
+    if not slots:
+        return "waiting for workers"
+    return f"{slots} at a time" if done else "loading code (a first run compiles it)"

@@ -1,0 +1,157 @@
+"""A worker's child processes: starting them, keeping them within limits, and ending them."""
+
+import atexit
+import contextlib
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from geopac_dist.study.records import Status, Trial
+
+_POLL_SECONDS = 0.1
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMBA_NUM_THREADS",
+)
+
+# Idle children, by their number of native threads. They outlive a run, as starting one is slow.
+_idle: dict[int, list["Child"]] = defaultdict(list)
+_lock = threading.Lock()
+_cancelled: set[str] = set()
+
+
+class StoppedError(Exception):
+    """The child was stopped, or died, before its next message. MISSING means a cancelled run."""
+
+    def __init__(self, status: Status, message: str = "", *, from_outside: bool = False) -> None:
+        super().__init__(message)
+        self.status = status
+        self.from_outside = from_outside
+
+
+def cancel(run: str) -> None:
+    """Make this worker's batches of a run return at once, with what they have."""
+    _cancelled.add(run)
+
+
+class Child:
+    """The worker's end of `engine.child`."""
+
+    def __init__(self, threads: int) -> None:
+        self._connection, theirs = multiprocessing.Pipe()
+        environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads))
+        environment["PYTHONPATH"] = os.pathsep.join(str(Path(p).absolute()) for p in sys.path)
+        # Dask tells glibc to give memory back at once, which makes every large array slow.
+        environment["MALLOC_TRIM_THRESHOLD_"] = str(2**28)
+        environment["MALLOC_MMAP_THRESHOLD_"] = str(2**25)
+        arguments = ["-P", "-m", "geopac_dist.engine.child", str(theirs.fileno()), str(os.getpid())]
+        with theirs:
+            # Its own session keeps Ctrl-C from it, and what a learner prints stays out of stdout.
+            self._process = subprocess.Popen(
+                [sys.executable, *arguments],
+                env=environment,
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=2,
+                start_new_session=True,
+            )
+
+    @property
+    def usable(self) -> bool:
+        """Whether it has not been stopped."""
+        return not self._connection.closed
+
+    def start_batch(self, run: str, trials: list[Trial], seconds: float) -> None:
+        """Send trials, and wait until their code is loaded: that time counts against no limit."""
+        with contextlib.suppress(ConnectionError):  # The next line reports how it died.
+            self._connection.send((trials, seconds))
+        obstacle = self.receive(run)
+        if obstacle is not None:
+            raise self._stop(Status.FAILED, obstacle)
+
+    def receive(self, run: str, timeout: float | None = None, memory: int | None = None) -> Any:
+        """The next message, if it comes within the limits."""
+        start = time.monotonic()
+        try:
+            while not self._connection.poll(min(_POLL_SECONDS, timeout or _POLL_SECONDS)):
+                if run in _cancelled:
+                    raise self._stop(Status.MISSING)
+                if self._process.poll() is not None:
+                    raise EOFError
+                if timeout is not None and time.monotonic() - start > timeout:
+                    raise self._stop(
+                        Status.TIMEOUT, f"The trial passed its limit of {timeout:g} s."
+                    )
+                if memory is not None and self._resident() > memory:
+                    raise self._stop(
+                        Status.FAILED, f"The trial passed its memory limit of {memory:,} bytes."
+                    )
+            if run in _cancelled:
+                raise self._stop(Status.MISSING)
+            return self._connection.recv()
+        except (EOFError, ConnectionError):
+            raise self._died() from None
+
+    def close(self) -> None:
+        """End it, and any process that a learner started."""
+        if self.usable:
+            self._connection.close()
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.wait()
+
+    def _resident(self) -> int:
+        try:
+            return int(psutil.Process(self._process.pid).memory_info().rss)
+        except psutil.Error:
+            return 0
+
+    def _stop(self, status: Status, message: str = "") -> StoppedError:
+        self.close()
+        return StoppedError(status, message)
+
+    def _died(self) -> StoppedError:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(timeout=2)
+        self.close()
+        code = self._process.returncode
+        how = f"exited with status {code}"
+        if code < 0:
+            how = f"was ended by signal {-code} ({signal.strsignal(-code)})"
+        outside = -code in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+        return StoppedError(Status.FAILED, f"The trial's process {how}.", from_outside=outside)
+
+
+@contextlib.contextmanager
+def borrow_child(threads: int) -> Iterator[Child]:
+    """An idle child with that many native threads, or else a new one."""
+    with _lock:
+        child = _idle[threads].pop() if _idle[threads] else Child(threads)
+    try:
+        yield child
+    except BaseException:
+        child.close()
+        raise
+    if child.usable:
+        with _lock:
+            _idle[threads].append(child)
+
+
+@atexit.register
+def _close_idle() -> None:
+    for children in _idle.values():
+        for child in children:
+            child.close()

@@ -1,0 +1,1 @@
+"""Hyperplanes, cells and the exact best-split search. NumPy and Numba only."""

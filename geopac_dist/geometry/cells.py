@@ -1,0 +1,119 @@
+"""Naming the cell of an arrangement that a point is in, and giving every cell a label."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from geopac_dist.geometry.arrays import Bools, Floats, Ints
+from geopac_dist.geometry.bits import popcount
+from geopac_dist.geometry.jit import array, constant, inline, kernel
+
+_BATCH = 256
+
+
+def signatures(X: Floats, planes: Floats) -> Ints:
+    """For each point, words whose bit j says whether it is above row j of `planes`."""
+    words = np.zeros((len(X), (len(planes) + 63) // 64), np.int64)
+    _sign(
+        np.ascontiguousarray(X),
+        np.ascontiguousarray(planes),
+        words,
+        np.empty((X.shape[1] + 1, _BATCH)),
+    )
+    return words
+
+
+@dataclass(frozen=True)
+class CellLabels:
+    """A Boolean function of some halfspaces.
+
+    A known cell has its own label. Any other takes a vote among the known cells that the fewest
+    planes part from it, in which each counts by its number of examples.
+    """
+
+    planes: Floats
+    known: Ints  #: The signatures of the known cells.
+    votes: Ints  #: Their numbers of examples, negated for the negative cells.
+    slots: Ints  #: A hash table of rows of `known`.
+
+    @classmethod
+    def by_majority(cls, planes: Floats, members: Floats, pos: Ints, neg: Ints) -> "CellLabels":
+        """Label the cell of each member by its counts. A tie takes the overall majority."""
+        positive = (pos > neg) | (pos == neg) & (pos.sum() > neg.sum())
+        known = signatures(members, planes)
+        slots = np.full(8 << len(known).bit_length(), -1)
+        _index(known, slots)
+        return cls(planes, known, np.where(positive, 1, -1) * (pos + neg), slots)
+
+    def __call__(self, X: Floats) -> Bools:
+        """Whether each point is positive."""
+        labels = np.empty(len(X), np.bool_)
+        _label(signatures(X, self.planes), self.known, self.votes, self.slots, labels)
+        return labels
+
+
+@kernel(constant(float, 2), constant(float, 2), array(np.int64, 2), array(float, 2))
+def _sign(X: Floats, planes: Floats, words: Ints, batch: Floats) -> None:
+    """It sums as `planes.dot` does, but a column at a time, which uses vector instructions."""
+    d = X.shape[1]
+    heights = batch[d]
+    for start in range(0, len(X), _BATCH):
+        points, out = X[start : start + _BATCH], words[start : start + _BATCH]
+        for i in range(len(points)):
+            for k in range(d):
+                batch[k, i] = points[i, k]
+        for j in range(len(planes)):
+            for i in range(len(points)):
+                heights[i] = 0.0
+            for k in range(d):
+                w, column = planes[j, k], batch[k]
+                for i in range(len(points)):
+                    heights[i] += w * column[i]
+            b, word, bit = planes[j, d], np.uint64(j >> 6), j & 63
+            for i in range(len(points)):
+                out[i, word] |= int(heights[i] > b) << bit
+
+
+@inline
+def _distance(one: Ints, other: Ints) -> int:
+    """The number of planes between two cells."""
+    distance = 0
+    for k in range(len(one)):
+        distance += popcount(one[k] ^ other[k])
+    return distance
+
+
+@inline
+def _slot(signature: Ints, known: Ints, slots: Ints) -> int:
+    """The slot that holds the signature's row, or else the empty one where it belongs."""
+    mixed = np.uint64(0)
+    for k in range(len(signature)):
+        mixed = (mixed ^ np.uint64(signature[k])) * np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(32)
+    slot = int(np.int64(mixed >> np.uint64(8))) & (len(slots) - 1)
+    while slots[slot] >= 0 and _distance(signature, known[slots[slot]]):
+        slot = (slot + 1) & (len(slots) - 1)
+    return slot
+
+
+@kernel(constant(np.int64, 2), array(np.int64))
+def _index(known: Ints, slots: Ints) -> None:
+    for row in range(len(known)):
+        slots[_slot(known[row], known, slots)] = row
+
+
+@kernel(*[constant(np.int64, 2)] * 2, *[constant(np.int64)] * 2, array(np.bool_))
+def _label(cells: Ints, known: Ints, votes: Ints, slots: Ints, labels: Bools) -> None:
+    for i in range(len(cells)):
+        row = slots[_slot(cells[i], known, slots)]
+        if row >= 0:
+            labels[i] = votes[row] > 0
+            continue
+        nearest, vote = 64 * cells.shape[1], 0
+        for row in range(len(known)):
+            distance = _distance(cells[i], known[row])
+            if distance < nearest:
+                nearest, vote = distance, 0
+            if distance == nearest:
+                vote += votes[row]
+        labels[i] = vote > 0

@@ -1,0 +1,90 @@
+"""A labelled sample as the search needs it: distinct points, in one order, with their scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from geopac_dist.geometry.arrays import Bools, Floats, Ints
+from geopac_dist.geometry.planes import TOLERANCE
+
+#: Coordinates must be smaller than this, so that their differences are finite.
+LARGEST = 1e300
+
+# Past this rank no attempt is made to find columns that repeat others.
+_MOST_PIVOTS = 16
+
+
+@dataclass(frozen=True)
+class Cloud:
+    """Distinct points, with the number of positive and of negative examples at each."""
+
+    X: Floats
+    pos: Ints
+    neg: Ints
+    scale: Floats  #: A typical distance along each column. Outliers do not move it.
+    columns: Ints  #: Columns of which the others are affine functions; their number is the rank.
+
+    @classmethod
+    def of(cls, X: Floats, positive: Bools) -> "Cloud":
+        """Merge and sort the examples, so that their order has no effect on a fit."""
+        order = np.argsort(X[:, 0])
+        if not np.diff(X[order, 0]).all():
+            order = np.lexsort(X.T[::-1])
+        X = np.take(X, order, axis=0)
+        firsts = np.flatnonzero(np.append(True, (X[1:] != X[:-1]).any(axis=1)))
+        pos = np.add.reduceat(positive[order].astype(np.int64), firsts)
+        neg = np.diff(firsts, append=len(X)) - pos
+        X = np.ascontiguousarray(np.take(X, firsts, axis=0)) + 0.0  # Makes -0.0 into 0.0.
+        scale = np.array([_scale(column) for column in X.T])
+        return cls(X, pos, neg, scale, _spanning_columns(X, scale))
+
+
+def standardise(X: Floats, scale: Floats) -> tuple[Floats, Floats, Floats]:
+    """The points centred and scaled, their centre, and the floor of `planes.slack_of`.
+
+    Far from the origin the floor grows: there the caller's own `w @ x` is rounded coarsely.
+    """
+    some = X[:: max(len(X) // 128, 1)]
+    centre = np.sort(some, axis=0)[len(some) // 2]
+    floor = TOLERANCE + (X.shape[1] + 2) * np.finfo(float).eps * np.abs(centre) / scale
+    return (X - centre) / scale, centre, floor
+
+
+def _scale(column: Floats) -> float:
+    centre = _middle(column)
+    distances = np.abs(column - centre)
+    distances = distances[distances > 0]
+    if not len(distances):
+        return max(abs(centre), 1.0)
+    # The lower limits keep rounding noise small, and the scaled values and their squares finite.
+    return max(_middle(distances), 1e-9 * abs(centre), 1e-100 * distances.max(), 1 / LARGEST)
+
+
+def _middle(values: Floats) -> float:
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])
+
+
+def _spanning_columns(X: Floats, scale: Floats) -> Ints:
+    """Find the columns by Gaussian elimination, which a few rows usually settle."""
+    d = X.shape[1]
+    pivots = _pivots(X[:: max(len(X) // 64, 1)], scale)
+    if len(pivots) < min(d, _MOST_PIVOTS) and len(X) >= 128:
+        pivots = _pivots(X, scale)
+    return np.arange(d) if len(pivots) == _MOST_PIVOTS else np.sort(np.array(pivots, np.int64))
+
+
+def _pivots(X: Floats, scale: Floats) -> list[int]:
+    z, _, floor = standardise(X, scale)
+    noise = TOLERANCE * np.abs(z) + floor
+    origin = np.abs(z).max(axis=1).argmin()
+    left, noise = z - z[origin], noise + noise[origin]
+    pivots: list[int] = []
+    while len(pivots) < min(z.shape[1], _MOST_PIVOTS):
+        # What is left over counts only where it stands out from the noise of its own entry.
+        real = np.where(np.abs(left) > noise / 2, np.abs(left), 0.0)
+        row, column = divmod(int(real.argmax()), z.shape[1])
+        if not real[row, column]:
+            break
+        pivots.append(column)
+        left -= np.outer(left[:, column], left[row] / left[row, column])
+    return pivots

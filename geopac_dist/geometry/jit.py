@@ -1,0 +1,102 @@
+"""How kernels are compiled and cached.
+
+Nothing here uses `fastmath`. Every machine must round alike, or workers would disagree on the
+shape of the search tree.
+"""
+
+import contextlib
+import functools
+import hashlib
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar, cast
+
+import numba
+import numpy as np
+from numba import types
+from numba.extending import register_jitable
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+INT = types.int64
+FLOAT = types.float64
+
+_KERNELS: list[Callable[[], object]] = []
+_COMPILING = threading.Lock()
+
+# Kernels work in arrays that their callers allocate. That lets them run without reference
+# counts (`_nrt`), which would otherwise cost more than a small node of the search does.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def array(dtype: Any, ndim: int = 1) -> Any:
+    """The Numba type of a writable C-ordered array."""
+    return types.Array(numba.from_dtype(np.dtype(dtype)), ndim, "C")
+
+
+def constant(dtype: Any, ndim: int = 1) -> Any:
+    """The Numba type of a C-ordered array that is only read, and so may be read-only."""
+    return array(dtype, ndim).copy(readonly=True)
+
+
+def struct(cls: type, *fields: Any) -> Any:
+    """The Numba type of the named tuple `cls`."""
+    return types.BaseTuple.from_types(fields, cls)
+
+
+def inline(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a helper into the kernels that call it."""
+    register_jitable(forceinline=True, **_OPTIONS)(function)
+    return function
+
+
+def view(function: Callable[P, R]) -> Callable[P, R]:
+    """Like `inline`, for a helper that returns part of an array: Numba must paste that one in."""
+    return cast(Callable[P, R], numba.njit(inline="always", **_OPTIONS)(function))
+
+
+def kernel(*signature: Any) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Compile a function on its first call, for one signature, and cache it on disk.
+
+    One signature only: processes that compile different ones at once can corrupt Numba's cache.
+    """
+
+    def decorate(function: Callable[P, R]) -> Callable[P, R]:
+        @functools.cache
+        def load() -> Callable[P, R]:
+            with _COMPILING:
+                return cast(Callable[P, R], _compile(function, signature))
+
+        @functools.wraps(function)
+        def call(*args: P.args, **kwargs: P.kwargs) -> R:
+            return load()(*args, **kwargs)
+
+        # Numba notices edits to a kernel's own file only. The name is part of the cache's key.
+        function.__qualname__ += f"_{_source_digest()}"
+        _KERNELS.append(load)
+        return call
+
+    return decorate
+
+
+def warm_up() -> None:
+    """Compile or load every imported kernel now, so that no later timing includes that."""
+    for load in _KERNELS:
+        load()
+
+
+def _compile(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # With no writable folder, each process compiles.
+        dispatcher.enable_caching()
+    dispatcher.compile(signature)
+    dispatcher.disable_compile()
+    return dispatcher
+
+
+@functools.cache
+def _source_digest() -> str:
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]

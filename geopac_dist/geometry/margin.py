@@ -1,0 +1,177 @@
+"""The plane with the widest margin for a given split, or the news that there is none.
+
+It minimises `|w|^2 + (c / _LEVER)^2` subject to `side * (w @ z + c) >= _demand(z)` at every point,
+by the dual active-set method of Goldfarb and Idnani (1983). The method can go on from its last
+answer when the split gains a point.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geopac_dist.geometry.arrays import Floats, Ints
+from geopac_dist.geometry.jit import array, constant, inline, kernel, struct
+from geopac_dist.geometry.planes import TOLERANCE, clear_side, dot, slack_of
+
+# The offset is nearly free. Freeing it wholly would need differences of points, and those lose
+# everything to one outlier.
+_LEVER = 64.0
+
+# A normal counts as a combination of others when less than this share of it is left over.
+_DEPENDENT = 1e-14
+
+
+class Solver(NamedTuple):
+    """Several states of the method, by number, and the scratch space that they share."""
+
+    planes: Floats  #: (states, d + 1).
+    sizes: Ints  #: The number of active constraints in each state.
+    points: Ints  #: The point of each.
+    weights: Floats  #: Their Lagrange multipliers.
+    basis: Floats
+    triangle: Floats
+
+    @classmethod
+    def empty(cls, n: int, d: int, states: int) -> "Solver":
+        """Room for `n` points in `d` dimensions. Every state has no constraint."""
+        room = min(n, d + 1) + 1
+        return cls(
+            planes=np.zeros((states, d + 1)),
+            sizes=np.zeros(states, np.int64),
+            points=np.zeros((states, room), np.int64),
+            weights=np.zeros((states, room)),
+            basis=np.empty((room, d + 1)),
+            triangle=np.empty((room, room)),
+        )
+
+
+SOLVER = struct(
+    Solver, array(float, 2), array(np.int64), array(np.int64, 2), *[array(float, 2)] * 3
+)
+
+
+def widest_plane(z: Floats, sides: Ints, floor: Floats) -> Floats | None:
+    """The plane `(w, c)` farthest from the points, with `sides` of 1 above it and -1 below."""
+    solver = Solver.empty(z.shape[0], z.shape[1], states=1)
+    return solver.planes[0] if _widen(solver, z, sides, floor) else None
+
+
+@kernel(SOLVER, constant(float, 2), constant(np.int64), constant(float))
+def _widen(solver: Solver, z: Floats, sides: Ints, floor: Floats) -> bool:
+    return separate(solver, 0, z, sides, floor)
+
+
+@inline
+def copy_state(solver: Solver, source: int, target: int) -> None:
+    """Make one state the same as another."""
+    solver.sizes[target] = solver.sizes[source]
+    for k in range(solver.planes.shape[1]):
+        solver.planes[target, k] = solver.planes[source, k]
+    for k in range(solver.sizes[source]):
+        solver.weights[target, k] = solver.weights[source, k]
+        solver.points[target, k] = solver.points[source, k]
+
+
+@inline
+def separate(solver: Solver, state: int, z: Floats, sides: Ints, floor: Floats) -> bool:
+    """Move a state to the widest plane for `sides`, where 0 leaves a point free.
+
+    Returns whether that plane exists and clears the points.
+    """
+    d, plane = z.shape[1], solver.planes[state]
+    for _ in range(1000 + 100 * d):  # It ends long before, unless rounding makes it cycle.
+        worst, least = -1, 0.999
+        for i in range(len(z)):
+            if sides[i]:
+                supply, demand = sides[i] * (dot(plane, z[i]) + plane[d]), _demand(z[i])
+                if supply < least * demand:
+                    worst, least = i, supply / demand
+        if worst < 0:
+            slack, clear = slack_of(plane, floor), True
+            for i in range(len(z)):
+                clear &= sides[i] == 0 or clear_side(plane, z[i], slack) == sides[i]
+            return clear
+        too_narrow = dot(plane, plane[:d]) * TOLERANCE**2 > 1
+        if too_narrow or not _enforce(solver, state, z, sides, worst):
+            break
+    return False
+
+
+@inline
+def _demand(z: Floats) -> float:
+    """The margin asked of a point. An outlier needs more, as its rounding errors are larger."""
+    size = 1024.0
+    for k in range(len(z)):
+        size = max(size, abs(z[k]))
+    return size / 1024
+
+
+@inline
+def _enforce(solver: Solver, state: int, z: Floats, sides: Ints, point: int) -> bool:
+    """Make one point's constraint active, dropping those in its way. False if it cannot hold."""
+    plane, points, weights = solver.planes[state], solver.points[state], solver.weights[state]
+    d, q = z.shape[1], solver.sizes[state]
+    points[q], weights[q] = point, 0.0
+    while True:
+        length = _factorise(solver.basis, solver.triangle, z, sides, points, q)
+        shares = solver.triangle[q]
+        blocking, partial = -1, np.inf
+        for k in range(q):
+            if shares[k] > 0 and weights[k] / shares[k] < partial:
+                blocking, partial = k, weights[k] / shares[k]
+        free = length > 0 and q + 1 < len(weights)
+        lacking = _demand(z[point]) - sides[point] * (dot(plane, z[point]) + plane[d])
+        full = lacking / length**2 if free else np.inf
+        step = min(full, partial)
+        if not step < np.inf:
+            return False
+        if free:
+            for k in range(d + 1):
+                plane[k] += step * length * solver.basis[q, k] * (_LEVER if k == d else 1.0)
+        for k in range(q):
+            weights[k] -= step * shares[k]
+        weights[q] += step
+        if full <= partial:
+            solver.sizes[state] = q + 1
+            return True
+        for k in range(blocking, q):
+            points[k], weights[k] = points[k + 1], weights[k + 1]
+        q -= 1
+
+
+@inline
+def _factorise(
+    basis: Floats, triangle: Floats, z: Floats, sides: Ints, points: Ints, q: int
+) -> float:
+    """Write normal `q` as a combination of the `q` before it, plus a part orthogonal to them.
+
+    The coefficients go to `triangle[q]` and the part's direction to `basis[q]`. Returns the part's
+    length, or 0 if it is only rounding.
+    """
+    d, length = z.shape[1], 0.0
+    for j in range(q + 1):
+        normal = basis[j]
+        for k in range(d + 1):
+            normal[k] = sides[points[j]] * (_LEVER if k == d else z[points[j], k])
+        for i in range(j):
+            triangle[j, i] = 0.0
+        whole = left = dot(normal, normal)
+        for _ in range(2):  # Gram-Schmidt stays orthogonal if done twice when much cancels.
+            before = left
+            for i in range(j):
+                share = dot(basis[i], normal)
+                triangle[j, i] += share
+                for k in range(d + 1):
+                    normal[k] -= share * basis[i, k]
+            left = dot(normal, normal)
+            if left > before / 100:
+                break
+        triangle[j, j] = np.sqrt(left)
+        length = triangle[j, j] if left > whole * _DEPENDENT**2 else 0.0
+        for k in range(d + 1):
+            normal[k] /= triangle[j, j]
+    for j in range(q - 1, -1, -1):
+        triangle[q, j] /= triangle[j, j]
+        for i in range(j):
+            triangle[q, i] -= triangle[q, j] * triangle[j, i]
+    return length

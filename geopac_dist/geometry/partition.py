@@ -1,0 +1,47 @@
+"""The cells into which some planes cut a cloud."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from geopac_dist.geometry.arrays import Floats, Ints
+from geopac_dist.geometry.cloud import Cloud
+from geopac_dist.geometry.planes import project
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Rows `(w, b)`, and the cell of each point. The cells that hold a point count from 0."""
+
+    cloud: Cloud
+    planes: Floats
+    cell: Ints
+
+    @classmethod
+    def whole(cls, cloud: Cloud) -> "Partition":
+        """No planes, and one cell."""
+        n, d = cloud.X.shape
+        return cls(cloud, np.empty((0, d + 1)), np.zeros(n, np.int64))
+
+    def cut(self, plane: Floats) -> "Partition":
+        """The partition with one more plane."""
+        halves = 2 * self.cell + (project(self.cloud.X, plane) > plane[-1])
+        renumbered = np.cumsum(np.bincount(halves) > 0) - 1
+        return Partition(self.cloud, np.vstack([self.planes, plane]), renumbered[halves])
+
+    @cached_property
+    def pos(self) -> Ints:
+        """The number of positive examples in each cell."""
+        return np.bincount(self.cell, self.cloud.pos).astype(np.int64)
+
+    @cached_property
+    def neg(self) -> Ints:
+        """The number of negative examples in each cell."""
+        return np.bincount(self.cell, self.cloud.neg).astype(np.int64)
+
+    def members(self) -> Floats:
+        """One point of each cell."""
+        member = np.empty(len(self.pos), np.int64)
+        member[self.cell] = np.arange(len(self.cell))
+        return self.cloud.X[member]

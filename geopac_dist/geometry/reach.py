@@ -1,0 +1,22 @@
+"""Which search to use, and how far an exact one can go. Both come from `benchmarks/reach.py`."""
+
+import sys
+
+# Distinct points, by rank, at which a noise-free greedy fit would take about an hour on one core.
+_MOST_POINTS = {3: 10**7, 4: 10**5, 5: 2500, 6: 250, 7: 150, 8: 120, 9: 100, 10: 90}
+
+# The numbers of points, by rank, past which cones are quicker than assignments.
+_CROSSOVER = {5: 100, 6: 150, 7: 300}
+
+
+def most_points(d: int) -> int:
+    """The most distinct points, spanning `d` dimensions, that an exact learner takes on."""
+    if d <= 2:
+        return sys.maxsize
+    # With many dimensions for each point, most labellings are separable and quickly settled.
+    return _MOST_POINTS.get(d, min(max(80, d + 40), 200))
+
+
+def cones_are_quicker(n: int, d: int) -> bool:
+    """Whether to search `n` points of rank `d` by cones, or else by assignments."""
+    return d <= 4 or n > _CROSSOVER.get(d, sys.maxsize)

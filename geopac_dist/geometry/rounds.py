@@ -1,0 +1,95 @@
+"""One round's problem: the points that matter, a tree to search, and the way back to the caller."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from geopac_dist.geometry.arrays import Floats, Ints
+from geopac_dist.geometry.assignments import AssignmentTree
+from geopac_dist.geometry.cloud import standardise
+from geopac_dist.geometry.cones import ConeTree
+from geopac_dist.geometry.frames import pack
+from geopac_dist.geometry.margin import widest_plane
+from geopac_dist.geometry.partition import Partition
+from geopac_dist.geometry.planes import clear_sides, project
+from geopac_dist.geometry.reach import cones_are_quicker
+from geopac_dist.geometry.scores import Score
+from geopac_dist.geometry.tree import Tree
+
+
+class Round:
+    """The search for the next plane of a partition. Its points are sorted by cell."""
+
+    def __init__(self, partition: Partition, score: Score) -> None:
+        self.partition = partition
+        self.score = score
+        cloud = partition.cloud
+        # Splitting a pure cell changes nothing, unless the score has a penalty for it.
+        matters = (partition.pos > 0) & (partition.neg > 0) | bool(score.like)
+        rows = np.flatnonzero(matters[partition.cell])
+        self._rows = rows[_order(partition.cell[rows], cloud.pos[rows], cloud.neg[rows])]
+        self.cell = partition.cell[self._rows]
+        self.pos, self.neg = cloud.pos[self._rows], cloud.neg[self._rows]
+        self._X = np.take(cloud.X, self._rows, axis=0)
+        if self:
+            self._all_z, self._centre, self._all_floor = standardise(self._X, cloud.scale)
+            self.z = np.take(self._all_z, cloud.columns, axis=1)
+            self.floor = self._all_floor[cloud.columns]
+
+    def __bool__(self) -> bool:
+        """Whether there is anything to split."""
+        return len(self._rows) > 1 and len(self.partition.cloud.columns) > 0
+
+    @cached_property
+    def tree(self) -> Tree:
+        """The quicker of the two exact searches. It serves one thread at a time."""
+        if cones_are_quicker(*self.z.shape):
+            return ConeTree(pack(self.z, self.pos, self.neg, self.cell, self.floor), self.score)
+        return AssignmentTree(self.z, self.pos, self.neg, self.cell, self.floor, self.score)
+
+    def realise(self, found: Floats) -> Floats:
+        """A row `(w, b)` with a wide margin that splits the points as the plane `found` does.
+
+        Its upper side is the one with the larger share of positives.
+        """
+        sides = clear_sides(self.z, found, self.floor)
+        if int(self.pos @ sides) * int(self.neg.sum()) < int(self.neg @ sides) * int(
+            self.pos.sum()
+        ):
+            sides, found = -sides, -found
+        cloud = self.partition.cloud
+        widest = widest_plane(self._all_z, sides, self._all_floor)
+        if widest is not None:
+            w = widest[:-1] / cloud.scale
+            row = self._place(w / math.hypot(*w), sides)
+            if row is not None:
+                return row
+        # Rounding has spoilt the widest plane. The one found is known to clear every point.
+        w = np.zeros(len(cloud.scale))
+        w[cloud.columns] = found[:-1] / cloud.scale[cloud.columns]
+        row = self._place(w, sides)
+        assert row is not None
+        return row
+
+    def _place(self, w: Floats, sides: Ints) -> Floats | None:
+        """The row with normal `w` midway between the sides, if that keeps them apart.
+
+        A point of a pure cell may lie just there, on a lattice for one. Its side would then hang
+        on rounding, so the plane moves a little, into the widest gap nearby.
+        """
+        heights = project(self.partition.cloud.X, w)
+        own = heights[self._rows]
+        low, high = np.where(sides < 0, own, -np.inf).max(), np.where(sides > 0, own, np.inf).min()
+        middle, reach = low / 2 + high / 2, (high - low) / 128
+        near = np.sort(heights[np.abs(heights - middle) < reach])
+        ends = np.concatenate([[middle - reach], near, [middle + reach]])
+        widest = np.diff(ends).argmax()
+        b = ends[widest] / 2 + ends[widest + 1] / 2
+        return np.append(w, b) + 0.0 if low < b < high else None
+
+
+def _order(cell: Ints, pos: Ints, neg: Ints) -> Ints:
+    """A stable sort by (cell, pos, neg). On narrow integers NumPy sorts in linear time."""
+    keys = [key.astype(np.min_scalar_type(key.max(initial=0))) for key in (neg, pos, cell)]
+    return np.lexsort(keys)

@@ -1,0 +1,1 @@
+"""The learning algorithms, each a scikit-learn classifier, and their registry."""

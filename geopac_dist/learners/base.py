@@ -1,0 +1,92 @@
+"""What the learners of Boolean functions of halfspaces share."""
+
+import math
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from geopac_dist.errors import NotApplicableError
+from geopac_dist.geometry.arrays import Bools, Floats
+from geopac_dist.geometry.cells import CellLabels
+from geopac_dist.geometry.cloud import LARGEST, Cloud
+from geopac_dist.geometry.partition import Partition
+from geopac_dist.geometry.reach import most_points
+
+
+class HalfspaceClassifier(ClassifierMixin, BaseEstimator):
+    """A binary classifier whose hypothesis gives a label to each cell of some hyperplanes."""
+
+    #: Raise it whenever the same sample comes to give another hypothesis: old rows go stale.
+    version: ClassVar[str] = "1"
+
+    classes_: NDArray[Any]
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn from points `X` of shape (m, d) and labels `y` of at most two classes.
+
+        The greater of two labels is the positive one.
+        """
+        self.check_params()
+        points, labels = validate_data(self, X, y, dtype=np.float64, order="C")
+        if labels.dtype != bool:
+            check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) > 2:
+            raise ValueError(
+                f"Only binary classification is supported, and y has {len(self.classes_)} classes."
+            )
+        if np.abs(points).max() >= LARGEST:
+            raise ValueError(f"X must stay under {LARGEST:g} in size. Rescale its columns.")
+        self._hypothesis = self._learn(points, codes == 1)
+        self.hyperplanes_ = self._hypothesis.planes
+        self.n_concepts_ = len(self.hyperplanes_)
+        self.n_regions_ = len(self._hypothesis.known)
+        return self
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The label of each point's cell. A cell with no example follows the nearest ones."""
+        check_is_fitted(self, "hyperplanes_")
+        points = validate_data(self, X, dtype=np.float64, order="C", reset=False)
+        return self.classes_.take(self._hypothesis(points).view(np.uint8))
+
+    def check_params(self) -> None:
+        """Raise ValueError if a parameter is wrong. A study asks before it runs anything."""
+
+    def _learn(self, X: Floats, positive: Bools) -> CellLabels:
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+def majority_labels(partition: Partition) -> CellLabels:
+    """The hypothesis in which each cell takes the majority of its examples."""
+    return CellLabels.by_majority(
+        partition.planes, partition.members(), partition.pos, partition.neg
+    )
+
+
+def check_work_limit(work_limit: object) -> None:
+    """Raise ValueError unless it is None or a positive number."""
+    number = isinstance(work_limit, Real) and not isinstance(work_limit, bool)
+    if work_limit is not None and not (number and 1 <= work_limit <= math.inf):  # type: ignore[operator]
+        raise ValueError(f"work_limit must be a number from 1 up, such as 1e9, not {work_limit!r}.")
+
+
+def check_reach(cloud: Cloud, work_limit: float | None) -> None:
+    """Refuse an exact search that would not end in useful time."""
+    n, d = len(cloud.X), len(cloud.columns)
+    if work_limit is None and n > most_points(d) and cloud.pos.any() and cloud.neg.any():
+        raise NotApplicableError(
+            f"An exact fit of {n:,} distinct points in {d} dimensions is out of reach: the limit"
+            f" there is {most_points(d):,} points. Use fewer points or dimensions, or set"
+            " work_limit (1e9 is about a second a round) to accept a fit that may be inexact."
+        )

@@ -1,0 +1,60 @@
+"""The names by which users ask for learners."""
+
+import importlib
+import inspect
+from typing import Any
+
+from geopac_dist.errors import InputError, suggestion
+from geopac_dist.learners.base import HalfspaceClassifier
+from geopac_dist.learners.greedy import GreedyCover
+from geopac_dist.learners.halfspace import BestHalfspace
+
+LEARNERS: dict[str, type[Any]] = {"greedy": GreedyCover, "halfspace": BestHalfspace}
+
+
+def make_learner(name: str, **params: Any) -> Any:
+    """An unfitted scikit-learn classifier.
+
+    Parameters
+    ----------
+    name : str
+        A name that `geopac list` shows, in any letter case, or "package.module:Class".
+    **params
+        The learner's parameters.
+
+    Examples
+    --------
+    >>> make_learner("greedy", work_limit=1e9)
+    GreedyCover(work_limit=1000000000.0)
+    """
+    cls = learner_class(name)
+    parameters = inspect.signature(cls).parameters
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        for key in params.keys() - parameters.keys():
+            raise InputError(f"{name} has no parameter {key!r}. {suggestion(key, parameters)}")
+    try:
+        learner = cls(**params)
+        if isinstance(learner, HalfspaceClassifier):
+            learner.check_params()
+    except (TypeError, ValueError) as error:
+        raise InputError(str(error)) from error
+    return learner
+
+
+def learner_class(name: str) -> type[Any]:
+    """The class that a registered name, or "package.module:Class", stands for."""
+    if ":" not in name:
+        key = name.strip().casefold()
+        if key not in LEARNERS:
+            raise InputError(f"There is no learner {name!r}. {suggestion(name, LEARNERS)}")
+        return LEARNERS[key]
+    module, _, attribute = name.partition(":")
+    try:
+        cls = getattr(importlib.import_module(module), attribute)
+    except Exception as error:  # Importing runs the user's code, which may raise anything.
+        raise InputError(
+            f"Cannot import {name!r}: {error}. Install its package, or put it on PYTHONPATH."
+        ) from error
+    if not (inspect.isclass(cls) and hasattr(cls, "fit") and hasattr(cls, "predict")):
+        raise InputError(f"{name!r} is not a classifier: it must be a class with fit and predict.")
+    return cls

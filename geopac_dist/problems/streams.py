@@ -1,0 +1,43 @@
+"""Random numbers that depend on a name and on nothing else.
+
+Archives rely on everything here: a change makes every stored row irreproducible. NumPy keeps the
+bits of `PCG64` and `SeedSequence` fixed, but not its methods for other distributions, so the
+built-in generators draw only `random()` and transform that themselves.
+"""
+
+import hashlib
+
+import numpy as np
+from scipy.special import ndtri
+
+from geopac_dist.geometry.arrays import Floats, Ints
+
+#: The rows in one block of a stream.
+BLOCK = 4096
+
+
+def generator(key: str, stream: str, block: int = 0) -> np.random.Generator:
+    """The generator for one block of one of an identity's streams."""
+    seed = hashlib.sha256(f"{key}/{stream}/{block}".encode()).digest()
+    return np.random.Generator(np.random.PCG64(int.from_bytes(seed, "big")))
+
+
+def open_uniform(rng: np.random.Generator, *shape: int) -> Floats:
+    """Uniform numbers that are never 0 or 1."""
+    return np.maximum(rng.random(shape), 2.0**-54)
+
+
+def normal(rng: np.random.Generator, *shape: int) -> Floats:
+    """Standard normal numbers."""
+    return np.asarray(ndtri(open_uniform(rng, *shape)))
+
+
+def below(rng: np.random.Generator, limit: int, *shape: int) -> Ints:
+    """Uniform integers from 0 to `limit - 1`."""
+    return (rng.random(shape) * limit).astype(np.int64)
+
+
+def directions(rng: np.random.Generator, n: int, d: int) -> Floats:
+    """Uniform unit vectors."""
+    vectors = normal(rng, n, d)
+    return np.asarray(vectors / np.sqrt((vectors * vectors).sum(axis=1, keepdims=True)))

@@ -1,0 +1,159 @@
+"""Boolean functions of s halfspaces."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from geopac_dist.geometry.arrays import Bools, Floats, Ints
+from geopac_dist.geometry.cells import signatures
+from geopac_dist.geometry.planes import project
+from geopac_dist.problems.base import Concept, Target
+from geopac_dist.problems.streams import directions
+
+# The share of the reference points that a drawn target makes positive. With 4,096 of them, a true
+# mass outside 0.2 to 0.8 is more than seven standard errors away.
+_LEAST, _MOST = 0.25, 0.75
+_ATTEMPTS = 1000
+
+
+class HalfspaceTarget(Target):
+    """A Boolean function of s halfspaces, each with a uniform normal."""
+
+    #: Makes the target the same in every trial, and for every seed.
+    instance: Annotated[int, Field(ge=0)] | None = None
+    #: Explicit rows `(w, b)`, in place of drawn ones.
+    planes: list[list[float]] | None = None
+
+    def check(self, d: int, s: int) -> None:
+        """Explicit planes must agree with the grid."""
+        if self.planes is None:
+            return
+        if len(self.planes) != s:
+            raise ValueError(f"it has {len(self.planes)} planes, so s must be {len(self.planes)}")
+        if any(len(row) != d + 1 for row in self.planes):
+            raise ValueError(f"each plane must be d + 1 = {d + 1} numbers: the normal, then b")
+        if not all(any(row[:-1]) for row in self.planes):
+            raise ValueError("a plane's normal must not be zero")
+
+    def fixed_instance(self) -> int | None:
+        """Explicit planes are fixed too."""
+        return 0 if self.instance is None and self.planes is not None else self.instance
+
+    def draw(self, rng: np.random.Generator, s: int, points: Floats) -> Concept:
+        """Draw until both classes have a fair share, unless the planes are given."""
+        for _ in range(_ATTEMPTS):
+            given = self.planes is not None
+            planes = np.array(self.planes, float) if given else self._draw_planes(rng, s, points)
+            concept = Arrangement(self, planes, salt=int(rng.random() * 2**53))
+            if _LEAST <= concept(points).mean() <= _MOST or (given and not self.uses_salt):
+                return concept
+        if self.planes is not None:
+            return concept
+        raise ValueError(
+            f"None of {_ATTEMPTS} targets had a positive mass between 0.2 and 0.8 under this"
+            " distribution. Give it more points of support, or give the target explicit planes."
+        )
+
+    #: Whether `label` depends on its salt.
+    uses_salt: ClassVar[bool] = False
+
+    @abstractmethod
+    def label(self, cells: Ints, s: int, salt: int) -> Bools:
+        """The labels of cells, given by their signatures."""
+
+    def _draw_planes(self, rng: np.random.Generator, s: int, points: Floats) -> Floats:
+        """Each plane has between 10% and 90% of the mass below it."""
+        normals = directions(rng, s, points.shape[1])
+        shares = 0.1 + 0.8 * rng.random(s)
+        return np.array([_cut(points, w, share) for w, share in zip(normals, shares, strict=True)])
+
+
+@dataclass(frozen=True, eq=False)
+class Arrangement:
+    """A drawn `HalfspaceTarget`."""
+
+    target: HalfspaceTarget
+    planes: Floats
+    salt: int
+
+    def __call__(self, X: Floats) -> Bools:
+        """Whether each point is positive."""
+        cells = signatures(np.asarray(X, float), self.planes)
+        return self.target.label(cells, len(self.planes), self.salt)
+
+
+class Parity(HalfspaceTarget):
+    """Positive in an odd number of the s halfspaces."""
+
+    def label(self, cells: Ints, s: int, salt: int) -> Bools:
+        """See `HalfspaceTarget.label`."""
+        return np.asarray(_count(cells) & 1 == 1)
+
+
+class RandomCells(HalfspaceTarget):
+    """A random label for each cell of s halfspaces."""
+
+    uses_salt: ClassVar[bool] = True
+
+    def label(self, cells: Ints, s: int, salt: int) -> Bools:
+        """A hash of the signature (SplitMix64's finaliser), so that no table of cells is needed."""
+        mixed = np.full(len(cells), salt, np.uint64)
+        for word in cells.view(np.uint64).T:
+            mixed ^= word
+            for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+                mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
+        return np.asarray(mixed >= 2**63)
+
+
+class Intersection(HalfspaceTarget):
+    """Positive in all of the s halfspaces."""
+
+    def label(self, cells: Ints, s: int, salt: int) -> Bools:
+        """See `HalfspaceTarget.label`."""
+        return np.asarray(_count(cells) == s)
+
+    def _draw_planes(self, rng: np.random.Generator, s: int, points: Floats) -> Floats:
+        return _carve(rng, s, points)
+
+
+class Union(HalfspaceTarget):
+    """Positive in any of the s halfspaces."""
+
+    def label(self, cells: Ints, s: int, salt: int) -> Bools:
+        """See `HalfspaceTarget.label`."""
+        return np.asarray(_count(cells) > 0)
+
+    def _draw_planes(self, rng: np.random.Generator, s: int, points: Floats) -> Floats:
+        return -_carve(rng, s, points)
+
+
+def _count(cells: Ints) -> Ints:
+    """The number of halfspaces that hold each cell."""
+    counts = np.bitwise_count(cells.view(np.uint64))
+    return np.asarray(counts[:, 0] if cells.shape[1] == 1 else counts.sum(axis=1))
+
+
+def _carve(rng: np.random.Generator, s: int, points: Floats) -> Floats:
+    """Planes that each cut a like share off what the earlier ones left above them.
+
+    Independent planes would leave almost nothing once s is large.
+    """
+    mass, n = _LEAST + (_MOST - _LEAST) * rng.random(), len(points)
+    planes = []
+    for k, w in enumerate(directions(rng, s, points.shape[1])):
+        kept = min(mass * n / len(points), 1.0) ** (1 / (s - k))
+        planes.append(_cut(points, w, 1 - kept))
+        points = points[project(points, w) > planes[-1][-1]]
+    return np.array(planes)
+
+
+def _cut(points: Floats, w: Floats, share: float) -> Floats:
+    """The row `(w, b)` with at most `share` of the points below it, some above, and none on it."""
+    heights = project(points, w)
+    rank = min(int(share * len(heights)), len(heights) - 1)
+    above = np.partition(heights, rank)[rank]
+    lower = heights[heights < above]
+    return np.append(w, (lower.max() + above) / 2 if len(lower) else above - 1)

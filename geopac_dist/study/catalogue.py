@@ -1,0 +1,116 @@
+"""What a study has been asked for so far, and whether a new request fits it."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from geopac_dist.errors import InputError
+from geopac_dist.study import limits
+from geopac_dist.study.definitions import DIMS, KINDS, Definition, Name, names_of
+from geopac_dist.study.extent import CELL_DIMS, Extent
+from geopac_dist.study.records import Recipe
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """What a label stands for in a study."""
+
+    definition: Definition
+    #: The versions of its code whose rows count, oldest first. Rows of any other are superseded.
+    versions: tuple[str, ...]
+    swept: Mapping[str, Any] = field(default_factory=dict)  #: Its values from a `sweep`.
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """The definitions and cells of one request, or of several in the order that they came."""
+
+    name: str
+    seed: int
+    meanings: Mapping[Name, Meaning]
+    extents: tuple[Extent, ...]
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Catalogue":
+        """The inverse of `to_json`."""
+        meanings = {
+            (kind, label): Meaning(
+                Definition.from_json(item), tuple(item["versions"]), item["swept"]
+            )
+            for kind in KINDS
+            for label, item in data["labels"][kind].items()
+        }
+        extents = tuple(Extent(**extent) for extent in data["extents"])
+        return cls(data["study"], data["seed"], meanings, extents)
+
+    def to_json(self) -> dict[str, Any]:
+        """The form that is stored."""
+        labels: dict[str, dict[str, Any]] = {kind: {} for kind in KINDS}
+        for (kind, label), meaning in sorted(self.meanings.items()):
+            labels[kind][label] = meaning.definition.to_json() | {
+                "versions": list(meaning.versions),
+                "swept": dict(meaning.swept),
+            }
+        extents = [extent.to_json() for extent in self.extents]
+        return {"study": self.name, "seed": self.seed, "labels": labels, "extents": extents}
+
+    def then(self, later: "Catalogue") -> "Catalogue":
+        """This catalogue after a later request, whose versions replace the earlier ones."""
+        extents = tuple(extent for extent in later.extents if extent not in self.extents)
+        meanings = {**self.meanings, **later.meanings}
+        return replace(self, meanings=meanings, extents=self.extents + extents)
+
+    @cached_property
+    def axes(self) -> dict[str, Sequence[Any]]:
+        """The sorted values along each dimension of the grid."""
+        axes: dict[str, Sequence[Any]] = {
+            dim: sorted({value for extent in self.extents for value in extent.axes[dim]})
+            for dim in CELL_DIMS
+        }
+        return axes | {"trial": range(max(extent.trials for extent in self.extents))}
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the grid."""
+        return tuple(len(self.axes[dim]) for dim in DIMS)
+
+    def recipe(self, problem: str, learner: str) -> Recipe:
+        """The recipe of a problem and a learner, with the newest version of each part."""
+        meanings = {kind: self.meanings[kind, label] for kind, label in names_of(problem, learner)}
+        return Recipe(
+            self.seed,
+            {kind: meaning.definition for kind, meaning in meanings.items()},
+            {kind: meaning.versions[-1] for kind, meaning in meanings.items()},
+        )
+
+    def check_fits(self, request: "Catalogue") -> None:
+        """Refuse a request that gives the seed or a label another meaning, or is too far off."""
+        clashes = list(self._clashes(request))
+        if clashes:
+            raise InputError(
+                f"The archive already holds a different study named {self.name!r}:\n"
+                + "".join(f"  {clash}\n" for clash in clashes)
+                + "Give a changed variant a new label, or the study a new name."
+            )
+        places = math.prod(self.then(request).shape)
+        if places > limits.MOST_PLACES:
+            raise InputError(
+                f"With this request the grid of {self.name!r} would have {places:,} places; the"
+                f" limit is {limits.MOST_PLACES:,}. Give the study a new name."
+            )
+
+    def _clashes(self, request: "Catalogue") -> Iterable[str]:
+        if request.seed != self.seed:
+            yield f"seed was {self.seed}, now {request.seed}"
+        for name in sorted(self.meanings.keys() & request.meanings.keys()):
+            old, new = self.meanings[name].definition, request.meanings[name].definition
+            for difference in old.differences(new):
+                yield f"{describe(name)}: {difference}"
+
+
+def describe(name: Name) -> str:
+    """A label as messages show it."""
+    kind, label = name
+    return "[test]" if kind == "test" else f"{kind} {label!r}"

@@ -1,0 +1,205 @@
+"""The keys of a spec, and reading one from TOML."""
+
+import itertools
+import math
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ByteSize,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+)
+
+from geopac_dist.errors import InputError
+from geopac_dist.problems.error import ErrorMeter
+from geopac_dist.study import limits
+from geopac_dist.study.values import explain, plain
+
+SpecLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+
+_T = TypeVar("_T")
+
+
+def round_eta(eta: float) -> float:
+    """The value on the axis, so that 0.1 + 0.2 is 0.3."""
+    return round(float(eta), 12) + 0.0
+
+
+def _whole(value: Any) -> Any:
+    return plain(value, whole=True, strict=False)
+
+
+def _listed(value: Any) -> Any:
+    value = _whole(value)
+    return value if isinstance(value, list) else [value]
+
+
+def _noise_rate(eta: float) -> float:
+    if not 0 <= round_eta(eta) < 0.5:
+        raise ValueError(f"must be at least 0 and under 0.5, not {eta}. Use a smaller rate.")
+    return round_eta(eta)
+
+
+def _bytes(size: Any) -> int:
+    try:
+        return int(TypeAdapter(ByteSize).validate_python(size))
+    except ValidationError:
+        raise ValueError(f'must be a size such as "8GB", not {size!r}.') from None
+
+
+def _study_name(name: str) -> str:
+    if not re.fullmatch(r"\w(?:[\w .+=,()-]{0,98}[\w)])?", name) or len(name.encode()) > 200:
+        raise ValueError(
+            f"{name!r} cannot be a folder's name. Set `name` to at most 100 letters, digits, spaces"
+            " and _ . - + = , ( ), starting and ending with a letter or a digit."
+        )
+    return name
+
+
+Many = Annotated[
+    list[_T], Field(min_length=1, max_length=limits.MOST_VALUES), BeforeValidator(_listed)
+]
+Whole = Annotated[int, BeforeValidator(_whole)]
+Eta = Annotated[float, AfterValidator(_noise_rate)]
+Size = Annotated[int, Field(ge=1, le=limits.MOST_M)]
+Seconds = Annotated[float, Field(gt=0, le=10**9)]
+
+
+class Table(BaseModel):
+    """A table of a spec."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class Ladder(Table):
+    """Values of m in equal ratios."""
+
+    first: Size = Field(alias="from")
+    to: Size
+    per_doubling: Annotated[int, Field(ge=1, le=1000)] = 1
+
+    def values(self) -> list[int]:
+        """From the first, as far as `to` allows."""
+        if self.to < self.first:
+            raise ValueError(f"`to` must be at least `from`, which is {self.first}.")
+        rungs = (round(self.first * 2 ** (k / self.per_doubling)) for k in itertools.count())
+        return list(itertools.takewhile(lambda m: m <= self.to, rungs))
+
+
+def _sizes(value: Any) -> Any:
+    if not isinstance(value, Mapping):
+        return value
+    try:
+        return Ladder.model_validate(_whole(value)).values()
+    except ValidationError as error:
+        raise ValueError(explain(error, Ladder)) from None
+
+
+class Grid(Table):
+    """The numeric axes."""
+
+    d: Many[Annotated[int, Field(ge=1, le=limits.MOST_D)]]
+    s: Many[Annotated[int, Field(ge=1, le=limits.MOST_S)]]
+    eta: Many[Eta] = [0.0]
+    m: Annotated[Many[Size], BeforeValidator(_sizes)]
+
+
+class Problem(Table):
+    """The labels whose product makes the problems."""
+
+    target: Many[str] = ["parity"]
+    distribution: Many[str] = ["uniform"]
+    noise: Many[str] = ["flip"]
+
+
+class Exclude(Table):
+    """Drops the cells that match on every key given."""
+
+    problem: Many[str] | None = None
+    target: Many[str] | None = None
+    distribution: Many[str] | None = None
+    noise: Many[str] | None = None
+    learner: Many[str] | None = None
+    d: Many[int] | None = None
+    s: Many[int] | None = None
+    eta: Many[Eta] | None = None
+    m: Annotated[Many[Size], BeforeValidator(_sizes)] | None = None
+
+
+class Limits(Table):
+    """How a trial is executed. None of it affects a result."""
+
+    timeout: Seconds | None = None
+    threads: Annotated[Whole, Field(ge=1, le=1024)] | None = None
+    memory: Annotated[int, Field(gt=0), BeforeValidator(_bytes)] | None = None
+
+
+class Variant(Table):
+    """A `[learner.NAME]` table, or one of another kind. Its other keys are parameters."""
+
+    model_config = ConfigDict(extra="allow")
+
+    use: str | None = None
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    from_trial: Annotated[list[str], BeforeValidator(_listed)] = []
+    run: Limits = Limits()
+
+    def n_entries(self) -> int:
+        """The number of entries that its sweep makes."""
+        return math.prod(len(values) for values in self.sweep.values())
+
+
+class Spec(Table):
+    """A spec, checked key by key."""
+
+    name: Annotated[str, AfterValidator(_study_name)]
+    seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 0
+    trials: Annotated[Whole, Field(ge=1)]
+    learners: Many[str]
+    timeout: Seconds | None = None
+    problem: Problem = Problem()
+    grid: Grid
+    test: Annotated[ErrorMeter, BeforeValidator(_whole)] = ErrorMeter()
+    exclude: Annotated[list[Exclude], BeforeValidator(_listed)] = []
+    learner: dict[str, Variant] = {}
+    target: dict[str, Variant] = {}
+    distribution: dict[str, Variant] = {}
+    noise: dict[str, Variant] = {}
+
+
+def read_spec(source: SpecLike) -> Spec:
+    """Read a TOML file, or take a dict of the same shape."""
+    if isinstance(source, Mapping):
+        data = {"name": "study", **source}
+    else:
+        data = {"name": Path(source).stem, **_read_toml(Path(source))}
+    try:
+        return Spec.model_validate(plain(data, whole=False, strict=False))
+    except ValidationError as error:
+        raise InputError(explain(error, Spec)) from None
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limits.MOST_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read the spec {path}: {error.strerror}.") from None
+    if len(data) > limits.MOST_BYTES:
+        raise InputError(f"{path} is over {limits.MOST_BYTES:,} bytes, the limit for a spec.")
+    try:
+        return tomllib.loads(data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text, which TOML requires. Save it so.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None

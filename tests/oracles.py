@@ -1,0 +1,108 @@
+"""Slow and obvious twins of the fast code. They share nothing with it, and use exact arithmetic."""
+
+import functools
+import itertools
+from collections import Counter
+from fractions import Fraction
+
+import numpy as np
+
+
+def all_splits(points):
+    """Every set of the points that a halfspace cuts off, as a boolean array with a row for each."""
+    points = [tuple(map(Fraction, point)) for point in np.asarray(points).tolist()]
+    sets = _splits(frozenset(points))
+    return np.array([[point in chosen for point in points] for chosen in sets])
+
+
+@functools.lru_cache(maxsize=100_000)
+def _splits(points):
+    """A halfspace can be moved until its plane is spanned by points, and then tilted off them."""
+    ordered = sorted(points)
+    _, columns = _echelon([(1, *point) for point in ordered])
+    rank = len(columns) - 1
+    if len(points) == rank + 1:
+        subsets = (itertools.combinations(ordered, k) for k in range(len(points) + 1))
+        return set(map(frozenset, itertools.chain.from_iterable(subsets)))
+    lifted = {point: [(1, *point)[k] for k in columns] for point in ordered}
+    found, seen = set(), set()
+    for spanning in itertools.combinations(ordered, rank):
+        normal = _normal([lifted[point] for point in spanning])
+        if normal is None:
+            continue
+        height = {p: sum(a * b for a, b in zip(normal, lifted[p], strict=True)) for p in ordered}
+        on = frozenset(point for point in ordered if height[point] == 0)
+        if on not in seen:
+            seen.add(on)
+            above = frozenset(point for point in ordered if height[point] > 0)
+            for part in _splits(on):
+                found |= {above | part, points - above - part}
+    return found
+
+
+def _echelon(rows):
+    """The reduced row echelon form, and its pivot columns."""
+    rows, pivots = [list(map(Fraction, row)) for row in rows], []
+    for column in range(len(rows[0])):
+        top = len(pivots)
+        pivot = next((k for k in range(top, len(rows)) if rows[k][column]), None)
+        if pivot is not None:
+            rows[top], rows[pivot] = rows[pivot], rows[top]
+            rows[top] = [entry / rows[top][column] for entry in rows[top]]
+            for k, row in enumerate(rows):
+                if k != top and row[column]:
+                    rows[k] = [a - row[column] * b for a, b in zip(row, rows[top], strict=True)]
+            pivots.append(column)
+    return rows, pivots
+
+
+def _normal(rows):
+    """The vector orthogonal to r rows of length r + 1, or None if they are dependent."""
+    reduced, pivots = _echelon(rows)
+    if len(pivots) < len(rows):
+        return None
+    (free,) = set(range(len(rows) + 1)) - set(pivots)
+    normal = {column: -row[free] for column, row in zip(pivots, reduced, strict=True)} | {free: 1}
+    return [normal[k] for k in range(len(rows) + 1)]
+
+
+def pair_gains(splits, y, together, like_penalty=0, unlike_reward=1):
+    """For each split, its score over a list of the pairs that `together[i, j]` marks."""
+    i, j = np.nonzero(np.triu(together, 1))
+    worth = np.where(y[i] != y[j], unlike_reward, -like_penalty)
+    return (splits[:, i] != splits[:, j]) @ worth
+
+
+def best_pair_gain_2d(X, y, cell):
+    """The best gain for some hundred points of the plane in general position, in floats."""
+    best, member = 0, np.eye(cell.max() + 1)[cell]
+    pos, neg = member * y[:, None], member * ~y[:, None]
+    for i in range(len(X) - 1):
+        others = np.arange(i + 1, len(X))
+        offsets = X - X[i]
+        left = np.outer(offsets[others, 0], offsets[:, 1]) > np.outer(
+            offsets[others, 1], offsets[:, 0]
+        )
+        for first, second in itertools.product([False, True], repeat=2):
+            left[:, i], left[np.arange(len(others)), others] = first, second
+            a, b = left @ pos, left @ neg
+            best = max(best, (a * (neg.sum(0) - b) + (pos.sum(0) - a) * b).sum(axis=1).max())
+    return int(best)
+
+
+def sides(X, planes):
+    """The side of each point for each row (w, b), as the manual tells users to find it."""
+    return np.asarray(X) @ planes[:, :-1].T > planes[:, -1]
+
+
+def nearest_cell_labels(planes, X, y, points):
+    """The label of each point by a vote of the examples whose cells are fewest planes away."""
+    cells = [tuple(row) for row in sides(X, planes)]
+    label_of = dict(zip(cells, y, strict=True))
+    labels = []
+    for row in sides(points, planes):
+        distances = [sum(row != cell) for cell in cells]
+        nearest = [c for c, far in zip(cells, distances, strict=True) if far == min(distances)]
+        votes = Counter(bool(label_of[cell]) for cell in nearest)
+        labels.append(votes[True] > votes[False])
+    return np.array(labels)
