@@ -8,7 +8,7 @@ def parity(m, d=2, seed=0, eta=0.0, s=3):
     rng = np.random.default_rng(seed)
     X, normals = rng.random((m, d)), rng.normal(size=(s, d))
     offsets = (normals * rng.uniform(0.25, 0.75, (s, d))).sum(axis=1)
-    return X, ((X @ normals.T > offsets).sum(axis=1) % 2 == 1) ^ (rng.random(m) < eta)
+    return X, ((offsets < X @ normals.T).sum(axis=1) % 2 == 1) ^ (rng.random(m) < eta)
 
 
 def _flat(rng, n, d, rank):

@@ -3,9 +3,11 @@
 import contextlib
 import logging
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from importlib.machinery import ModuleSpec
+from multiprocessing import resource_tracker
 
 import dask
 from dask.system import CPU_COUNT
@@ -51,23 +53,34 @@ def connect(client: Client | str | None, workers: int | None, most: int) -> Iter
 def _local_cluster(workers: int) -> Iterator[LocalCluster]:
     # A profile of workers that only wait for their children would cost time and show nothing.
     settings = {"distributed.worker.profile.enabled": False}
-    with (
-        _main_left_alone(),
-        _environment_restored(),
-        dask.config.set(settings),
-        LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            scheduler_port=0,
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            worker_dashboard_address="127.0.0.1:0",
-            memory_limit=0,
-            silence_logs=logging.CRITICAL,
-        ) as cluster,
-    ):
+    with contextlib.ExitStack() as stack:
+        for context in _main_left_alone(), _environment_restored(), dask.config.set(settings):
+            stack.enter_context(context)
+        with _interrupts_blocked():
+            cluster = LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                scheduler_port=0,
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+                worker_dashboard_address="127.0.0.1:0",
+                memory_limit=0,
+                silence_logs=logging.CRITICAL,
+            )
+            stack.enter_context(cluster)
         yield cluster
+
+
+@contextlib.contextmanager
+def _interrupts_blocked() -> Iterator[None]:
+    """Workers started meanwhile inherit the block, so Ctrl-C reaches only the driver."""
+    resource_tracker.ensure_running()  # Starting it later would lift the block.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextlib.contextmanager

@@ -2,11 +2,11 @@
 
 import contextlib
 import functools
-import operator
 import time
 import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
+from typing import Any
 
 import numpy as np
 from distributed import Client, Future, KilledWorker, wait
@@ -34,7 +34,10 @@ class Dispatcher:
     def __init__(
         self, plan: Plan, todo: Bools, client: Client, save: Callable[[Sequence[Row]], None]
     ) -> None:
-        self._axes = [range(plan.extent.trials), *(plan.extent.axes[dim] for dim in CELL_DIMS)]
+        self._axes: list[Any] = [
+            range(plan.extent.trials),
+            *(plan.extent.axes[dim] for dim in CELL_DIMS),
+        ]
         self._shape = todo.shape
         self._recipe = functools.cache(plan.request.recipe)
         self._limits = functools.cache(plan.limits_for)
@@ -42,7 +45,7 @@ class Dispatcher:
         self._client = client
         self._save = save
         self._id = uuid.uuid4().hex
-        self._flying: dict[Future, dict[int, tuple[str, str, Trial]]] = {}
+        self._flying: dict[Future[Finished], dict[int, tuple[str, str, Trial]]] = {}
         self._unsaved: list[Row] = []
         self._done = 0
 
@@ -80,7 +83,7 @@ class Dispatcher:
 
     def _count_slots(self) -> int:
         try:
-            threads = self._client.sync(self._client.scheduler.ncores, callback_timeout=5)
+            threads = self._client.nthreads(callback_timeout=5)
         except (OSError, AttributeError):  # The scheduler is gone, as the client will soon notice.
             return 0
         return sum(threads.values())
@@ -89,7 +92,9 @@ class Dispatcher:
         jobs, sent = [], {}
         along = np.transpose(np.unravel_index(places, self._shape)).tolist()
         for place, indices in zip(places, along, strict=True):
-            number, problem, learner, d, s, eta, m = map(operator.getitem, self._axes, indices)
+            number, problem, learner, d, s, eta, m = (
+                axis[index] for axis, index in zip(self._axes, indices, strict=True)
+            )
             trial = Trial(self._recipe(problem, learner), d, s, eta, m, number)
             limits = self._limits(problem, learner)
             jobs.append(Job(place, trial, limits.timeout, limits.memory, limits.threads or 1))
@@ -113,7 +118,7 @@ class Dispatcher:
             self._backlog.give_back(sent.keys() - outcomes.keys())
             self._backlog.record(len(outcomes), sum(out.seconds for out in outcomes.values()))
 
-    def _result(self, future: Future) -> Finished:
+    def _result(self, future: Future[Finished]) -> Finished:
         try:
             finished: Finished = future.result(timeout=30)
         except (KilledWorker, CancelledError, TimeoutError):  # No trial is to blame: run it again.

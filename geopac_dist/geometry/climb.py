@@ -48,7 +48,9 @@ def climb(round_: Round, best: Leaf | None, need: int, budget: int) -> Leaf | No
 def _turn(z: Floats, plane: Floats, rng: np.random.Generator) -> Floats:
     """A random direction, half the time along one axis, that turns about a point near the plane."""
     n, d = z.shape
-    w = rng.random(d) - 0.5 if rng.random() < 0.5 else np.eye(1, d, int(rng.random() * d))[0]
+    w: Floats = rng.uniform(-1, 1, size=(d,))
+    if rng.random() < 0.5:
+        w = np.eye(1, d, int(rng.random() * d))[0]
     some = z[(rng.random(8) * n).astype(np.int64)]
     pivot = np.abs(project(some, plane) + plane[-1]).argmin()
     return np.append(w, 1e-3 * rng.random() - project(some, w)[pivot])

@@ -114,7 +114,8 @@ def _plant(stack: Stack, frame: Record) -> None:
     """Make the root, whose corners are the unit vectors."""
     root, corners = stack.nodes[0], len(stack.plane)
     root.bound, root.guess, root.words, root.guided = _UNBOUNDED, _UNBOUNDED, n_words(frame), 1
-    root.n_open = root.level = root.first_word = root.depth = root.digit = root.stalled = 0
+    root.n_open = root.level = root.first_word = root.depth = root.digit = 0
+    root.pivot = NONE
     for k in range(corners):
         for axis in range(corners):
             stack.corners[0, k, axis] = k == axis
@@ -162,7 +163,7 @@ def _refresh(store: Frames, stack: Stack, top: int, score: Score) -> None:
         if not node.n_open or node.n_open * SHRINK > size or size <= LANES:
             return
         shrink(store, node.level, score, whole_set(sets, node, UP), whole_set(sets, node, OPEN))
-        node.level += 1
+        node.level, node.pivot = node.level + 1, NONE
     frame = store.frames[node.level]
     node.words, node.n_open = n_words(frame), 0
     for word in range(node.words):
@@ -186,7 +187,7 @@ def _refresh(store: Frames, stack: Stack, top: int, score: Score) -> None:
 def _halve(store: Frames, stack: Stack, top: int, score: Score, walk: Walk, need: int) -> int:
     """Replace the top node by its promising children, the likelier on top. Returns the new top."""
     frame, draft = store.frames[stack.nodes[top].level], stack.draft
-    replaced = choose_cut(store.blocks, frame, stack, top)
+    replaced = choose_cut(store, stack, top, score)
     n_open = _draft_children(store, stack, top, replaced[0], replaced[1])
     rates = (
         rate(store, frame, score, draft[0, UP], draft[0, OPEN]),
@@ -206,7 +207,6 @@ def _halve(store: Frames, stack: Stack, top: int, score: Score, walk: Walk, need
         _adopt(stack, top, child, replaced[child])
         _descend(node, digit, walk)
         node.bound, node.guess = rates[child]
-        node.stalled = node.stalled + 1 if n_open[child] == node.n_open else 0
         node.n_open = n_open[child]
         top += 1
     return top - 1

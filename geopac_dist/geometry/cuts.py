@@ -1,39 +1,44 @@
 """Where to halve a cone.
 
-It is halved across the edge whose two corners disagree on the most open points, at a plane through
-the median of those points. That rule uses only the order of the points along the edge, so the cones
-follow the data through any scale, shear or clustering.
+Take the edge whose two corners disagree on the most open points, and the median of those points
+along it. Cut edges at planes through that *pivot* until it is placed, which takes at most d cuts,
+because each puts it on one more corner. Then choose another.
 
-Each new corner passes through a point. So points that share a line or a plane soon all lie on the
-same corners, and from then on only edges that tell them apart are halved: the search drops into
-their flat by itself.
+The rule uses only the order of points along an edge, so the cones follow the data through any
+scale, shear or clustering. Each point counts by how far it can change the gain, so no work goes
+into directions in which the gain is flat. And points that share a line or a plane with some pivots
+lie on the same corners as they do. From then on only edges that tell them apart are cut: the search
+drops into their flat by itself.
 """
 
 import numpy as np
 
-from geopac_dist.geometry.arrays import Floats, Ints, Record
+from geopac_dist.geometry.arrays import Floats, Ints, Record, Records
 from geopac_dist.geometry.bits import lowest_bit, popcount
-from geopac_dist.geometry.frames import values_at
+from geopac_dist.geometry.frames import Frames, values_at, weigh
 from geopac_dist.geometry.jit import inline
-from geopac_dist.geometry.stack import ABOVE, BELOW, OPEN, SAMPLES, Stack, at
+from geopac_dist.geometry.scores import Score
+from geopac_dist.geometry.stack import ABOVE, BELOW, OPEN, SAMPLES, UP, Stack, at, whole_set
 from geopac_dist.geometry.tree import NONE
 
 
 @inline
-def choose_cut(blocks: Floats, frame: Record, stack: Stack, top: int) -> tuple[int, int]:
+def choose_cut(store: Frames, stack: Stack, top: int, score: Score) -> tuple[int, int]:
     """Choose an edge `(i, j)` of the top node, and put the new corner in `stack.plane`."""
-    node, d = stack.nodes[top], blocks.shape[1]
-    # Halving at medians may close in forever on a plane through many points. Keeping to one
-    # point ends that: each cut puts it on one more corner, so d cuts place it.
-    point = _first_open(stack.sets, node) if node.stalled >= d else NONE
-    i, j, count = _longest_edge(stack.sets, node, d, point)
+    node, sets, blocks = stack.nodes[top], stack.sets, store.blocks
+    frame, d = store.frames[node.level], blocks.shape[1]
+    runs = store.runs[frame.first_run : frame.end_run]
+    weigh(store, frame, score, whole_set(sets, node, UP), whole_set(sets, node, OPEN))
+    if node.pivot != NONE and not _holds(sets[at(node, OPEN, node.pivot >> 6)], node.pivot):
+        node.pivot = NONE
+    i, j, length = _longest_edge(sets, node, runs, d)
     one, other = stack.corners[top, i], stack.corners[top, j]
-    if point == NONE:
-        n = _sample_crossings(stack.sets, node, i, j, count, stack.samples[0])
-        point = _median(blocks, frame, one, other, stack.samples, n)
+    if node.pivot == NONE:
+        n = _sample_crossings(sets, node, runs, i, j, length, stack.samples[0])
+        node.pivot = _median(blocks, frame, one, other, stack.samples, n)
 
     # All corners of a cone have the same signs, so these sums cancel nothing.
-    at_one, at_other = values_at(blocks, frame, point, one, other)
+    at_one, at_other = values_at(blocks, frame, node.pivot, one, other)
     norm = 0.0
     for k in range(d + 1):
         stack.plane[k] = abs(at_other) * one[k] + abs(at_one) * other[k]
@@ -44,11 +49,8 @@ def choose_cut(blocks: Floats, frame: Record, stack: Stack, top: int) -> tuple[i
 
 
 @inline
-def _first_open(sets: Ints, node: Record) -> int:
-    word = 0
-    while not sets[at(node, OPEN, word)]:
-        word += 1
-    return 64 * word + lowest_bit(sets[at(node, OPEN, word)])
+def _holds(word: int, point: int) -> bool:
+    return bool((word >> (point & 63)) & 1)
 
 
 @inline
@@ -60,38 +62,38 @@ def _crossing(sets: Ints, node: Record, i: int, j: int, word: int) -> int:
 
 
 @inline
-def _longest_edge(sets: Ints, node: Record, d: int, point: int) -> tuple[int, int, int]:
-    """The edge that most open points cross, and their number. `point`, if any, must cross it."""
-    best_i = best_j = most = 0
+def _longest_edge(sets: Ints, node: Record, runs: Records, d: int) -> tuple[int, int, float]:
+    """The edge that the most weight crosses, and that weight. The pivot, if any, must cross it."""
+    best_i, best_j, longest, pivot = 0, 0, 0.0, node.pivot
     for i in range(d + 1):
         for j in range(i):
-            if point != NONE and not (_crossing(sets, node, i, j, point >> 6) >> (point & 63)) & 1:
+            if pivot != NONE and not _holds(_crossing(sets, node, i, j, pivot >> 6), pivot):
                 continue
-            count = 0
-            for word in range(node.words):
-                count += popcount(_crossing(sets, node, i, j, word))
-            if count > most:
-                best_i, best_j, most = i, j, count
-    return best_i, best_j, most
+            length = 0.0
+            for run in runs:
+                length += run.weight * popcount(_crossing(sets, node, i, j, run.word) & run.mask)
+            if length > longest:
+                best_i, best_j, longest = i, j, length
+    return best_i, best_j, longest
 
 
 @inline
-def _sample_crossings(sets: Ints, node: Record, i: int, j: int, count: int, points: Floats) -> int:
-    """Fill `points` with evenly spaced ones of the `count` that cross an edge. Returns how many."""
-    n = min(count, SAMPLES - 1)
-    step = count / n
-    word = passed = 0
-    left = _crossing(sets, node, i, j, 0)
-    for sample in range(n):
-        rank = int((sample + 0.5) * step)
-        while passed + popcount(left) <= rank:
-            passed += popcount(left)
-            word += 1
-            left = _crossing(sets, node, i, j, word)
-        while passed < rank:
-            left &= left - 1
-            passed += 1
-        points[sample] = 64 * word + lowest_bit(left)
+def _sample_crossings(
+    sets: Ints, node: Record, runs: Records, i: int, j: int, length: float, points: Floats
+) -> int:
+    """Fill `points` with some that cross an edge, evenly spaced by weight. Returns how many."""
+    wanted = min(node.n_open | 1, SAMPLES - 1)
+    step = length / wanted
+    n, ahead = 0, step / 2  # The weight to pass before the next sample.
+    for run in runs:
+        left = _crossing(sets, node, i, j, run.word) & run.mask
+        while n < wanted and ahead < run.weight * popcount(left):
+            while ahead >= run.weight and left & (left - 1):
+                left &= left - 1
+                ahead -= run.weight
+            points[n] = 64 * run.word + lowest_bit(left)
+            n, ahead = n + 1, ahead + step
+        ahead -= run.weight * popcount(left)
     return n
 
 

@@ -27,7 +27,8 @@ def _integers(names: str) -> np.dtype[np.void]:
 _FRAME = _integers("size first_block first_cell end_cell first_run end_run settled")
 # `a` and `b` count the positives and negatives that went above before the frame was made.
 _CELL = _integers("end_run pos neg a b")
-_RUN = _integers("word mask pos neg")
+# `weight` is scratch space, which `weigh` fills.
+_RUN = np.dtype([*_integers("word mask pos neg").descr, ("weight", float)], align=True)
 
 
 class Frames(NamedTuple):
@@ -108,24 +109,46 @@ def values_at(
 def rate(store: Frames, frame: Record, score: Score, up: Ints, open_: Ints) -> tuple[int, float]:
     """A bound on the gain, and a guess at it, with `up` above and `open_` on either side."""
     bound: int = frame.settled
-    guess = 4.0 * frame.settled
-    r = frame.first_run
+    guess, first_run = 4.0 * frame.settled, frame.first_run
     for c in range(frame.first_cell, frame.end_cell):
         cell = store.cells[np.uint64(c)]
-        a, b, open_pos, open_neg = cell.a, cell.b, 0, 0
-        while r < cell.end_run:
-            run = store.runs[np.uint64(r)]
-            n_up = popcount(up[np.uint64(run.word)] & run.mask)
-            n_open = popcount(open_[np.uint64(run.word)] & run.mask)
-            a += n_up * run.pos
-            b += n_up * run.neg
-            open_pos += n_open * run.pos
-            open_neg += n_open * run.neg
-            r += 1
+        a, b, open_pos, open_neg = _tally(store.runs, cell, first_run, up, open_)
         g0, g1, g2, g3 = corner_gains(score, a, b, open_pos, open_neg, cell.pos, cell.neg)
         bound += max(max(g0, g1), max(g2, g3))
-        guess += float(g0 + g1 + g2 + g3)
+        guess += float(g0) + float(g1) + float(g2) + float(g3)
+        first_run = cell.end_run
     return bound, guess / 4
+
+
+@inline
+def weigh(store: Frames, frame: Record, score: Score, up: Ints, open_: Ints) -> None:
+    """Set each run's weight to about the most that one of its open points can change the gain."""
+    first_run = frame.first_run
+    for c in range(frame.first_cell, frame.end_cell):
+        cell = store.cells[np.uint64(c)]
+        a, b, open_pos, open_neg = _tally(store.runs, cell, first_run, up, open_)
+        g0, g1, g2, g3 = corner_gains(score, a, b, open_pos, open_neg, cell.pos, cell.neg)
+        per_pos = (1 + max(abs(g1 - g0), abs(g3 - g2))) / max(open_pos, 1)
+        per_neg = (1 + max(abs(g2 - g0), abs(g3 - g1))) / max(open_neg, 1)
+        for r in range(first_run, cell.end_run):
+            run = store.runs[np.uint64(r)]
+            run.weight = run.pos * per_pos + run.neg * per_neg
+        first_run = cell.end_run
+
+
+@inline
+def _tally(
+    runs: Records, cell: Record, first_run: int, up: Ints, open_: Ints
+) -> tuple[int, int, int, int]:
+    """A cell's positives and negatives that are above, and those that are open."""
+    a, b, open_pos, open_neg = cell.a, cell.b, 0, 0
+    for r in range(first_run, cell.end_run):
+        run = runs[np.uint64(r)]
+        n_up = popcount(up[np.uint64(run.word)] & run.mask)
+        n_open = popcount(open_[np.uint64(run.word)] & run.mask)
+        a, open_pos = a + n_up * run.pos, open_pos + n_open * run.pos
+        b, open_neg = b + n_up * run.neg, open_neg + n_open * run.neg
+    return a, b, open_pos, open_neg
 
 
 @inline

@@ -17,7 +17,7 @@ _NODE = np.dtype(
         ("first_word", np.int64),  # Where they start in `Stack.sets`.
         ("depth", np.int64),
         ("digit", np.int64),  # The last byte of its path.
-        ("stalled", np.int64),  # Halvings since a point was last placed.
+        ("pivot", np.int64),  # The point that its last cut passed through.
         ("guided", np.int64),  # Whether its path is a prefix of the walk's start.
     ],
     align=True,

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -109,7 +109,7 @@ def _resolve(exclude: Exclude, axes: Mapping[str, list[Any]], spec: Spec) -> dic
         wanted = {value.strip().casefold() for value in values}
         known = {*parts.values(), *map(family, parts.values())}
         if key != "problem":  # It may name something that is not listed just now.
-            known |= {*REGISTRIES[key], *getattr(spec, key)}
+            known |= {*REGISTRIES[cast(Kind, key)], *getattr(spec, key)}
         for value in wanted - {name.casefold() for name in known}:
             raise InputError(f"there is no {key} {value!r}. {suggestion(value, known)}")
         resolved[dim] = [

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: setup quickstart test lint
+
+setup: .venv/dev.stamp
+
+quickstart: .venv/base.stamp
+	$(BIN)/geopac run workflows/quickstart.toml --archive results
+
+test: .venv/dev.stamp
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: .venv/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# A stamp holds the checkout's path, because a .venv that was moved or copied is stale too.
+ifneq ($(shell test -x $(BIN)/python && cat .venv/base.stamp 2>/dev/null),$(CURDIR))
+.PHONY: .venv/base.stamp
+VENV_FLAGS := --clear
+endif
+
+.venv/base.stamp: pyproject.toml
+	$(PYTHON) -m venv $(VENV_FLAGS) .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	echo "$(CURDIR)" > $@
+
+.venv/dev.stamp: .venv/base.stamp
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	touch $@

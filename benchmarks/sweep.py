@@ -1,0 +1,62 @@
+"""What the engine adds to the trials' own time. It takes about two minutes.
+
+Usage: python benchmarks/sweep.py
+"""
+
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from common import peak_memory, show
+
+import geopac_dist as gp
+
+SPEC = """
+trials = {trials}
+learners = ["greedy"]
+timeout = 60
+[grid]
+d = 2
+s = 3
+m = [16, 24, 32, 48]
+"""
+
+
+def start(folder, name, trials):
+    """The real command, with two workers. Its start-up and its snapshot count too."""
+    (folder / f"{name}.toml").write_text(SPEC.format(trials=trials // 4))
+    command = [sys.executable, "-m", "geopac_dist", "run", f"{name}.toml", "--workers", "2"]
+    quiet = subprocess.DEVNULL
+    return subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet)
+
+
+def throughput(folder):
+    began = time.perf_counter()
+    assert start(folder, "many", 20_000).wait() == 0
+    wall = time.perf_counter() - began
+    seconds = gp.open_results(folder / "results", "many").seconds
+    ideal = float(seconds.sum()) / 2
+    detail = f"{wall:.1f} s / {ideal:.1f} s, at {1000 * float(seconds.mean()):.1f} ms a trial"
+    show("20,000 trials: whole command / half their summed time", wall / ideal, detail)
+
+
+def large_plan(folder):
+    began = time.perf_counter()
+    with start(folder, "large", 10**6) as driver, peak_memory(driver.pid) as peak:
+        while not list(folder.glob("results/large/journal/*.parquet")):
+            assert driver.poll() is None
+            time.sleep(0.05)
+        show("10^6 trials: seconds to the first stored result", time.perf_counter() - began)
+        time.sleep(30)
+        driver.send_signal(signal.SIGINT)
+    show("10^6 trials: driver's peak MB in the next 30 s", peak[0])
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        start(Path(scratch), "compile", 4).wait()
+        throughput(Path(scratch))
+        large_plan(Path(scratch))

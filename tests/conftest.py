@@ -1,0 +1,46 @@
+import subprocess
+import sys
+
+import pytest
+from distributed import Client, LocalCluster
+
+from geopac_dist.geometry.jit import warm_up
+
+
+def pytest_sessionstart(session):
+    """Compile once, before the tests' many processes each would."""
+    if not hasattr(session.config, "workerinput"):
+        import geopac_dist.study.trial  # noqa: F401
+
+        warm_up()
+
+
+def start_cluster(workers):
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        worker_dashboard_address="127.0.0.1:0",
+    )
+
+
+@pytest.fixture(scope="session")
+def client():
+    """Two real worker processes."""
+    with start_cluster(2) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture
+def geopac(tmp_path):
+    """Runs the real command in the test's folder."""
+
+    def run(*words, **options):
+        command = [sys.executable, "-m", "geopac_dist", *map(str, words)]
+        return subprocess.run(
+            command, cwd=tmp_path, capture_output=True, text=True, timeout=300, **options
+        )
+
+    return run

@@ -1,0 +1,73 @@
+"""Learners as users might write them, good and bad. Workers import this module too."""
+
+import ctypes
+import os
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+
+
+class Constant:
+    def __init__(self, label=0, eta=None, random_state=None):
+        self.label, self.eta, self.random_state = label, eta, random_state
+
+    def fit(self, X, y):
+        self.n_rounds_, self.n_regions_ = self.eta or 0, self.random_state
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), self.label)
+
+
+class Slow(Constant):
+    def __init__(self, seconds):
+        super().__init__()
+        self.seconds = seconds
+
+    def fit(self, X, y):
+        time.sleep(self.seconds)
+        return self
+
+
+class Threads(Constant):
+    def fit(self, X, y):
+        self.n_rounds_ = int(os.environ["OMP_NUM_THREADS"])
+        return self
+
+
+class Faulty(Constant):
+    """Misbehaves at m = 13, unless the file `cure` exists."""
+
+    def __init__(self, how, cure="no such file"):
+        super().__init__()
+        self.how, self.cure = how, cure
+
+    def fit(self, X, y):
+        if len(X) == 13 and not Path(self.cure).exists():
+            getattr(self, f"_{self.how}")()
+        return self
+
+    def _raise(self):
+        raise ArithmeticError("unlucky \x1b[2J")
+
+    def _exit(self):
+        os._exit(3)
+
+    def _crash(self):
+        os.kill(os.getpid(), signal.SIGSEGV)
+
+    def _hang(self):
+        ctypes.PyDLL(None).sleep(1000)  # In C, holding the GIL.
+
+    def _swell(self):
+        self.ballast = np.ones(10**8)
+        time.sleep(1000)
+
+    def _die_once(self):
+        Path(self.cure).touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    def _babble(self):
+        self.label = 7

@@ -1,0 +1,229 @@
+"""The archive, filled with made-up outcomes and no cluster."""
+
+import itertools
+import json
+import math
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import xarray as xr
+from specs import files, plan
+
+import geopac_dist as gp
+from geopac_dist.analysis.summary import status_of
+from geopac_dist.archive.grid import SparseArray
+from geopac_dist.archive.journal import Row, write_segment
+from geopac_dist.archive.studies import find_study, study_to_write
+from geopac_dist.errors import InputError
+from geopac_dist.study.records import Outcome, Status, Trial
+
+PROBLEM = "parity/uniform/flip"
+
+
+@pytest.fixture
+def study(tmp_path):
+    return study_to_write(tmp_path, "tiny")
+
+
+def register(study, request, redo=(), accept=()):
+    return study.register(request, redo, accept, write=True)
+
+
+def row(request, error, m=8, trial=0, status=Status.OK, learner="greedy", eta=0.0):
+    identity = Trial(request.recipe(PROBLEM, learner), 2, 2, eta, m, trial)
+    return Row(PROBLEM, learner, identity, Outcome(status, {"error": error, "seconds": 1.0}))
+
+
+def at_version(request, version, name=("learner", "greedy")):
+    meaning = replace(request.meanings[name], versions=(version,))
+    return replace(request, meanings={**request.meanings, name: meaning})
+
+
+def errors(study):
+    return np.nan_to_num(gp.open_results(study.path).error.values.ravel(), nan=-1).tolist()
+
+
+def test_a_cell_never_run_is_told_from_an_error_of_zero(study):
+    request = plan().request
+    register(study, request)
+    write_segment(study.path, [row(request, 0.0)])
+    for grid in gp.open_results(study.path), xr.open_zarr(study.snapshot()[1]):
+        assert grid.status.dtype == np.uint8
+        assert grid.status.values.ravel().tolist() == [1, 0, 0, 0]
+        assert grid.status.attrs["flag_meanings"] == "missing ok failed timeout skipped"
+        assert np.array_equal(grid.error.values.ravel(), [0, *[np.nan] * 3], equal_nan=True)
+
+
+def test_a_success_beats_a_failure_and_then_the_first_row_stays(study):
+    request = plan().request
+    register(study, request)
+    for error, status in [(math.nan, Status.FAILED), (0.25, Status.OK), (0.5, Status.OK)]:
+        write_segment(study.path, [row(request, error, status=status)])
+    write_segment(study.path, [row(request, math.nan, status=Status.TIMEOUT)])
+    assert errors(study) == [0.25, -1, -1, -1]
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"seed": 1}, "seed was 0, now 1"),
+        ({"test": {"max_points": 20_000}}, r"\[test\]: max_points was 10000, now 20000"),
+        ({"learner": {"greedy": {"work_limit": 9}}}, "'greedy': work_limit was the default, now 9"),
+        ({"learner": {"greedy": {"use": "halfspace"}}}, 'use was "greedy", now "halfspace"'),
+        ({"target": {"parity": {"instance": 1}}}, "target 'parity': instance"),
+    ],
+)
+def test_a_changed_meaning_is_refused_and_named(study, keys, words):
+    register(study, plan().request)
+    before = files(study.path)
+    with pytest.raises(InputError, match=words):
+        register(study, plan(**keys).request)
+    assert files(study.path) == before
+
+
+@pytest.mark.parametrize(
+    "name", [("learner", "greedy"), ("target", "parity"), ("noise", "flip"), ("test", "test")]
+)
+def test_rows_of_another_version_are_reported_and_then_superseded(study, name):
+    old = plan().request
+    new = at_version(old, "2", name)
+    register(study, old)
+    write_segment(study.path, [row(old, 0.1), row(old, 0.2, m=16)])
+    with pytest.raises(InputError, match=f"2 rows from version 1.*\n.*--redo {name[1]}"):
+        register(study, new)
+    assert errors(study) == [0.1, -1, 0.2, -1]
+    assert register(study, new, redo=[name[1]]).todo(new.extents[0], retry=False).all()
+    write_segment(study.path, [row(new, 0.3)])
+    for redo in [name[1]], []:  # Repeating the command loses nothing.
+        register(study, new, redo=redo)
+        assert errors(study) == [0.3, -1, -1, -1]
+    with pytest.raises(InputError, match="1 rows from version 2"):
+        register(study, old)
+
+
+def test_accepted_rows_stay_until_a_later_redo(study):
+    old = plan().request
+    new = at_version(old, "2")
+    register(study, old)
+    write_segment(study.path, [row(old, 0.1), row(old, 0.2, trial=1)])
+    assert register(study, new, accept=["greedy"]).todo(new.extents[0], retry=False).sum() == 2
+    write_segment(study.path, [row(new, 0.3, trial=1), row(new, 0.4, m=16)])
+    register(study, new)
+    assert errors(study) == [0.1, 0.3, 0.4, -1]
+    assert status_of(study.read())["mixed_versions"][0]["versions"] == ["1", "2"]
+    register(study, new, redo=["greedy"])
+    assert errors(study) == [-1, 0.3, 0.4, -1]
+
+
+def test_a_new_version_needs_no_decision_while_there_are_no_rows(study):
+    register(study, plan().request)
+    results = register(study, at_version(plan().request, "2"))
+    assert results.catalogue.meanings["learner", "greedy"].versions == ("2",)
+
+
+@pytest.mark.parametrize(
+    ("redo", "accept", "words"),
+    [(["gredy"], [], "Did you mean 'greedy'"), (["greedy"], ["Greedy"], "Choose one")],
+)
+def test_a_wrong_decision_is_refused(study, redo, accept, words):
+    with pytest.raises(InputError, match=words):
+        register(study, plan().request, redo, accept)
+
+
+def test_writers_that_race_for_a_plans_number_all_get_one(study):
+    requests = [plan({"m": m}).request for m in range(1, 13)]
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda request: register(study, request), requests))
+    assert gp.open_results(study.path).m.values.tolist() == list(range(1, 13))
+
+
+def test_a_snapshot_is_plain_zarr_that_never_changes_and_serves_as_an_archive(study):
+    variants = {"wide": {"use": "greedy", "sweep": {"work_limit": [5, 40]}}}
+    request = plan(learners=["greedy", "wide"], learner=variants).request
+    register(study, request)
+    write_segment(study.path, [row(request, 0.5, learner="wide[work_limit=40]")])
+    _, path = study.snapshot()
+    live, before = gp.open_results(study.path.parent), files(path)
+    assert study.snapshot()[1] == path
+    assert status_of(find_study(path, None).read()) == status_of(study.read())
+    write_segment(study.path, [row(request, 0.25)])
+    assert study.snapshot()[1].name > path.name
+    assert files(path) == before
+    xr.testing.assert_identical(gp.open_results(path), live)
+    plain = xr.open_zarr(path)
+    xr.testing.assert_equal(plain, live)
+    assert plain.error.dims == ("problem", "learner", "d", "s", "eta", "m", "trial")
+    assert np.array_equal(plain.param_work_limit, [np.nan, 40, 5], equal_nan=True)
+    assert plain.distribution.values.tolist() == ["uniform"]
+
+
+def test_a_large_empty_grid_is_lazy_and_its_snapshot_is_small(study):
+    request = plan({"m": range(1, 1001)}, trials=20_000).request
+    register(study, request)
+    write_segment(study.path, [row(request, 0.5, m=700, trial=19_999), row(request, 0.25, m=1)])
+    _, path = study.snapshot()
+    assert len(files(path / "error" / "c")) == 2
+    assert status_of(find_study(path, None).read())["missing"] == 2 * 10**7 - 2
+    for grid in gp.open_results(study.path), gp.open_results(path):
+        assert grid.error.chunks
+        assert grid.error.sel(m=700, trial=19_999).compute(scheduler="sync").item() == 0.5
+        assert grid.status.sel(m=slice(1, 20)).sum().compute(scheduler="sync") == 1
+
+
+def test_any_block_of_the_lazy_grid_equals_that_of_a_dense_one(study):
+    request = plan({"m": [1, 2, 3, 4, 5], "eta": [0, 0.1, 0.2]}, trials=7).request
+    register(study, request)
+    rng, dense, rows = np.random.default_rng(0), np.full((1, 1, 1, 1, 3, 5, 7), np.nan), []
+    for e, m, trial in itertools.product(range(3), range(5), range(7)):
+        if rng.random() < 0.5:
+            dense[..., e, m, trial] = error = rng.random()
+            rows.append(row(request, error, m + 1, trial, eta=e / 10))
+    write_segment(study.path, rows)
+    sparse = SparseArray(study.read(), "error")
+    parts = [slice(None), 1, slice(1, 6, 2), slice(2, 2), -1]
+    for key in itertools.product(*[[0]] * 3, [slice(None)], *[parts] * 3):
+        assert np.array_equal(sparse.block(key), dense[key], equal_nan=True)
+
+
+def test_status_counts_what_any_request_asked_for(study):
+    first = plan({"m": [8, 16]}, trials=2).request
+    second = plan({"m": [16, 32]}, trials=3, exclude=[{"m": 32}]).request
+    register(study, first)
+    register(study, second)
+    write_segment(study.path, [row(first, 0.1), row(first, math.nan, 16, status=Status.SKIPPED)])
+    status = status_of(study.read())
+    assert [status[key] for key in ("planned", "ok", "skipped", "missing")] == [5, 1, 1, 3]
+
+
+def test_a_damaged_segment_is_named_and_left_out(study):
+    request = plan().request
+    register(study, request)
+    write_segment(study.path, [row(request, 0.1)])
+    (segment,) = (study.path / "journal").iterdir()
+    write_segment(study.path, [row(request, 0.2, m=16)])
+    segment.write_bytes(segment.read_bytes().replace(b"greedy", b"greedz"))
+    with pytest.warns(UserWarning, match=segment.name):
+        assert errors(study) == [-1, -1, 0.2, -1]
+
+
+def test_a_newer_format_is_refused(study):
+    register(study, plan().request)
+    (study.path / "plans" / "000002.json").write_text(json.dumps({"format": 2}))
+    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
+        gp.open_results(study.path)
+
+
+def test_finding_a_study(tmp_path):
+    with pytest.raises(InputError, match="no study in"):
+        gp.open_results(tmp_path / "nowhere")
+    for name in "first", "second":
+        register(study_to_write(tmp_path, name), plan(name=name).request)
+    before = files(tmp_path)
+    assert gp.open_results(tmp_path, "second").attrs["study"] == "second"
+    assert files(tmp_path) == before
+    with pytest.raises(InputError, match="Name one of: first, second"):
+        gp.open_results(tmp_path)
+    with pytest.raises(InputError, match="Did you mean 'second'"):
+        gp.open_results(tmp_path, "secnd")

@@ -1,0 +1,126 @@
+import math
+
+import numpy as np
+import oracles
+import pytest
+from scipy import stats
+
+from geopac_dist.problems.error import ErrorMeter
+from geopac_dist.problems.noise import Flip
+from geopac_dist.problems.registry import DISTRIBUTIONS, TARGETS
+from geopac_dist.problems.source import Source, draw_concept
+
+
+def source(target="parity", distribution="uniform", d=2, s=3, eta=0.0, key="key", **params):
+    points = DISTRIBUTIONS[distribution]()
+    concept = draw_concept(key, TARGETS[target](**params), points, d, s)
+    return Source(key, d, concept, points, Flip(), eta)
+
+
+@pytest.mark.parametrize("distribution", DISTRIBUTIONS)
+@pytest.mark.parametrize("target", TARGETS)
+def test_both_classes_have_a_fair_share(target, distribution):
+    for d, s in [(1, 1), (1, 3), (2, 1), (2, 12), (3, 4), (6, 70)]:
+        _, y = source(target, distribution, d, s, key=f"{d} {s}").examples(0, 8000)
+        assert 0.2 <= y.mean() <= 0.8
+
+
+@pytest.mark.parametrize("s", [3, 70])
+@pytest.mark.parametrize(
+    ("target", "rule"),
+    [
+        ("parity", lambda inside: inside.sum(axis=1) % 2 == 1),
+        ("intersection", lambda inside: inside.all(axis=1)),
+        ("union", lambda inside: inside.any(axis=1)),
+    ],
+)
+def test_labels_follow_the_planes(target, rule, s):
+    drawn = source(target, s=s)
+    X, y = drawn.examples(0, 3000)
+    assert drawn.concept.planes.shape == (s, 3)
+    assert (y == rule(oracles.sides(X, drawn.concept.planes))).all()
+
+
+def test_a_random_target_gives_each_cell_one_label_by_a_fair_coin():
+    drawn = source("random", s=30)
+    X, y = drawn.examples(0, 20_000)
+    inside = oracles.sides(X, drawn.concept.planes)
+    cells = np.unique(np.column_stack([inside, y]), axis=0)
+    assert len(cells) == len(np.unique(inside, axis=0)) > 150
+    assert stats.binomtest(cells[:, -1].sum(), len(cells)).pvalue > 1e-3
+    like_parity = (cells.sum(axis=1) % 2).sum()
+    assert stats.binomtest(like_parity, len(cells)).pvalue > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("distribution", "law"),
+    [
+        ("uniform", stats.uniform()),
+        ("gaussian", stats.norm()),
+        ("cauchy", stats.cauchy()),
+        ("sphere", stats.uniform(-1, 2)),  # Archimedes.
+    ],
+)
+def test_coordinates_have_their_law(distribution, law):
+    X, _ = source(distribution=distribution, d=3).examples(0, 10_000)
+    assert min(stats.kstest(column, law.cdf).pvalue for column in X.T) > 1e-3
+
+
+def test_clusters_are_tight_and_far_apart():
+    X, _ = source(distribution="clusters").examples(0, 1000)
+    distances = np.linalg.norm(X[:, None] - X, axis=2)
+    assert not ((distances > 0.05) & (distances < 0.25)).any()
+    assert len(np.unique(distances < 0.05, axis=0)) == 5
+
+
+def test_boundary_points_are_uniform_ones_moved_towards_the_planes():
+    near, plain = source(distribution="boundary"), source()
+    planes = near.concept.planes
+    (X, y), (before, labels) = near.examples(0, 2000), plain.examples(0, 2000)
+    gaps = [np.abs(Z @ planes[:, :-1].T - planes[:, -1]).min(axis=1) for Z in (X, before)]
+    assert gaps[0] == pytest.approx(0.05 * gaps[1])
+    assert (y == labels).all()
+
+
+@pytest.mark.parametrize("distribution", DISTRIBUTIONS)
+def test_any_range_of_rows_is_part_of_one_stream(distribution):
+    drawn = source(distribution=distribution, eta=0.2)
+    X, y = drawn.examples(0, 10_000)
+    for start, stop in [(0, 1), (0, 4096), (4095, 4097), (3000, 9000), (5, 5)]:
+        part_X, part_y = drawn.examples(start, stop)
+        assert np.array_equal(part_X, X[start:stop])
+        assert np.array_equal(part_y, y[start:stop])
+    assert not np.array_equal(drawn.test_points(0, 100), X[:100])
+
+
+def test_noise_flips_its_share_of_the_same_points_and_is_nested():
+    (X, clean), (X1, some), (X2, more) = (source(eta=e).examples(0, 50_000) for e in (0, 0.1, 0.3))
+    assert np.array_equal(X, X1)
+    assert np.array_equal(X, X2)
+    assert (some != clean).mean() == pytest.approx(0.1, abs=0.005)
+    assert (more != clean)[clean].mean() == pytest.approx(0.3, abs=0.015)
+    assert (more != clean)[some != clean].all()
+
+
+@pytest.mark.parametrize("error", [0.4, 0.02, 0.001])
+def test_the_error_is_measured_to_its_precision_without_noise(error):
+    estimates = []
+    for key in range(12):
+        drawn = source(s=1, eta=0.3, key=str(key), planes=[[1, 0, 0.5]])
+        estimate, n = ErrorMeter().measure(lambda X: X[:, 0] > 0.5 + error, drawn)
+        needed = (1 - estimate) / estimate / 0.05**2
+        assert max(needed, 10_000) <= n <= max(1.5 * needed + 4096, 12_288)
+        estimates.append(estimate)
+    assert np.mean(estimates) == pytest.approx(error, rel=0.05)
+
+
+def test_a_perfect_hypothesis_is_tested_on_max_points():
+    drawn = source()
+    assert ErrorMeter(max_points=20_001).measure(drawn.concept, drawn) == (0, 20_001)
+
+
+def test_the_error_is_exact_on_a_lattice():
+    drawn = source(distribution="lattice", s=1, planes=[[1, 0, 15.5]])
+    assert ErrorMeter().measure(lambda X: X[:, 0] > 18, drawn) == (3 / 32, math.inf)
+    X, _ = drawn.examples(0, 20_000)
+    assert np.array_equal(np.unique(X, axis=0), drawn.distribution.support(2))
