@@ -13,12 +13,25 @@ from geopac_dist.errors import NotApplicableError
 if TYPE_CHECKING:
     from geopac_dist.analysis.replay import replay
     from geopac_dist.archive.studies import open_results
+    from geopac_dist.engine.fits import fit_sharded
     from geopac_dist.engine.runs import run
+    from geopac_dist.learners.noisy_oracle import NoisyOracle
     from geopac_dist.learners.registry import make_learner
 
-__all__ = ["NotApplicableError", "__version__", "make_learner", "open_results", "replay", "run"]
+__all__ = [
+    "NoisyOracle",
+    "NotApplicableError",
+    "__version__",
+    "fit_sharded",
+    "make_learner",
+    "open_results",
+    "replay",
+    "run",
+]
 
 _HOMES = {
+    "NoisyOracle": "learners.noisy_oracle",
+    "fit_sharded": "engine.fits",
     "make_learner": "learners.registry",
     "open_results": "archive.studies",
     "replay": "analysis.replay",

@@ -1,6 +1,15 @@
 """Seeded samples, most of them awkward."""
 
+import zlib
+
 import numpy as np
+
+#: By d, a number of points that brute force can take.
+SIZES = {1: 30, 2: 24, 3: 14, 4: 11, 5: 10}
+
+
+def seeded(*words):
+    return np.random.default_rng(zlib.crc32(repr(words).encode()))
 
 
 def parity(m, d=2, seed=0, eta=0.0, s=3):

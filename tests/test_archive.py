@@ -117,6 +117,38 @@ def test_accepted_rows_stay_until_a_later_redo(study):
     assert errors(study) == [-1, 0.3, 0.4, -1]
 
 
+def test_other_labels_of_the_same_code_go_stale_with_it(study):
+    def swept(limit):
+        return plan(
+            learners=["w"], learner={"w": {"use": "greedy", "sweep": {"work_limit": [limit]}}}
+        )
+
+    old = swept(1).request
+    new = at_version(swept(2).request, "2", ("learner", "w[work_limit=2]"))
+    register(study, old)
+    write_segment(study.path, [row(old, 0.1, learner="w[work_limit=1]")])
+    with pytest.raises(InputError, match="--redo w "):
+        register(study, new)
+    assert register(study, new, redo=["w"]).rows.empty
+
+
+def test_going_back_to_an_accepted_version_lets_its_retry_count(study):
+    old = plan().request
+    new = at_version(old, "2")
+    register(study, old)
+    register(study, new, accept=["greedy"])
+    write_segment(study.path, [row(new, math.nan, status=Status.FAILED)])
+    register(study, old)
+    write_segment(study.path, [row(old, 0.1)])
+    assert errors(study)[0] == 0.1
+
+
+def test_a_label_cannot_be_respelt(study):
+    register(study, plan(learners=["Q"], learner={"Q": {"use": "greedy"}}).request)
+    with pytest.raises(InputError, match="'q' was spelt 'Q'"):
+        register(study, plan(learners=["Q"], learner={"q": {"use": "halfspace"}}).request)
+
+
 def test_a_new_version_needs_no_decision_while_there_are_no_rows(study):
     register(study, plan().request)
     results = register(study, at_version(plan().request, "2"))

@@ -11,10 +11,20 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import geopac_dist as gp
 from geopac_dist.geometry.margin import widest_plane
 
-NAMES = ["greedy", "halfspace"]
+EXACT = ["greedy", "halfspace"]
+NAMES = [*EXACT, "sq", "parallel-cover"]
 
 
-@parametrize_with_checks([gp.make_learner(name) for name in NAMES])
+def past_the_limit(learner):
+    """These checks have more points and dimensions than can be listed."""
+    checks = ["check_dtype_object", "check_positive_only_tag_during_fit"]
+    return dict.fromkeys(checks, "too many splits") if "beta" in learner.get_params() else {}
+
+
+@parametrize_with_checks(
+    [*map(gp.make_learner, NAMES), gp.make_learner("sq", candidates=10)],
+    expected_failed_checks=past_the_limit,
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -50,7 +60,7 @@ def test_one_class_gives_a_constant(name, m, d, label):
     assert set(learner.predict(X * 5 - 2)) == {label}
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [*EXACT, "parallel-cover"])
 def test_a_point_with_both_labels_takes_its_majority(name):
     learner = gp.make_learner(name).fit([[0], [0], [0], [1], [1], [1]], list("aababb"))
     assert learner.predict([[0], [1]]).tolist() == ["a", "b"]
@@ -90,7 +100,7 @@ def test_the_plane_of_two_points_lies_midway():
     assert learner.hyperplanes_[0] == pytest.approx([0.5**0.5, 0.5**0.5, 2**0.5])
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", EXACT)
 def test_a_fit_out_of_reach_is_refused_with_the_way_out(name):
     with pytest.raises(gp.NotApplicableError, match=r"2,000 distinct points in 9 dim.*work_limit"):
         gp.make_learner(name).fit(*parity(2000, d=9))
@@ -139,6 +149,9 @@ def test_a_fitted_learner_is_small_and_survives_pickling():
         ("greedy", {"worklimit": 5}, "Did you mean 'work_limit'"),
         ("greedy", {"work_limit": 0}, "work_limit must be"),
         ("greedy", {"work_limit": "fast"}, "work_limit must be"),
+        ("sq", {"eta": 0.5}, "eta must be"),
+        ("sq", {"candidates": 1}, "candidates must be"),
+        ("parallel-cover", {"beta": 0.1}, "beta must be"),
         ("no.such:Class", {}, "Cannot import"),
         ("json:loads", {}, "not a classifier"),
     ],

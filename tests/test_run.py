@@ -149,8 +149,11 @@ def test_a_trial_has_one_native_thread_unless_it_asks(client, tmp_path):
     assert (grid.n_rounds == xr.DataArray([1, 2], dims="learner")).all()
 
 
-@pytest.mark.parametrize("choice", [{"workers": 0}, {"client": 3}, {"client": "a", "workers": 1}])
+@pytest.mark.parametrize(
+    "choice",
+    [{"workers": 0}, {"client": 3}, {"client": "127.0.0.1:port"}, {"client": "a", "workers": 1}],
+)
 def test_a_wrong_cluster_writes_nothing(tmp_path, choice):
-    with pytest.raises(ValueError, match=r"workers|client"):
+    with pytest.raises(ValueError, match=r"workers|client|address"):
         gp.run(spec(), tmp_path, **choice)
     assert not list(tmp_path.iterdir())

@@ -1,28 +1,26 @@
 """The best-split search against brute force."""
 
-import zlib
-
 import numpy as np
 import oracles
 import pytest
-from samples import CLOUDS, DISGUISES, SHAPES, parity
+from samples import CLOUDS, DISGUISES, SHAPES, SIZES, parity, seeded
 
 import geopac_dist as gp
-from geopac_dist.geometry import rounds, search
+from geopac_dist.geometry import rounds
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.cones import ConeTree
 from geopac_dist.geometry.frames import pack
 from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.scores import PAIRS
+from geopac_dist.geometry.search import Search
 from geopac_dist.geometry.stack import Stack
 from geopac_dist.geometry.tree import Span
 
-SIZES = {1: 30, 2: 24, 3: 14, 4: 11, 5: 10, 6: 10}
 ENDLESS = 2**62
 
 
-def seeded(*words):
-    return np.random.default_rng(zlib.crc32(repr(words).encode()))
+def best_split(partition, score, **options):
+    return Search(partition.cloud).best_split(partition, score, **options)
 
 
 @pytest.fixture(params=["cones", "assignments"])
@@ -115,7 +113,7 @@ def test_the_two_searches_agree_past_the_reach_of_brute_force(d, m, monkeypatch)
         gains = []
         for cones in (True, False):
             monkeypatch.setattr(rounds, "cones_are_quicker", lambda n, d, cones=cones: cones)
-            gains.append((split := search.best_split(partition, PAIRS)).gain)
+            gains.append((split := best_split(partition, PAIRS)).gain)
         assert gains[0] == gains[1] > 0
         partition = partition.cut(split.plane)
 
@@ -128,7 +126,7 @@ def test_a_score_that_penalises_parting_like_examples(d):
     y, splits = rng.random(len(X)) < 0.5, oracles.all_splits(X)
     partition, together = Partition.whole(Cloud.of(X, y)), np.ones((len(X), len(X)), bool)
     for _ in range(3):
-        split = search.best_split(partition, PAIRS._replace(unlike=7, like=3))
+        split = best_split(partition, PAIRS._replace(unlike=7, like=3))
         assert split.gain == oracles.pair_gains(splits, y, together, 3, 7).max() > 0
         partition = partition.cut(split.plane)
         side = oracles.sides(X, split.plane[None])[:, 0]
@@ -137,9 +135,9 @@ def test_a_score_that_penalises_parting_like_examples(d):
 
 def test_nothing_is_found_under_the_gain_needed():
     partition = Partition.whole(Cloud.of(*parity(500)))
-    best = search.best_split(partition, PAIRS)
-    assert np.array_equal(search.best_split(partition, PAIRS, need=best.gain).plane, best.plane)
-    assert search.best_split(partition, PAIRS, need=best.gain + 1).plane is None
+    best = best_split(partition, PAIRS)
+    assert np.array_equal(best_split(partition, PAIRS, need=best.gain).plane, best.plane)
+    assert best_split(partition, PAIRS, need=best.gain + 1).plane is None
 
 
 @pytest.mark.usefixtures("either_search")
@@ -160,7 +158,7 @@ def test_ties_go_the_same_way_however_the_tree_is_cut_up(seed):
         first = min(leaves, key=lambda leaf: (-leaf.gain, leaf.path))
         assert (first.gain, first.path) == (whole.gain, whole.path)
         assert np.array_equal(first.plane, whole.plane)
-        partition = partition.cut(search.best_split(partition, PAIRS).plane)
+        partition = partition.cut(best_split(partition, PAIRS).plane)
 
 
 def test_a_stack_that_is_too_small_grows():

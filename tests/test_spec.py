@@ -1,3 +1,6 @@
+import importlib
+import sys
+
 import numpy as np
 import pytest
 from specs import TOML, plan, spec
@@ -37,6 +40,12 @@ def variant(kind="learner", **table):
         ({"grid": {"m": {"from": 8, "too": 4}}}, "Did you mean 'to'"),
         ({"trials": 10**8}, "the limit is 50,000,000"),
         ({"trials": 0}, "trials"),
+        ({"shard": "yes"}, 'shard: must be true, false or "auto"'),
+        ({"learner": {"gredy": {"work_limit": 5}}}, "needs `use`. Did you mean 'greedy'"),
+        ({"distribution": {"clusters": {"sprad": 3}}}, "Did you mean 'spread'"),
+        (variant(use="greedy", name="x"), "no parameter 'name'"),
+        (variant(use="greedy", run={"memory": 8}), "from 1MB up"),
+        ({"learners": ["__main__:Mine"]}, "workers cannot import"),
         ({"seed": -1}, "seed"),
         ({"name": "../up"}, "cannot be a folder's name"),
         ({"name": ".."}, "cannot be a folder's name"),
@@ -104,6 +113,26 @@ def test_other_ways_to_write_one_study_give_one_request():
         timeout=5,
     )
     assert odd.request.to_json() == usual.request.to_json()
+
+
+def test_a_variant_that_is_not_listed_gets_a_warning():
+    with pytest.warns(UserWarning, match="not listed in problem.target"):
+        plan(target={"fixed": {"use": "parity", "instance": 1}})
+
+
+def test_reloading_an_edited_learner_changes_its_version_and_not_its_definition(
+    tmp_path, monkeypatch
+):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    meanings = []
+    for default in 5, 3:
+        source = f"class Mine:\n    fit = predict = None\n    def __init__(self, k={default}): ..."
+        (tmp_path / "edited.py").write_text(source)
+        importlib.reload(importlib.import_module("edited"))
+        meanings.append(plan(**variant(use="edited:Mine", k=3)).request.meanings["learner", "mine"])
+    assert meanings[0].definition == meanings[1].definition
+    assert meanings[0].versions != meanings[1].versions
 
 
 def test_a_ladder_of_m():

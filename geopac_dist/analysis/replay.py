@@ -59,13 +59,18 @@ def _choose(ds: xr.Dataset, dim: str, coords: dict[str, Any]) -> Any:
     if dim in coords:
         wanted = np.asarray(coords[dim]).tolist()
         wanted = round_eta(wanted) if dim == "eta" and isinstance(wanted, float) else wanted
-        values = [value for value in axis if value == wanted]
+        values = [value for value in axis if _folded(value) == _folded(wanted)]
     if dim == "problem":
         for place, kind in enumerate(PROBLEM_KINDS):
             if kind in coords:
-                values = [value for value in values if value.split("/")[place] == coords[kind]]
+                part = _folded(coords[kind])
+                values = [value for value in values if _folded(value).split("/")[place] == part]
     if len(values) != 1:
         listed = ", ".join(map(repr, axis[:_MOST_LISTED])) + ", ..." * (len(axis) > _MOST_LISTED)
         cause = "Say which" if values else "The grid has no such"
         raise InputError(f"{cause} {dim}: pass {dim}= one of {listed}.")
     return values[0]
+
+
+def _folded(value: Any) -> Any:
+    return value.casefold() if isinstance(value, str) else value

@@ -36,6 +36,13 @@ _SCHEMA = pa.schema(
     }
 )
 
+_ROUND = {
+    "gain": pa.float64(),
+    "pair_error": pa.float64(),
+    "cells": pa.int64(),
+    "seconds": pa.float64(),
+}
+
 
 class Row(NamedTuple):
     """A finished trial, under its labels."""
@@ -50,7 +57,7 @@ def write_segment(study: Path, rows: Sequence[Row]) -> None:
     """Add rows to the journal, durably."""
     problems, learners, trials, outcomes = zip(*rows, strict=True)
     recipes, *numbers = zip(*trials, strict=True)
-    statuses, measures, messages, tracebacks = zip(*outcomes, strict=True)
+    statuses, measures, messages, tracebacks, traces = zip(*outcomes, strict=True)
     columns = {
         "problem": problems,
         "learner": learners,
@@ -63,14 +70,15 @@ def write_segment(study: Path, rows: Sequence[Row]) -> None:
         **{f"{kind}_version": [recipe.versions[kind] for recipe in recipes] for kind in KINDS},
         "written": [time.time_ns() // 1000] * len(rows),
     }
-    sink = pa.BufferOutputStream()
-    pq.write_table(pa.table(columns, schema=_SCHEMA), sink, compression="zstd")
+    table, sink = pa.table(columns, schema=_SCHEMA), pa.BufferOutputStream()
+    table = table.append_column("trace", pa.array(traces, pa.list_(pa.struct(_ROUND))))
+    pq.write_table(table, sink, compression="zstd")
     data = sink.getvalue().to_pybytes()
     create_file(study / "journal" / f"{hashlib.sha256(data).hexdigest()}.parquet", data)
 
 
 def read_journal(study: Path) -> tuple[pd.DataFrame, list[str]]:
-    """Every row, and the hashes of the segments. A damaged one is left out, with a warning."""
+    """Every row, less its trace, and the segments' hashes. A damaged one is left out and named."""
     tables, hashes = [_SCHEMA.empty_table()], []
     for path in listing(study / "journal", ".parquet"):
         with explained("read", path):
@@ -83,7 +91,9 @@ def read_journal(study: Path) -> tuple[pd.DataFrame, list[str]]:
                 stacklevel=2,
             )
             continue
-        tables.append(pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False))
+        segment = pq.ParquetFile(pa.BufferReader(data))
+        columns = [name for name in segment.schema_arrow.names if name != "trace"]
+        tables.append(segment.read(columns, use_threads=False))
         hashes.append(path.stem)
     table = pa.concat_tables(tables, promote_options="permissive")
     del tables

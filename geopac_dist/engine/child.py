@@ -1,8 +1,8 @@
 """The process in which a worker's trials run, so that one can be killed without the worker.
 
-It is sent a list of trials and a number of seconds. It answers with None when it has loaded their
-code, or else with the reason why it cannot; then with an outcome for each trial that it starts
-within those seconds; then with None.
+It is sent a list of trials, a number of seconds, and whether to keep traces. It answers with None
+when it has loaded their code, or else with the reason why it cannot; then with an outcome for each
+trial that it starts within those seconds; then with None.
 """
 
 import faulthandler
@@ -22,14 +22,14 @@ from geopac_dist.study.trial import run_trial
 def serve(connection: Connection) -> None:
     """Run batches until the worker hangs up."""
     while True:
-        trials, seconds = connection.recv()
+        trials, seconds, trace = connection.recv()
         obstacle = _obstacle(trials)
         connection.send(obstacle)
         if obstacle is not None:
             return
         end = time.monotonic() + seconds
         for trial in trials:
-            connection.send(run_trial(trial))
+            connection.send(run_trial(trial, trace=trace))
             if time.monotonic() > end:
                 break
         connection.send(None)

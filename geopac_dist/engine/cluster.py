@@ -1,17 +1,20 @@
-"""Getting a Dask client."""
+"""Getting a Dask client, and asking it about its cluster."""
 
 import contextlib
 import logging
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
 from importlib.machinery import ModuleSpec
 from multiprocessing import resource_tracker
+from typing import Any
 
 import dask
 from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster
+from distributed import Client, Future, LocalCluster, wait
+from distributed.comm.addressing import get_address_host_port
 
 from geopac_dist.errors import ClusterError, InputError
 
@@ -29,11 +32,21 @@ def check_choice(client: object, workers: object) -> None:
         raise InputError(f"workers must be from 1 to {MOST_WORKERS}, not {workers!r}.")
     if client is not None and not isinstance(client, Client | str):
         raise InputError(f"client must be a distributed.Client or an address, not {client!r}.")
+    if isinstance(client, str):
+        try:
+            get_address_host_port(client)
+        except (ValueError, NotImplementedError) as error:
+            raise InputError(
+                f"{client!r} is not an address like tcp://HOST:PORT: {error}"
+            ) from None
 
 
 @contextlib.contextmanager
 def connect(client: Client | str | None, workers: int | None, most: int) -> Iterator[Client]:
-    """The caller's client, one for an address, or else a local cluster of up to `most` workers."""
+    """The caller's client, one for an address, or else a local cluster.
+
+    By default that has a worker for each core, but no more than `most`.
+    """
     if isinstance(client, Client):
         yield client
     elif client is not None:
@@ -47,6 +60,28 @@ def connect(client: Client | str | None, workers: int | None, most: int) -> Iter
         size = workers or min(CPU_COUNT, most)
         with _local_cluster(size) as cluster, Client(cluster, set_as_default=False) as own:
             yield own
+
+
+def check_connection(client: Client) -> None:
+    """Raise ClusterError if the scheduler is gone."""
+    if client.status != "running":
+        raise ClusterError("The connection to the Dask scheduler is lost.")
+
+
+def slot_places(client: Client) -> list[str]:
+    """A worker's address for each of its threads, with different workers first."""
+    try:
+        threads = client.nthreads(callback_timeout=5)
+    except (OSError, AttributeError):  # The scheduler is gone, as the client will soon notice.
+        return []
+    slots = sorted((k, address) for address, n in threads.items() for k in range(n))
+    return [address for _, address in slots]
+
+
+def wait_for(client: Client, futures: Iterable[Future[Any]], seconds: float, when: str) -> None:
+    """`distributed.wait`, which here just returns at a time-out or a cancellation."""
+    with contextlib.suppress(TimeoutError, CancelledError), client.as_current():
+        wait(list(futures), timeout=seconds, return_when=when)
 
 
 @contextlib.contextmanager

@@ -9,10 +9,12 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 import numpy as np
-from distributed import Client, Future, KilledWorker, wait
+from distributed import Client, Future, KilledWorker
 
 from geopac_dist.archive.journal import Row
+from geopac_dist.engine.cluster import check_connection, slot_places, wait_for
 from geopac_dist.engine.progress import Report
+from geopac_dist.engine.sharded_trials import run_sharded
 from geopac_dist.engine.supervisor import cancel
 from geopac_dist.engine.worker import Batch, Finished, Job, run_batch
 from geopac_dist.errors import ClusterError
@@ -21,6 +23,7 @@ from geopac_dist.study.backlog import BATCH_SECONDS, Backlog
 from geopac_dist.study.extent import CELL_DIMS
 from geopac_dist.study.plan import Plan
 from geopac_dist.study.records import Trial
+from geopac_dist.study.sharding import sharded_cells
 
 _SAVE_SECONDS = 4.0
 _WAIT_SECONDS = 0.5
@@ -38,7 +41,8 @@ class Dispatcher:
             range(plan.extent.trials),
             *(plan.extent.axes[dim] for dim in CELL_DIMS),
         ]
-        self._shape = todo.shape
+        self._plan = plan
+        self._todo = todo
         self._recipe = functools.cache(plan.request.recipe)
         self._limits = functools.cache(plan.limits_for)
         self._backlog = Backlog(todo)
@@ -61,16 +65,17 @@ class Dispatcher:
             self._flush()
 
     def _loop(self, report: Report) -> None:
-        saved = counted = float("-inf")
-        slots = 0
+        while not (slots := len(slot_places(self._client))):
+            check_connection(self._client)
+            report(0, 0)
+            time.sleep(_WAIT_SECONDS)
+        sharded = self._todo & sharded_cells(self._plan, self._todo, slots)
+        self._backlog = Backlog(self._todo & ~sharded)
+        saved, counted = float("-inf"), time.monotonic()
         while self._backlog or self._flying:
-            if self._client.status != "running":
-                raise ClusterError(
-                    "The connection to the Dask scheduler is lost. The finished trials are saved,"
-                    " and the same command goes on from them."
-                )
+            check_connection(self._client)
             if not slots or time.monotonic() > counted + _COUNT_SECONDS:
-                slots, counted = self._count_slots(), time.monotonic()
+                slots, counted = len(slot_places(self._client)), time.monotonic()
             # With a second batch waiting for each slot, no worker waits for the driver.
             while self._backlog and len(self._flying) < 2 * slots:
                 self._submit(self._backlog.take(slots))
@@ -79,27 +84,33 @@ class Dispatcher:
             if self._unsaved and time.monotonic() > saved + _SAVE_SECONDS:
                 self._flush()
                 saved = time.monotonic()
+        for problem, learner, trial in self._trials(np.flatnonzero(sharded).tolist()).values():
+            self._flush()
+            report(self._done, slots)
+            timeout = self._limits(problem, learner).timeout
+            outcome = run_sharded(trial, self._client, timeout, trace=self._plan.trace)
+            self._unsaved.append(Row(problem, learner, trial, outcome))
+            self._done += 1
         report(self._done, slots)
 
-    def _count_slots(self) -> int:
-        try:
-            threads = self._client.nthreads(callback_timeout=5)
-        except (OSError, AttributeError):  # The scheduler is gone, as the client will soon notice.
-            return 0
-        return sum(threads.values())
-
-    def _submit(self, places: list[int]) -> None:
-        jobs, sent = [], {}
-        along = np.transpose(np.unravel_index(places, self._shape)).tolist()
-        for place, indices in zip(places, along, strict=True):
+    def _trials(self, places: list[int]) -> dict[int, tuple[str, str, Trial]]:
+        """The labels and the identity of the trial at each flat index of `todo`."""
+        trials = {}
+        along = np.transpose(np.unravel_index(np.array(places, np.int64), self._todo.shape))
+        for place, indices in zip(places, along.tolist(), strict=True):
             number, problem, learner, d, s, eta, m = (
                 axis[index] for axis, index in zip(self._axes, indices, strict=True)
             )
             trial = Trial(self._recipe(problem, learner), d, s, eta, m, number)
+            trials[place] = problem, learner, trial
+        return trials
+
+    def _submit(self, places: list[int]) -> None:
+        jobs, sent = [], self._trials(places)
+        for place, (problem, learner, trial) in sent.items():
             limits = self._limits(problem, learner)
             jobs.append(Job(place, trial, limits.timeout, limits.memory, limits.threads or 1))
-            sent[place] = problem, learner, trial
-        batch = Batch(self._id, jobs, seconds=2 * BATCH_SECONDS)
+        batch = Batch(self._id, jobs, seconds=2 * BATCH_SECONDS, trace=self._plan.trace)
         future = self._client.submit(run_batch, batch, key=f"trials-{uuid.uuid4().hex}")
         self._flying[future] = sent
 
@@ -107,8 +118,7 @@ class Dispatcher:
         if not self._flying:
             time.sleep(seconds)
             return
-        with contextlib.suppress(TimeoutError, CancelledError), self._client.as_current():
-            wait(list(self._flying), timeout=seconds, return_when=when)
+        wait_for(self._client, self._flying, seconds, when)
         for future in [future for future in self._flying if future.done()]:
             outcomes = self._result(future).outcomes
             sent = self._flying.pop(future)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import xarray as xr
+from dask.system import CPU_COUNT
 from distributed import Client
 
 from geopac_dist.archive.grid import to_dataset
@@ -17,6 +18,7 @@ from geopac_dist.engine.cluster import check_choice, connect
 from geopac_dist.engine.dispatch import Dispatcher
 from geopac_dist.engine.progress import show_progress
 from geopac_dist.study.plan import Plan, make_plan
+from geopac_dist.study.sharding import sharded_cells
 from geopac_dist.study.spec import SpecLike, read_spec
 
 
@@ -99,9 +101,10 @@ def execute(
     if not dry_run:
         del results
         if missing:
+            shares = missing < CPU_COUNT and sharded_cells(plan, todo, CPU_COUNT).any()
             with (
                 show_progress(name, missing, in_logs=log_progress) as report,
-                connect(client, workers, most=missing) as cluster,
+                connect(client, workers, most=CPU_COUNT if shares else missing) as cluster,
             ):
                 save = functools.partial(write_segment, study.path)
                 Dispatcher(plan, todo, cluster, save).run(report)

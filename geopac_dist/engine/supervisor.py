@@ -74,10 +74,10 @@ class Child:
         """Whether it has not been stopped."""
         return not self._connection.closed
 
-    def start_batch(self, run: str, trials: list[Trial], seconds: float) -> None:
+    def start_batch(self, run: str, trials: list[Trial], seconds: float, trace: bool) -> None:
         """Send trials, and wait until their code is loaded: that time counts against no limit."""
         with contextlib.suppress(ConnectionError):  # The next line reports how it died.
-            self._connection.send((trials, seconds))
+            self._connection.send((trials, seconds, trace))
         obstacle = self.receive(run)
         if obstacle is not None:
             raise self._stop(Status.FAILED, obstacle)

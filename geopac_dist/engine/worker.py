@@ -21,10 +21,11 @@ class Job(NamedTuple):
 class Batch:
     """Some jobs of one run. A class, so that Dask does not search it for keys."""
 
-    def __init__(self, run: str, jobs: list[Job], seconds: float) -> None:
+    def __init__(self, run: str, jobs: list[Job], seconds: float, *, trace: bool) -> None:
         self.run = run
         self.jobs = jobs
         self.seconds = seconds  #: No trial is started after this long.
+        self.trace = trace
 
 
 class Finished:
@@ -42,7 +43,9 @@ def run_batch(batch: Batch) -> Finished:
     for last_try in (False, True):
         with borrow_child(threads) as child:
             try:
-                child.start_batch(batch.run, [job.trial for job in jobs], batch.seconds)
+                child.start_batch(
+                    batch.run, [job.trial for job in jobs], batch.seconds, batch.trace
+                )
             except StoppedError as stopped:
                 if stopped.status == Status.MISSING:
                     break

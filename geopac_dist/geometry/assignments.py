@@ -37,8 +37,6 @@ _POINTS = struct(
 class AssignmentTree:
     """The tree of assignments over points sorted by cell."""
 
-    passes: tuple[float, ...] = (1.0,)
-
     def __init__(
         self, z: Floats, pos: Ints, neg: Ints, cell: Ints, floor: Floats, score: Score
     ) -> None:

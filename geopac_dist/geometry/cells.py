@@ -37,19 +37,31 @@ class CellLabels:
     slots: Ints  #: A hash table of rows of `known`.
 
     @classmethod
-    def by_majority(cls, planes: Floats, members: Floats, pos: Ints, neg: Ints) -> "CellLabels":
-        """Label the cell of each member by its counts. A tie takes the overall majority."""
-        positive = (pos > neg) | (pos == neg) & (pos.sum() > neg.sum())
-        known = signatures(members, planes)
+    def by_majority(cls, planes: Floats, known: Ints, pos: Ints, neg: Ints) -> "CellLabels":
+        """Label each known cell by its counts of examples."""
+        return cls.by_votes(planes, known, np.where(majority(pos, neg), 1, -1) * (pos + neg))
+
+    @classmethod
+    def by_votes(cls, planes: Floats, known: Ints, votes: Ints) -> "CellLabels":
+        """Label each known cell by the sign of its vote."""
         slots = np.full(8 << len(known).bit_length(), -1)
         _index(known, slots)
-        return cls(planes, known, np.where(positive, 1, -1) * (pos + neg), slots)
+        return cls(planes, known, votes, slots)
 
     def __call__(self, X: Floats) -> Bools:
         """Whether each point is positive."""
-        labels = np.empty(len(X), np.bool_)
-        _label(signatures(X, self.planes), self.known, self.votes, self.slots, labels)
+        return self.of_cells(signatures(X, self.planes))
+
+    def of_cells(self, cells: Ints) -> Bools:
+        """Whether each signature's cell is positive."""
+        labels = np.empty(len(cells), np.bool_)
+        _label(cells, self.known, self.votes, self.slots, labels)
         return labels
+
+
+def majority(pos: Ints, neg: Ints) -> Bools:
+    """Whether each cell is positive. A tie takes the majority of all."""
+    return np.asarray((pos > neg) | (pos == neg) & (pos.sum() > neg.sum()))
 
 
 @kernel(constant(float, 2), constant(float, 2), array(np.int64, 2), array(float, 2))

@@ -36,7 +36,7 @@ class Cloud:
         neg = np.diff(firsts, append=len(X)) - pos
         X = np.ascontiguousarray(np.take(X, firsts, axis=0)) + 0.0  # Makes -0.0 into 0.0.
         scale = np.array([_scale(column) for column in X.T])
-        return cls(X, pos, neg, scale, _spanning_columns(X, scale))
+        return cls(X, pos, neg, scale, _columns(X, scale))
 
 
 def standardise(X: Floats, scale: Floats) -> tuple[Floats, Floats, Floats]:
@@ -64,22 +64,24 @@ def _middle(values: Floats) -> float:
     return float(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
-def _spanning_columns(X: Floats, scale: Floats) -> Ints:
-    """Find the columns by Gaussian elimination, which a few rows usually settle."""
+def _columns(X: Floats, scale: Floats) -> Ints:
+    """A few rows usually show that every column is needed."""
     d = X.shape[1]
-    pivots = _pivots(X[:: max(len(X) // 64, 1)], scale)
-    if len(pivots) < min(d, _MOST_PIVOTS) and len(X) >= 128:
-        pivots = _pivots(X, scale)
-    return np.arange(d) if len(pivots) == _MOST_PIVOTS else np.sort(np.array(pivots, np.int64))
+    for rows in X[:: max(len(X) // 64, 1)], X:
+        z, _, floor = standardise(rows, scale)
+        columns = spanning_columns(z, floor, most=_MOST_PIVOTS)
+        if len(columns) == min(d, _MOST_PIVOTS):
+            return np.arange(d)
+    return columns
 
 
-def _pivots(X: Floats, scale: Floats) -> list[int]:
-    z, _, floor = standardise(X, scale)
+def spanning_columns(z: Floats, floor: Floats, most: int) -> Ints:
+    """Up to `most` columns of which the others are affine functions, by Gaussian elimination."""
     noise = TOLERANCE * np.abs(z) + floor
     origin = np.abs(z).max(axis=1).argmin()
     left, noise = z - z[origin], noise + noise[origin]
     pivots: list[int] = []
-    while len(pivots) < min(z.shape[1], _MOST_PIVOTS):
+    while len(pivots) < min(z.shape[1], most):
         # What is left over counts only where it stands out from the noise of its own entry.
         real = np.where(np.abs(left) > noise / 2, np.abs(left), 0.0)
         row, column = divmod(int(real.argmax()), z.shape[1])
@@ -87,4 +89,4 @@ def _pivots(X: Floats, scale: Floats) -> list[int]:
             break
         pivots.append(column)
         left -= np.outer(left[:, column], left[row] / left[row, column])
-    return pivots
+    return np.sort(np.array(pivots, np.int64))

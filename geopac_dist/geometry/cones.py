@@ -47,8 +47,6 @@ _NODE_WORK = 800
 class ConeTree:
     """The tree of cones over the points of `store`."""
 
-    passes: tuple[float, ...] = (0.25, 1.0)
-
     def __init__(self, store: Frames, score: Score) -> None:
         self._store = store
         self._score = score

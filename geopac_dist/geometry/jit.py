@@ -20,6 +20,7 @@ from numba.extending import register_jitable
 P = ParamSpec("P")
 R = TypeVar("R")
 
+BOOL = types.boolean
 INT = types.int64
 FLOAT = types.float64
 
@@ -74,7 +75,7 @@ def kernel(*signature: Any) -> Callable[[Callable[P, R]], Callable[P, R]]:
             return load()(*args, **kwargs)
 
         # Numba notices edits to a kernel's own file only. The name is part of the cache's key.
-        function.__qualname__ += f"_{_source_digest()}"
+        function.__qualname__ += f"_{source_digest()}"
         _KERNELS.append(load)
         return call
 
@@ -97,6 +98,7 @@ def _compile(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
 
 
 @functools.cache
-def _source_digest() -> str:
+def source_digest() -> str:
+    """A hash of the code of all kernels."""
     sources = sorted(Path(__file__).parent.glob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]

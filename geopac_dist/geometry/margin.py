@@ -30,6 +30,7 @@ class Solver(NamedTuple):
     weights: Floats  #: Their Lagrange multipliers.
     basis: Floats
     triangle: Floats
+    shares: Floats
 
     @classmethod
     def empty(cls, n: int, d: int, states: int) -> "Solver":
@@ -42,11 +43,17 @@ class Solver(NamedTuple):
             weights=np.zeros((states, room)),
             basis=np.empty((room, d + 1)),
             triangle=np.empty((room, room)),
+            shares=np.empty(room),
         )
 
 
 SOLVER = struct(
-    Solver, array(float, 2), array(np.int64), array(np.int64, 2), *[array(float, 2)] * 3
+    Solver,
+    array(float, 2),
+    array(np.int64),
+    array(np.int64, 2),
+    *[array(float, 2)] * 3,
+    array(float),
 )
 
 
@@ -79,7 +86,7 @@ def separate(solver: Solver, state: int, z: Floats, sides: Ints, floor: Floats) 
     Returns whether that plane exists and clears the points.
     """
     d, plane = z.shape[1], solver.planes[state]
-    for _ in range(1000 + 100 * d):  # It ends long before, unless rounding makes it cycle.
+    for step in range(1000 + 100 * d):  # It ends long before, unless rounding makes it cycle.
         worst, least = -1, 0.999
         for i in range(len(z)):
             if sides[i]:
@@ -92,7 +99,8 @@ def separate(solver: Solver, state: int, z: Floats, sides: Ints, floor: Floats) 
                 clear &= sides[i] == 0 or clear_side(plane, z[i], slack) == sides[i]
             return clear
         too_narrow = dot(plane, plane[:d]) * TOLERANCE**2 > 1
-        if too_narrow or not _enforce(solver, state, z, sides, worst):
+        known = solver.sizes[state] if step else 0
+        if too_narrow or not _enforce(solver, state, z, sides, worst, known):
             break
     return False
 
@@ -107,14 +115,26 @@ def _demand(z: Floats) -> float:
 
 
 @inline
-def _enforce(solver: Solver, state: int, z: Floats, sides: Ints, point: int) -> bool:
-    """Make one point's constraint active, dropping those in its way. False if it cannot hold."""
+def _enforce(solver: Solver, state: int, z: Floats, sides: Ints, point: int, known: int) -> bool:
+    """Make one point's constraint active, dropping those in its way. False if it cannot hold.
+
+    The first `known` constraints are already in the basis.
+    """
     plane, points, weights = solver.planes[state], solver.points[state], solver.weights[state]
     d, q = z.shape[1], solver.sizes[state]
     points[q], weights[q] = point, 0.0
     while True:
-        length = _factorise(solver.basis, solver.triangle, z, sides, points, q)
-        shares = solver.triangle[q]
+        length, shares = (
+            _factorise(solver.basis, solver.triangle, z, sides, points, known, q),
+            solver.shares,
+        )
+        # The coefficients of the new normal on the active ones, by back-substitution.
+        for k in range(q):
+            shares[k] = solver.triangle[q, k]
+        for j in range(q - 1, -1, -1):
+            shares[j] /= solver.triangle[j, j]
+            for k in range(j):
+                shares[k] -= shares[j] * solver.triangle[j, k]
         blocking, partial = -1, np.inf
         for k in range(q):
             if shares[k] > 0 and weights[k] / shares[k] < partial:
@@ -136,20 +156,20 @@ def _enforce(solver: Solver, state: int, z: Floats, sides: Ints, point: int) -> 
             return True
         for k in range(blocking, q):
             points[k], weights[k] = points[k + 1], weights[k + 1]
-        q -= 1
+        known, q = blocking, q - 1
 
 
 @inline
 def _factorise(
-    basis: Floats, triangle: Floats, z: Floats, sides: Ints, points: Ints, q: int
+    basis: Floats, triangle: Floats, z: Floats, sides: Ints, points: Ints, known: int, q: int
 ) -> float:
-    """Write normal `q` as a combination of the `q` before it, plus a part orthogonal to them.
+    """Extend the QR factorisation of the normals from `known` to `q`.
 
-    The coefficients go to `triangle[q]` and the part's direction to `basis[q]`. Returns the part's
-    length, or 0 if it is only rounding.
+    Returns the length of the part of normal `q` that is orthogonal to the others, or 0 if that is
+    only rounding.
     """
     d, length = z.shape[1], 0.0
-    for j in range(q + 1):
+    for j in range(known, q + 1):
         normal = basis[j]
         for k in range(d + 1):
             normal[k] = sides[points[j]] * (_LEVER if k == d else z[points[j], k])
@@ -170,8 +190,4 @@ def _factorise(
         length = triangle[j, j] if left > whole * _DEPENDENT**2 else 0.0
         for k in range(d + 1):
             normal[k] /= triangle[j, j]
-    for j in range(q - 1, -1, -1):
-        triangle[q, j] /= triangle[j, j]
-        for i in range(j):
-            triangle[q, i] -= triangle[q, j] * triangle[j, i]
     return length

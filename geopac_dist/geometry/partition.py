@@ -1,11 +1,13 @@
 """The cells into which some planes cut a cloud."""
 
+import functools
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from geopac_dist.geometry.arrays import Floats, Ints
+from geopac_dist.geometry.cells import CellLabels, signatures
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.planes import project
 
@@ -30,6 +32,12 @@ class Partition:
         renumbered = np.cumsum(np.bincount(halves) > 0) - 1
         return Partition(self.cloud, np.vstack([self.planes, plane]), renumbered[halves])
 
+    def with_planes(self, planes: Floats) -> "Partition":
+        """The partition by `planes`, which is quick if they begin with this one's."""
+        continues = np.array_equal(planes[: len(self.planes)], self.planes)
+        start = self if continues else Partition.whole(self.cloud)
+        return functools.reduce(Partition.cut, planes[len(start.planes) :], start)
+
     @cached_property
     def pos(self) -> Ints:
         """The number of positive examples in each cell."""
@@ -40,8 +48,14 @@ class Partition:
         """The number of negative examples in each cell."""
         return np.bincount(self.cell, self.cloud.neg).astype(np.int64)
 
-    def members(self) -> Floats:
-        """One point of each cell."""
+    @property
+    def pairs(self) -> int:
+        """The +/- pairs that share a cell."""
+        return int(self.pos @ self.neg)
+
+    def labels(self) -> CellLabels:
+        """The hypothesis in which each cell takes the majority of its examples."""
         member = np.empty(len(self.pos), np.int64)
         member[self.cell] = np.arange(len(self.cell))
-        return self.cloud.X[member]
+        known = signatures(self.cloud.X[member], self.planes)
+        return CellLabels.by_majority(self.planes, known, self.pos, self.neg)

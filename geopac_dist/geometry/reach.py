@@ -17,6 +17,14 @@ def most_points(d: int) -> int:
     return _MOST_POINTS.get(d, min(max(80, d + 40), 200))
 
 
+def search_seconds(n: int, d: int) -> float:
+    """A rough time for a noise-free greedy fit on one core, or 0 if it is out of reach."""
+    if d <= 2:
+        return (2e-7, 2e-6)[d - 1] * n
+    exponent = {3: 1.3, 4: 1.7, 5: 2.3}.get(d, 8.0)
+    return 3600 * float((n / most_points(d)) ** exponent) if n <= most_points(d) else 0.0
+
+
 def cones_are_quicker(n: int, d: int) -> bool:
     """Whether to search `n` points of rank `d` by cones, or else by assignments."""
     return d <= 4 or n > _CROSSOVER.get(d, sys.maxsize)

@@ -19,7 +19,7 @@ from geopac_dist.geometry.tree import Tree
 
 
 class Round:
-    """The search for the next plane of a partition. Its points are sorted by cell."""
+    """The search for the next plane of a partition. Its points, `rows`, are sorted by cell."""
 
     def __init__(self, partition: Partition, score: Score) -> None:
         self.partition = partition
@@ -28,10 +28,10 @@ class Round:
         # Splitting a pure cell changes nothing, unless the score has a penalty for it.
         matters = (partition.pos > 0) & (partition.neg > 0) | bool(score.like)
         rows = np.flatnonzero(matters[partition.cell])
-        self._rows = rows[_order(partition.cell[rows], cloud.pos[rows], cloud.neg[rows])]
-        self.cell = partition.cell[self._rows]
-        self.pos, self.neg = cloud.pos[self._rows], cloud.neg[self._rows]
-        self._X = np.take(cloud.X, self._rows, axis=0)
+        self.rows = rows[_order(partition.cell[rows], cloud.pos[rows], cloud.neg[rows])]
+        self.cell = partition.cell[self.rows]
+        self.pos, self.neg = cloud.pos[self.rows], cloud.neg[self.rows]
+        self._X = np.take(cloud.X, self.rows, axis=0)
         if self:
             self._all_z, self._centre, self._all_floor = standardise(self._X, cloud.scale)
             self.z = np.take(self._all_z, cloud.columns, axis=1)
@@ -39,7 +39,12 @@ class Round:
 
     def __bool__(self) -> bool:
         """Whether there is anything to split."""
-        return len(self._rows) > 1 and len(self.partition.cloud.columns) > 0
+        return len(self.rows) > 1 and len(self.partition.cloud.columns) > 0
+
+    @property
+    def passes(self) -> tuple[float, ...]:
+        """The optimism of each walk. The last is 1; any other finds a gain for it to start from."""
+        return (0.25, 1.0) if cones_are_quicker(*self.z.shape) else (1.0,)
 
     @cached_property
     def tree(self) -> Tree:
@@ -49,28 +54,32 @@ class Round:
         return AssignmentTree(self.z, self.pos, self.neg, self.cell, self.floor, self.score)
 
     def realise(self, found: Floats) -> Floats:
-        """A row `(w, b)` with a wide margin that splits the points as the plane `found` does.
+        """The row of `widest` for the split that a plane of the search makes."""
+        sides = clear_sides(self.z, found, self.floor)
+        row = self.widest(sides)
+        if row is None:  # Rounding has spoilt it, but the plane found clears every point.
+            cloud = self.partition.cloud
+            w = np.zeros(len(cloud.scale))
+            w[cloud.columns] = found[:-1] / cloud.scale[cloud.columns]
+            row = self._place(w * self._orientation(sides), sides * self._orientation(sides))
+        assert row is not None
+        return row
+
+    def widest(self, sides: Ints) -> Floats | None:
+        """A row `(w, b)` with a wide margin that parts the points with side 1 from those with -1.
 
         Its upper side is the one with the larger share of positives.
         """
-        sides = clear_sides(self.z, found, self.floor)
-        if int(self.pos @ sides) * int(self.neg.sum()) < int(self.neg @ sides) * int(
-            self.pos.sum()
-        ):
-            sides, found = -sides, -found
-        cloud = self.partition.cloud
-        widest = widest_plane(self._all_z, sides, self._all_floor)
-        if widest is not None:
-            w = widest[:-1] / cloud.scale
-            row = self._place(w / math.hypot(*w), sides)
-            if row is not None:
-                return row
-        # Rounding has spoilt the widest plane. The one found is known to clear every point.
-        w = np.zeros(len(cloud.scale))
-        w[cloud.columns] = found[:-1] / cloud.scale[cloud.columns]
-        row = self._place(w, sides)
-        assert row is not None
-        return row
+        sides = sides * self._orientation(sides)
+        plane = widest_plane(self._all_z, sides, self._all_floor)
+        if plane is None or not plane[:-1].any():
+            return None
+        w = plane[:-1] / self.partition.cloud.scale
+        return self._place(w / math.hypot(*w), sides)
+
+    def _orientation(self, sides: Ints) -> int:
+        positives, negatives = int(self.pos.sum()), int(self.neg.sum())
+        return 1 if int(self.pos @ sides) * negatives >= int(self.neg @ sides) * positives else -1
 
     def _place(self, w: Floats, sides: Ints) -> Floats | None:
         """The row with normal `w` midway between the sides, if that keeps them apart.
@@ -79,7 +88,7 @@ class Round:
         on rounding, so the plane moves a little, into the widest gap nearby.
         """
         heights = project(self.partition.cloud.X, w)
-        own = heights[self._rows]
+        own = heights[self.rows]
         low, high = np.where(sides < 0, own, -np.inf).max(), np.where(sides > 0, own, np.inf).min()
         middle, reach = low / 2 + high / 2, (high - low) / 128
         near = np.sort(heights[np.abs(heights - middle) < reach])

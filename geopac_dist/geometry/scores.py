@@ -27,6 +27,17 @@ PAIRS = Score(_PAIRS)
 MISTAKES = Score(_MISTAKES)
 
 
+def noisy_pairs(eta: float, m: int) -> Score:
+    """The estimate of the noise-free `PAIRS` from `m` examples with labels flipped at rate `eta`.
+
+    It is that estimate times `(unlike + like) * (1 - 2 eta)^2`, with weights as fine as 64 bits
+    allow: a pair with equal labels may be a +/- pair with one flip, and the other way round.
+    """
+    whole = min(2**16, 2**62 // m**2)
+    like = round(whole * 2 * eta * (1 - eta))
+    return Score(_PAIRS, whole - like, like) if like else PAIRS
+
+
 @inline
 def cell_gain(score: Score, a: int, b: int, pos: int, neg: int) -> int:
     """The gain of putting `a` of a cell's `pos` positives and `b` of its `neg` negatives above."""

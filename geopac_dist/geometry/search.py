@@ -1,16 +1,26 @@
-"""The best next plane for a partition."""
+"""The best next plane for a partition, with the search shared among any number of shards."""
 
+import functools
+import heapq
+import math
 from dataclasses import dataclass
 
 from geopac_dist.geometry.arrays import Floats
 from geopac_dist.geometry.climb import climb
+from geopac_dist.geometry.cloud import Cloud
+from geopac_dist.geometry.explorer import Errand, Explorer, better, explore
 from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.rounds import Round
 from geopac_dist.geometry.scores import Score
-from geopac_dist.geometry.tree import Leaf, Span, Tree
+from geopac_dist.geometry.shards import InProcess, Shards
+from geopac_dist.geometry.tree import Leaf, Span
 
-# Compiled code cannot be interrupted, so it is asked for a fraction of a second at a time.
-_SLICE = 2 * 10**8
+# The work of one shard in one wave. Compiled code cannot be interrupted, and a wave ends with its
+# slowest shard, so the first waves of a pass are short and none is long.
+_FIRST_BUDGET, _LAST_BUDGET = 3 * 10**7, 3 * 10**8
+
+# Nobody knows which spans hold the work, so each shard gets several.
+_SPANS_EACH = 8
 
 
 @dataclass(frozen=True)
@@ -19,40 +29,91 @@ class Split:
 
     plane: Floats | None
     gain: int
-    exact: bool  #: False if the work limit ended the search before it had proved its answer.
 
 
-def best_split(
-    partition: Partition, score: Score, *, need: int = 1, work_limit: float | None = None
-) -> Split:
-    """The plane with the largest gain, summed over the cells, if that is at least `need` > 0.
+class Search:
+    """Finds best splits of one cloud, which goes to each shard once.
 
-    A search that has used `work_limit` spends at most as much again on improving its best plane.
+    A round that has used `work_limit` spends at most as much again on improving its best plane.
+    Where it stops would depend on the schedule, so with a limit nothing is sharded.
     """
-    round_ = Round(partition, score)
-    if not round_:
-        return Split(None, 0, exact=True)
-    best, exact = _search(round_.tree, need, float("inf") if work_limit is None else work_limit)
-    if not exact:
-        assert work_limit is not None
-        best = climb(round_, best, need, int(work_limit))
-    if best is None:
-        return Split(None, 0, exact)
-    return Split(round_.realise(best.plane), best.gain, exact)
+
+    def __init__(
+        self, cloud: Cloud, shards: Shards | None = None, work_limit: float | None = None
+    ) -> None:
+        self._explorer = Explorer(cloud)
+        self._limit = math.inf if work_limit is None else work_limit
+        if shards is None or work_limit is not None:
+            shards = InProcess()
+        self._team = shards.replicate(self._explorer)
+        self.n_shards = len(self._team)
+        self.inexact = False  #: Whether the limit has ended a round before its answer was proved.
+
+    def best_split(
+        self, partition: Partition, score: Score, *, need: int = 1, sure: bool = True
+    ) -> Split:
+        """The plane with the largest gain, summed over the cells, if that is at least `need` > 0.
+
+        Unless `sure`, a quick look that finds no such plane settles that there is none.
+        """
+        round_ = self._explorer.round_of(partition, score)
+        if not round_:
+            return Split(None, 0)
+        best, work = None, 0
+        for optimism in round_.passes:
+            # A pass must find its forerunner's gain again: an earlier leaf may tie with that one.
+            least = need if best is None else best.gain
+            found, work, ended = self._walk(round_, least, optimism, work)
+            best = found or best
+            if not ended:
+                self.inexact = True
+                best = climb(round_, best, need, int(self._limit))
+            if not ended or (best is None and not sure):
+                break
+        if best is None:
+            return Split(None, 0)
+        return Split(round_.realise(best.plane), best.gain)
+
+    def _walk(
+        self, round_: Round, need: int, optimism: float, work: int
+    ) -> tuple[Leaf | None, int, bool]:
+        """One pass, in waves. Returns its best leaf, the round's work, and whether it ended."""
+        shards, planes = len(self._team), round_.partition.planes
+        best, spans, done = None, _first_spans(shards), 0
+        while spans:
+            if work + done >= self._limit:
+                return best, work + done, False
+            budget = min(max(_FIRST_BUDGET, done // (4 * shards)), _LAST_BUDGET)
+            budget = math.ceil(min(budget, self._limit - work - done))
+            errands = [
+                Errand(planes, round_.score, share, need, best, optimism, budget)
+                for share in _deal(spans, shards)
+            ]
+            findings = self._team.map(explore, errands)
+            best = functools.reduce(better, (found.best for found in findings))
+            spans = [span for found in findings for span in found.spans]
+            done += sum(found.work for found in findings)
+        return best, work + done, True
 
 
-def _search(tree: Tree, need: int, work_left: float) -> tuple[Leaf | None, bool]:
-    """Walk the whole tree in each pass. Returns the best leaf, and whether the walks ended."""
-    best = None
-    for optimism in tree.passes:
-        # A pass must find its forerunner's gain again: an earlier leaf may tie with that one.
-        need = need if best is None else best.gain
-        span: Span | None = Span()
-        while span is not None:
-            if work_left <= 0:
-                return best, False
-            visit = tree.visit(span, need, optimism, int(min(_SLICE, work_left)))
-            if visit.best is not None:
-                best, need = visit.best, visit.best.gain + 1
-            span, work_left = visit.rest, work_left - visit.work
-    return best, True
+def _first_spans(shards: int) -> list[Span]:
+    """Equal subtrees near the root, one or two for each shard."""
+    depth = (shards - 1).bit_length()
+    paths = (bytes(k >> bit & 1 for bit in reversed(range(depth))) for k in range(2**depth))
+    return [Span(path, depth) for path in paths]
+
+
+def _deal(spans: list[Span], shards: int) -> list[list[Span]]:
+    """Cut up the spans that reach highest in the tree, and deal them out like cards."""
+    heap = [(span.depth, span) for span in spans]
+    whole: list[Span] = []
+    heapq.heapify(heap)
+    while heap and shards > 1 and len(heap) + len(whole) < _SPANS_EACH * shards:
+        _, span = heapq.heappop(heap)
+        halves = span.halves()
+        if halves is None:
+            whole.append(span)
+        for half in halves or ():
+            heapq.heappush(heap, (half.depth, half))
+    spans = sorted([*whole, *(span for _, span in heap)])
+    return [spans[k::shards] for k in range(min(shards, len(spans)))]

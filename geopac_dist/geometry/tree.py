@@ -53,9 +53,6 @@ class Visit:
 class Tree(Protocol):
     """One round's search tree."""
 
-    #: The optimism of each pass. The last is 1; the others only find a gain for it to start from.
-    passes: tuple[float, ...]
-
     def visit(self, span: Span, need: int, optimism: float, budget: int) -> Visit:
         """Look for the first best leaf of `span` that gains `need` or more.
 

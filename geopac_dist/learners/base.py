@@ -15,8 +15,9 @@ from geopac_dist.errors import NotApplicableError
 from geopac_dist.geometry.arrays import Bools, Floats
 from geopac_dist.geometry.cells import CellLabels
 from geopac_dist.geometry.cloud import LARGEST, Cloud
-from geopac_dist.geometry.partition import Partition
-from geopac_dist.geometry.reach import most_points
+from geopac_dist.geometry.reach import most_points, search_seconds
+from geopac_dist.geometry.shards import InProcess, Shards
+from geopac_dist.learners.trace import Trace
 
 
 class HalfspaceClassifier(ClassifierMixin, BaseEstimator):
@@ -32,22 +33,18 @@ class HalfspaceClassifier(ClassifierMixin, BaseEstimator):
 
         The greater of two labels is the positive one.
         """
+        return self.fit_on(InProcess(), X, y)
+
+    def fit_on(self, shards: Shards, X: ArrayLike, y: ArrayLike) -> Self:
+        """`fit`, with its work handed to `shards`. The result does not depend on them."""
         self.check_params()
         points, labels = validate_data(self, X, y, dtype=np.float64, order="C")
-        if labels.dtype != bool:
-            check_classification_targets(labels)
-        self.classes_, codes = np.unique(labels, return_inverse=True)
-        if len(self.classes_) > 2:
-            raise ValueError(
-                f"Only binary classification is supported, and y has {len(self.classes_)} classes."
-            )
-        if np.abs(points).max() >= LARGEST:
-            raise ValueError(f"X must stay under {LARGEST:g} in size. Rescale its columns.")
-        self._hypothesis = self._learn(points, codes == 1)
-        self.hyperplanes_ = self._hypothesis.planes
-        self.n_concepts_ = len(self.hyperplanes_)
-        self.n_regions_ = len(self._hypothesis.known)
-        return self
+        self.classes_ = binary_classes(labels)
+        check_size(points)
+        trace = Trace()
+        return self._keep(
+            self._learn(points, is_positive(labels, self.classes_), shards, trace), trace
+        )
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The label of each point's cell. A cell with no example follows the nearest ones."""
@@ -58,8 +55,23 @@ class HalfspaceClassifier(ClassifierMixin, BaseEstimator):
     def check_params(self) -> None:
         """Raise ValueError if a parameter is wrong. A study asks before it runs anything."""
 
-    def _learn(self, X: Floats, positive: Bools) -> CellLabels:
+    def shardable_seconds(self, d: int, m: int) -> float:
+        """Roughly the time of a fit on one core, or 0 if sharding cannot shorten it."""
+        return search_seconds(m, d) if getattr(self, "work_limit", None) is None else 0.0
+
+    def _learn(self, X: Floats, positive: Bools, shards: Shards, trace: Trace) -> CellLabels:
         raise NotImplementedError
+
+    def _keep(self, hypothesis: CellLabels, trace: Trace) -> Self:
+        self._hypothesis = hypothesis
+        self.hyperplanes_ = hypothesis.planes
+        self.n_concepts_ = len(hypothesis.planes)
+        self.n_regions_ = len(hypothesis.known)
+        self.trace_ = trace.rounds
+        self.n_rounds_ = len(trace.rounds)
+        self.inexact_ = trace.inexact
+        self.n_shards_ = trace.n_shards
+        return self
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -67,11 +79,27 @@ class HalfspaceClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def majority_labels(partition: Partition) -> CellLabels:
-    """The hypothesis in which each cell takes the majority of its examples."""
-    return CellLabels.by_majority(
-        partition.planes, partition.members(), partition.pos, partition.neg
-    )
+def binary_classes(labels: NDArray[Any]) -> NDArray[Any]:
+    """The distinct labels, of which there must be one or two."""
+    if labels.dtype.kind not in "biu":
+        check_classification_targets(labels)
+    classes = np.unique(labels)
+    if len(classes) > 2:
+        raise ValueError(
+            f"Only binary classification is supported, and y has {len(classes)} classes."
+        )
+    return classes
+
+
+def is_positive(labels: NDArray[Any], classes: NDArray[Any]) -> Bools:
+    """Which labels are the second class."""
+    return np.asarray(labels != classes[0])
+
+
+def check_size(X: Floats) -> None:
+    """Raise ValueError if the coordinates could overflow."""
+    if max(X.max(initial=0), -X.min(initial=0)) >= LARGEST:
+        raise ValueError(f"X must stay under {LARGEST:g} in size. Rescale its columns.")
 
 
 def check_work_limit(work_limit: object) -> None:

@@ -7,24 +7,18 @@ from geopac_dist.geometry.cells import CellLabels
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.scores import PAIRS
-from geopac_dist.geometry.search import Split, best_split
-from geopac_dist.learners.base import (
-    HalfspaceClassifier,
-    check_reach,
-    check_work_limit,
-    majority_labels,
-)
+from geopac_dist.geometry.search import Search
+from geopac_dist.geometry.shards import Shards
+from geopac_dist.learners.base import HalfspaceClassifier, check_reach, check_work_limit
+from geopac_dist.learners.trace import Trace
 
 
-def greedy_cover(cloud: Cloud, work_limit: float | None) -> tuple[Partition, list[Split]]:
+def greedy_cover(partition: Partition, search: Search, trace: Trace) -> Partition:
     """Add the plane that separates most +/- pairs of one cell, until none separates any."""
-    partition, splits = Partition.whole(cloud), []
-    while True:
-        split = best_split(partition, PAIRS, work_limit=work_limit)
-        splits.append(split)
-        if split.plane is None:
-            return partition, splits
+    while (split := search.best_split(partition, PAIRS)).plane is not None:
         partition = partition.cut(split.plane)
+        trace.add_cut(split.gain, partition)
+    return partition
 
 
 class GreedyCover(HalfspaceClassifier):
@@ -47,6 +41,8 @@ class GreedyCover(HalfspaceClassifier):
         In the order chosen. Row `(w, b)` puts x on its upper side when `w @ x > b`.
     gains_ : ndarray of shape (k,)
         The pairs that each plane newly separated.
+    trace_ : list of dict
+        Each round's `gain`, `pair_error` (the share of +/- pairs left), `cells` and `seconds`.
     n_concepts_, n_rounds_ : int
         Both k.
     n_regions_ : int
@@ -73,11 +69,11 @@ class GreedyCover(HalfspaceClassifier):
         """See `HalfspaceClassifier.check_params`."""
         check_work_limit(self.work_limit)
 
-    def _learn(self, X: Floats, positive: Bools) -> CellLabels:
+    def _learn(self, X: Floats, positive: Bools, shards: Shards, trace: Trace) -> CellLabels:
         cloud = Cloud.of(X, positive)
         check_reach(cloud, self.work_limit)
-        partition, splits = greedy_cover(cloud, self.work_limit)
-        self.gains_ = np.array([split.gain for split in splits[:-1]], np.int64)
-        self.n_rounds_ = len(self.gains_)
-        self.inexact_ = not all(split.exact for split in splits)
-        return majority_labels(partition)
+        search = Search(cloud, shards, self.work_limit)
+        partition = greedy_cover(Partition.whole(cloud), search, trace)
+        trace.note(search)
+        self.gains_ = np.array([round_["gain"] for round_ in trace.rounds], np.int64)
+        return partition.labels()

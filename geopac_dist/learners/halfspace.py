@@ -5,13 +5,10 @@ from geopac_dist.geometry.cells import CellLabels
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.scores import MISTAKES
-from geopac_dist.geometry.search import best_split
-from geopac_dist.learners.base import (
-    HalfspaceClassifier,
-    check_reach,
-    check_work_limit,
-    majority_labels,
-)
+from geopac_dist.geometry.search import Search
+from geopac_dist.geometry.shards import Shards
+from geopac_dist.learners.base import HalfspaceClassifier, check_reach, check_work_limit
+from geopac_dist.learners.trace import Trace
 
 
 class BestHalfspace(HalfspaceClassifier):
@@ -27,7 +24,7 @@ class BestHalfspace(HalfspaceClassifier):
     hyperplanes_ : ndarray of shape (1, d + 1) or (0, d + 1)
         The row `(w, b)` predicts the positive class when `w @ x > b`. There is no row if no
         halfspace beats a constant.
-    n_concepts_, n_regions_, n_rounds_, inexact_
+    trace_, n_concepts_, n_regions_, n_rounds_, inexact_
         As for `GreedyCover`.
 
     Examples
@@ -44,13 +41,17 @@ class BestHalfspace(HalfspaceClassifier):
         """See `HalfspaceClassifier.check_params`."""
         check_work_limit(self.work_limit)
 
-    def _learn(self, X: Floats, positive: Bools) -> CellLabels:
+    def shardable_seconds(self, d: int, m: int) -> float:
+        """One round, and an easy one."""
+        return super().shardable_seconds(d, m) / 20
+
+    def _learn(self, X: Floats, positive: Bools, shards: Shards, trace: Trace) -> CellLabels:
         cloud = Cloud.of(X, positive)
         check_reach(cloud, self.work_limit)
-        partition = Partition.whole(cloud)
-        split = best_split(partition, MISTAKES, work_limit=self.work_limit)
+        search, partition = Search(cloud, shards, self.work_limit), Partition.whole(cloud)
+        split = search.best_split(partition, MISTAKES)
         if split.plane is not None:
             partition = partition.cut(split.plane)
-        self.n_rounds_ = len(partition.planes)
-        self.inexact_ = not split.exact
-        return majority_labels(partition)
+            trace.add_cut(split.gain, partition)
+        trace.note(search)
+        return partition.labels()

@@ -2,14 +2,22 @@
 
 import importlib
 import inspect
+from collections.abc import Mapping
 from typing import Any
 
 from geopac_dist.errors import InputError, suggestion
 from geopac_dist.learners.base import HalfspaceClassifier
 from geopac_dist.learners.greedy import GreedyCover
 from geopac_dist.learners.halfspace import BestHalfspace
+from geopac_dist.learners.parallel_cover import ParallelCover
+from geopac_dist.learners.sq import StatisticalQueryCover
 
-LEARNERS: dict[str, type[Any]] = {"greedy": GreedyCover, "halfspace": BestHalfspace}
+LEARNERS: dict[str, type[Any]] = {
+    "greedy": GreedyCover,
+    "halfspace": BestHalfspace,
+    "parallel-cover": ParallelCover,
+    "sq": StatisticalQueryCover,
+}
 
 
 def make_learner(name: str, **params: Any) -> Any:
@@ -27,6 +35,11 @@ def make_learner(name: str, **params: Any) -> Any:
     >>> make_learner("greedy", work_limit=1e9)
     GreedyCover(work_limit=1000000000.0)
     """
+    return construct(name, params)
+
+
+def construct(name: str, params: Mapping[str, Any]) -> Any:
+    """`make_learner`, for parameters of any name."""
     cls = learner_class(name)
     parameters = inspect.signature(cls).parameters
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):

@@ -90,11 +90,16 @@ class Boundary(Uniform):
 
     def move(self, X: Floats, concept: Concept) -> Floats:
         """The way to the nearest plane crosses no other, so the labels stay."""
-        planes = concept.planes / np.sqrt((concept.planes[:, :-1] ** 2).sum(axis=1, keepdims=True))
-        heights = np.array([project(X, plane) - plane[-1] for plane in planes])
-        nearest = np.abs(heights).argmin(axis=0)
-        steps = (1 - self.squeeze) * heights[nearest, np.arange(len(X))]
-        return np.asarray(X - steps[:, None] * planes[nearest, :-1])
+        return towards_planes(X, concept.planes, self.squeeze)
+
+
+def towards_planes(X: Floats, planes: Floats, squeeze: float) -> Floats:
+    """Move each point towards its nearest plane, until the share `squeeze` of the way is left."""
+    planes = planes / np.sqrt((planes[:, :-1] ** 2).sum(axis=1, keepdims=True))
+    heights = np.array([project(X, plane) - plane[-1] for plane in planes])
+    nearest = np.abs(heights).argmin(axis=0)
+    steps = (1 - squeeze) * heights[nearest, np.arange(len(X))]
+    return np.asarray(X - steps[:, None] * planes[nearest, :-1])
 
 
 @functools.lru_cache(maxsize=16)

@@ -20,4 +20,8 @@ DISTRIBUTIONS: dict[str, type[Distribution]] = {
     "boundary": distributions.Boundary,
 }
 
-NOISES: dict[str, type[Noise]] = {"flip": noise.Flip}
+NOISES: dict[str, type[Noise]] = {
+    "flip": noise.Flip,
+    "adversarial-label": noise.AdversarialLabel,
+    "malicious": noise.Malicious,
+}

@@ -8,7 +8,7 @@ from typing import Any
 
 from geopac_dist.errors import InputError
 from geopac_dist.study import limits
-from geopac_dist.study.definitions import DIMS, KINDS, Definition, Name, names_of
+from geopac_dist.study.definitions import DIMS, KINDS, Definition, Name, family, names_of
 from geopac_dist.study.extent import CELL_DIMS, Extent
 from geopac_dist.study.records import Recipe
 
@@ -104,6 +104,12 @@ class Catalogue:
     def _clashes(self, request: "Catalogue") -> Iterable[str]:
         if request.seed != self.seed:
             yield f"seed was {self.seed}, now {request.seed}"
+        spellings = {
+            (kind, family(label).casefold()): family(label) for kind, label in self.meanings
+        }
+        for kind, label in sorted({(kind, family(label)) for kind, label in request.meanings}):
+            if (before := spellings.get((kind, label.casefold()), label)) != label:
+                yield f"{describe((kind, label))} was spelt {before!r}"
         for name in sorted(self.meanings.keys() & request.meanings.keys()):
             old, new = self.meanings[name].definition, request.meanings[name].definition
             for difference in old.differences(new):

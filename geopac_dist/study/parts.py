@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from geopac_dist.errors import InputError, suggestion
-from geopac_dist.learners.registry import LEARNERS, learner_class, make_learner
+from geopac_dist.learners.registry import LEARNERS, construct, learner_class
 from geopac_dist.problems.error import ErrorMeter
 from geopac_dist.problems.registry import DISTRIBUTIONS, NOISES, TARGETS
 from geopac_dist.study.definitions import Definition, Kind
@@ -29,29 +29,34 @@ REGISTRIES: dict[Kind, Mapping[str, type[Any]]] = {
 def define(kind: Kind, use: str, params: Mapping[str, Any], from_trial: list[str]) -> Definition:
     """The canonical definition: two ways to write one thing give equal definitions.
 
-    Defaults are left out, so a later version can add a parameter without changing any identity.
+    Built-in defaults are left out, so a later version can add a parameter and change no identity.
+    Other code keeps its parameters as given: its defaults may move, and 1.0 may not mean 1.
     """
     ours = ":" not in use
     use = use.strip().casefold() if ours else use.strip()
-    known = defaults(kind, use)
-    # To another library, 1.0 and 1 may mean different things.
+    if use.startswith("__main__:"):
+        raise InputError(f"workers cannot import {use!r}. Move the class to a module of its own.")
+    known = defaults(kind, use) if ours else {}
     params = {key: plain(value, whole=ours) for key, value in sorted(params.items())}
     kept = {
         key: value
         for key, value in params.items()
-        if key not in known or repr(value) != repr(plain(known[key], whole=ours, strict=False))
+        if key not in known or repr(value) != repr(plain(known[key], whole=True))
     }
     return Definition(use, kept, tuple(sorted(set(from_trial))))
 
 
-@functools.cache
 def defaults(kind: Kind, use: str) -> Mapping[str, Any]:
     """The parameters that the code takes, and their defaults."""
-    parameters = inspect.signature(class_of(kind, use)).parameters
-    return {name: parameter.default for name, parameter in parameters.items()}
+    return _defaults(class_of(kind, use))
 
 
-def class_of(kind: Kind, use: str) -> type[Any]:
+@functools.cache
+def _defaults(cls: Any) -> Mapping[str, Any]:
+    return {name: item.default for name, item in inspect.signature(cls).parameters.items()}
+
+
+def class_of(kind: Kind, use: str) -> Any:
     """The class behind a registered name."""
     if kind == "learner":
         return learner_class(use)
@@ -64,7 +69,7 @@ def build(kind: Kind, definition: Definition, trial: Mapping[str, Any]) -> Any:
     """The object itself. `trial` supplies the parameters named by `from_trial`."""
     params = {**definition.params, **{key: trial[key] for key in definition.from_trial}}
     if kind == "learner":
-        return make_learner(definition.use, **params)
+        return construct(definition.use, params)
     cls = class_of(kind, definition.use)
     try:
         return cls(**params)
@@ -72,17 +77,23 @@ def build(kind: Kind, definition: Definition, trial: Mapping[str, Any]) -> Any:
         raise InputError(explain(error, cls)) from None
 
 
-@functools.cache
 def version_of(kind: Kind, use: str) -> str:
     """The version of the code that this process has loaded.
 
-    Built-in code declares its version. Other code is known by a hash of the file that defines it.
+    Built-in code declares its version. Other code is known by a hash of the file that defines it,
+    and of any version that it declares or inherits.
     """
     cls = class_of(kind, use)
-    if ":" not in use:
-        return str(cls.version)
+    return _source_version(cls) if ":" in use else str(cls.version)
+
+
+@functools.cache
+def _source_version(cls: Any) -> str:
+    """Cached by class, so a later edit counts once its module is reloaded, and not before."""
     source = getattr(sys.modules[cls.__module__], "__file__", None)
     text = Path(source).read_bytes().replace(b"\r\n", b"\n") if source else b""
+    declared = getattr(cls, "version", None)
+    text += str(declared).encode() if isinstance(declared, str | int) else b""
     return f"source-{hashlib.sha256(text).hexdigest()[:12]}"
 
 

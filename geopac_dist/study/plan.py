@@ -2,13 +2,15 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 
 from geopac_dist.errors import InputError, suggestion
+from geopac_dist.geometry.arrays import Bools
 from geopac_dist.problems.base import Generator
 from geopac_dist.study import limits
 from geopac_dist.study.catalogue import Catalogue, Meaning, describe
@@ -35,6 +37,8 @@ class Plan:
     request: Catalogue
     run_tables: Mapping[Name, Limits]
     timeout: float | None
+    shard: bool | Literal["auto"]
+    trace: bool
 
     @property
     def extent(self) -> Extent:
@@ -74,10 +78,17 @@ def make_plan(spec: Spec) -> Plan:
     extent = Extent(axes, spec.trials, excludes)
     if not extent.n_trials:
         raise InputError("The [[exclude]] tables drop every cell. Remove one, or narrow it.")
+    places = defaultdict(list)
+    for place, problem in enumerate(axes["problem"]):
+        for name in names_of(problem, "")[1:]:
+            places[name].append(place)
+    places |= {("learner", label): [place] for place, label in enumerate(axes["learner"])}
     for name, meaning in meanings.items():
+        wanted = extent.wanted.take(places[name], axis=int(name[0] == "learner"))
         with about(describe(name)):
-            _check_definition(extent, name, meaning.definition)
-    return Plan(Catalogue(spec.name, spec.seed, meanings, (extent,)), run_tables, spec.timeout)
+            _check_definition(name[0], meaning.definition, axes, wanted)
+    request = Catalogue(spec.name, spec.seed, meanings, (extent,))
+    return Plan(request, run_tables, spec.timeout, spec.shard, spec.trace)
 
 
 def _check_size(axes: Mapping[str, Sequence[Any]], trials: int) -> None:
@@ -120,10 +131,16 @@ def _resolve(exclude: Exclude, axes: Mapping[str, list[Any]], spec: Spec) -> dic
     return resolved
 
 
-def _check_definition(extent: Extent, name: Name, definition: Definition) -> None:
-    """Build it as its trials will, so that no wrong parameter costs a run."""
-    for trial in _settings(extent, name, definition):
-        part = build(name[0], definition, trial)
+def _check_definition(
+    kind: Kind, definition: Definition, axes: Mapping[str, list[Any]], wanted: Bools
+) -> None:
+    """Build it as the `wanted` cells that use it will, so that no wrong parameter costs a run."""
+    seen = {*definition.from_trial, *(("d", "s") if kind != "learner" else ())}
+    dims = [dim for dim in CELL_DIMS if dim in seen]
+    others = tuple(axis for axis, dim in enumerate(CELL_DIMS) if dim not in seen)
+    for places in np.argwhere(wanted.any(axis=others))[: limits.MOST_ENTRIES]:
+        trial = {dim: axes[dim][place] for dim, place in zip(dims, places, strict=True)}
+        part = build(kind, definition, trial)
         if isinstance(part, Generator):
             try:
                 part.check(trial["d"], trial["s"])
@@ -132,18 +149,3 @@ def _check_definition(extent: Extent, name: Name, definition: Definition) -> Non
                     f"at d = {trial['d']}, s = {trial['s']}, {error}. Mend it, or drop those cells"
                     " with [[exclude]]."
                 ) from None
-
-
-def _settings(extent: Extent, name: Name, definition: Definition) -> Iterator[dict[str, Any]]:
-    """The combinations of the values that a part sees, over the wanted cells that use it."""
-    (kind, label), wanted = name, extent.wanted
-    if kind == "learner":
-        wanted = wanted[:, [extent.axes["learner"].index(label)]]
-    elif kind != "test":
-        place = PROBLEM_KINDS.index(kind)
-        wanted = wanted[[problem.split("/")[place] == label for problem in extent.axes["problem"]]]
-    seen = {*definition.from_trial, *(("d", "s") if kind != "learner" else ())}
-    dims = [dim for dim in CELL_DIMS if dim in seen]
-    others = tuple(axis for axis, dim in enumerate(CELL_DIMS) if dim not in seen)
-    for places in np.argwhere(wanted.any(axis=others))[: limits.MOST_ENTRIES]:
-        yield {dim: extent.axes[dim][place] for dim, place in zip(dims, places, strict=True)}

@@ -1,7 +1,7 @@
 """A trial's identity and its outcome. Workers load this module, so its imports stay light."""
 
 import enum
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -90,6 +90,7 @@ class Outcome(NamedTuple):
     measures: Mapping[str, float]  #: Some of `MEASURES`.
     message: str | None = None
     traceback: str | None = None
+    trace: Sequence[Mapping[str, object]] | None = None
 
     @property
     def seconds(self) -> float:

@@ -1,13 +1,15 @@
 """The keys of a spec, and reading one from TOML."""
 
+import contextlib
 import itertools
 import math
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -51,13 +53,21 @@ def _noise_rate(eta: float) -> float:
 
 
 def _bytes(size: Any) -> int:
-    try:
-        return int(TypeAdapter(ByteSize).validate_python(size))
-    except ValidationError:
-        raise ValueError(f'must be a size such as "8GB", not {size!r}.') from None
+    with contextlib.suppress(ValidationError):
+        if (number := int(TypeAdapter(ByteSize).validate_python(size))) >= 10**6:
+            return number
+    raise ValueError(f'must be a size from 1MB up, such as "8GB", not {size!r}.')
+
+
+def _shard(value: Any) -> Any:
+    choice = value.strip().casefold() if isinstance(value, str) else value
+    if choice != "auto" and not isinstance(choice, bool):
+        raise ValueError(f'must be true, false or "auto", not {value!r}.')
+    return choice
 
 
 def _study_name(name: str) -> str:
+    name = unicodedata.normalize("NFC", name)
     if not re.fullmatch(r"\w(?:[\w .+=,()-]{0,98}[\w)])?", name) or len(name.encode()) > 200:
         raise ValueError(
             f"{name!r} cannot be a folder's name. Set `name` to at most 100 letters, digits, spaces"
@@ -141,7 +151,7 @@ class Limits(Table):
 
     timeout: Seconds | None = None
     threads: Annotated[Whole, Field(ge=1, le=1024)] | None = None
-    memory: Annotated[int, Field(gt=0), BeforeValidator(_bytes)] | None = None
+    memory: Annotated[int, BeforeValidator(_bytes)] | None = None
 
 
 class Variant(Table):
@@ -167,6 +177,8 @@ class Spec(Table):
     trials: Annotated[Whole, Field(ge=1)]
     learners: Many[str]
     timeout: Seconds | None = None
+    shard: Annotated[bool | Literal["auto"], BeforeValidator(_shard)] = "auto"
+    trace: bool = False
     problem: Problem = Problem()
     grid: Grid
     test: Annotated[ErrorMeter, BeforeValidator(_whole)] = ErrorMeter()
@@ -201,5 +213,5 @@ def _read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(data.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text, which TOML requires. Save it so.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None

@@ -2,14 +2,17 @@
 
 import time
 import traceback
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from geopac_dist.errors import NotApplicableError
 from geopac_dist.geometry.arrays import Bools, Floats
+from geopac_dist.geometry.shards import Shards
+from geopac_dist.learners.base import HalfspaceClassifier
 from geopac_dist.problems.base import Concept
 from geopac_dist.problems.source import Source, draw_concept
 from geopac_dist.study.definitions import KINDS
@@ -34,8 +37,6 @@ class Replay:
         The fitted classifier.
     error, n_test : float
         As in the grid.
-    fit_seconds : float
-        The time that this fit took.
     """
 
     target: Concept
@@ -44,37 +45,49 @@ class Replay:
     learner: Any
     error: float
     n_test: float
-    fit_seconds: float
+
+
+class Fit(NamedTuple):
+    """What is known of a fit beside the learner itself."""
+
+    seconds: float
+    train_error: float
+
+
+def fit_here(learner: Any, source: Source, m: int, shards: Shards | None = None) -> Fit:
+    """Fit a learner to a sample that is made in this process."""
+    X, positive = source.examples(0, m)
+    arrays = X.copy(), positive.astype(np.int8)  # A learner may write to what it is given.
+    start = time.perf_counter()
+    if shards is None:
+        learner.fit(*arrays)
+    else:
+        learner.fit_on(shards, *arrays)
+    seconds = time.perf_counter() - start
+    return Fit(seconds, np.count_nonzero(_predict(learner, X) != positive) / m)
 
 
 def play(trial: Trial) -> Replay:
-    """Draw the target and the sample, fit the learner and measure its error."""
-    values = trial._asdict()
-    learner, target, distribution, noise, meter = (
-        build(kind, trial.recipe.definitions[kind], values) for kind in KINDS
-    )
-    definition = trial.recipe.definitions["learner"]
-    if "random_state" in defaults("learner", definition.use).keys() - definition.params.keys():
-        learner.random_state = trial.random_state()
-    concept_key = trial.concept_key(target.fixed_instance())
-    concept = draw_concept(concept_key, target, distribution, trial.d, trial.s)
-    source = Source(trial.data_key(), trial.d, concept, distribution, noise, trial.eta)
+    """Run a trial, and keep its parts."""
+    learner, source, measures = _run(trial, fit_here)
     X, positive = source.examples(0, trial.m)
     y = positive.astype(np.int8)
-    own_X, own_y = X.copy(), y.copy()  # A learner may write to what it is given.
-
-    start = time.perf_counter()
-    learner.fit(own_X, own_y)
-    fit_seconds = time.perf_counter() - start
-    error, n_test = meter.measure(lambda points: _predict(learner, points), source)
-    return Replay(concept, X, y, learner, error, n_test, fit_seconds)
+    return Replay(source.concept, X, y, learner, measures["error"], measures["n_test"])
 
 
-def run_trial(trial: Trial) -> Outcome:
-    """Play a trial and record its measures. Whatever its learner raises is an outcome too."""
+def run_trial(
+    trial: Trial,
+    fit: Callable[[Any, Source, int], Fit] = fit_here,
+    *,
+    trace: bool = False,
+    passing: tuple[type[Exception], ...] = (),
+) -> Outcome:
+    """Run a trial and record its measures. Any error but those `passing` is an outcome too."""
     start = time.perf_counter()
     try:
-        measures = _measures(play(trial))
+        learner, _, measures = _run(trial, fit)
+    except passing:
+        raise
     except NotApplicableError as reason:
         seconds = {"seconds": time.perf_counter() - start}
         return Outcome(Status.SKIPPED, seconds, _text(str(reason))[:_LONGEST_MESSAGE])
@@ -85,23 +98,39 @@ def run_trial(trial: Trial) -> Outcome:
             _text(f"{type(error).__name__}: {error}")[:_LONGEST_MESSAGE],
             _text(traceback.format_exc())[-_LONGEST_TRACEBACK:],
         )
-    return Outcome(Status.OK, measures | {"seconds": time.perf_counter() - start})
+    rounds = learner.trace_ if trace and isinstance(learner, HalfspaceClassifier) else None
+    return Outcome(Status.OK, measures | {"seconds": time.perf_counter() - start}, trace=rounds)
 
 
-def _measures(replay: Replay) -> dict[str, float]:
-    learner = replay.learner
+def _run(
+    trial: Trial, fit: Callable[[Any, Source, int], Fit]
+) -> tuple[Any, Source, dict[str, float]]:
+    """Draw the target, fit the learner and measure its error."""
+    values = trial._asdict()
+    learner, target, distribution, noise, meter = (
+        build(kind, trial.recipe.definitions[kind], values) for kind in KINDS
+    )
+    definition = trial.recipe.definitions["learner"]
+    if "random_state" in defaults("learner", definition.use).keys() - definition.params.keys():
+        learner.random_state = trial.random_state()
+    concept_key = trial.concept_key(target.fixed_instance())
+    concept = draw_concept(concept_key, target, distribution, trial.d, trial.s)
+    source = Source(trial.data_key(), trial.d, concept, distribution, noise, trial.eta)
+
+    fitted = fit(learner, source, trial.m)
+    error, n_test = meter.measure(lambda points: _predict(learner, points), source)
     measures = {
-        "error": replay.error,
-        "n_test": replay.n_test,
-        "train_error": float(np.mean(_predict(learner, replay.X) != replay.y)),
+        "error": error,
+        "n_test": n_test,
+        "train_error": fitted.train_error,
         "inexact": float(getattr(learner, "inexact_", False)),
-        "fit_seconds": replay.fit_seconds,
+        "fit_seconds": fitted.seconds,
         "n_shards": float(getattr(learner, "n_shards_", 1)),
     }
     for name in ("n_concepts", "n_regions", "n_rounds"):
         if hasattr(learner, f"{name}_"):
             measures[name] = float(getattr(learner, f"{name}_"))
-    return measures
+    return learner, source, measures
 
 
 def _predict(learner: Any, X: Floats) -> Bools:

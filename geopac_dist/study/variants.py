@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -10,7 +11,7 @@ from geopac_dist.errors import InputError, suggestion
 from geopac_dist.study import limits
 from geopac_dist.study.catalogue import Meaning
 from geopac_dist.study.definitions import Kind
-from geopac_dist.study.parts import REGISTRIES, define, version_of
+from geopac_dist.study.parts import REGISTRIES, build, define, version_of
 from geopac_dist.study.spec import Limits, Variant
 from geopac_dist.study.values import plain
 
@@ -31,16 +32,29 @@ def expand(
 ) -> Iterator[tuple[str, Meaning, Limits]]:
     """The label, meaning and run table of everything that `names` stands for."""
     known = {name: name for name in REGISTRIES[kind]} | _table_labels(kind, tables)
+    unused = dict(zip(map(str.strip, tables), tables.values(), strict=True))
+    by_label = dict(unused)
     for name in names:
         label = known.get(name.strip().casefold(), name.strip() if ":" in name else None)
         if label is None:
             raise InputError(f"There is no {kind} {name!r}. {suggestion(name, known.values())}")
-        table = next((table for key, table in tables.items() if key.strip() == label), Variant())
-        # One spelling for a registered name, however its table was headed.
-        label = label.casefold() if label.casefold() in REGISTRIES[kind] else label
-        with about(f"{kind} {label!r}"):
-            for suffix, meaning in _entries(kind, label, table):
-                yield label + suffix, meaning, table.run
+        unused.pop(label, None)
+        table = by_label.get(label, Variant())
+        for full_label, meaning in _entries(kind, label, table):
+            yield full_label, meaning, table.run
+    for label, table in unused.items():
+        for full_label, meaning in _entries(kind, label, table):
+            with about(f"{kind} {full_label!r}"):
+                build(kind, meaning.definition, {"d": 1, "s": 1, "eta": 0.0, "m": 1})
+        where = "learners" if kind == "learner" else f"problem.{kind}"
+        warnings.warn(f"[{kind}.{label}] is not listed in {where}, so it is not run.", stacklevel=2)
+
+
+def _entries(kind: Kind, label: str, table: Variant) -> list[tuple[str, Meaning]]:
+    # One spelling for a registered name, however its table was headed.
+    label = label.casefold() if label.casefold() in REGISTRIES[kind] else label
+    with about(f"{kind} {label!r}"):
+        return [(label + suffix, meaning) for suffix, meaning in _sweep(kind, label, table)]
 
 
 def _table_labels(kind: Kind, tables: Mapping[str, Variant]) -> dict[str, str]:
@@ -62,10 +76,10 @@ def _table_labels(kind: Kind, tables: Mapping[str, Variant]) -> dict[str, str]:
     return labels
 
 
-def _entries(kind: Kind, label: str, table: Variant) -> Iterator[tuple[str, Meaning]]:
+def _sweep(kind: Kind, label: str, table: Variant) -> Iterator[tuple[str, Meaning]]:
     params = table.model_extra or {}
     if table.use is None and ":" not in label and label not in REGISTRIES[kind]:
-        raise InputError(f"its table needs `use`. {suggestion('', REGISTRIES[kind])}")
+        raise InputError(f"its table needs `use`. {suggestion(label, REGISTRIES[kind])}")
     # The data must not depend on eta or m, or samples would not be paired and nested.
     allowed = ("d", "s", "eta", "m") if kind in ("learner", "noise") else ("d", "s")
     for key in table.from_trial:

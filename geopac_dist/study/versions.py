@@ -7,6 +7,8 @@ from geopac_dist.errors import InputError, suggestion
 from geopac_dist.study.catalogue import Catalogue, describe
 from geopac_dist.study.definitions import Name, family
 
+_MOST_LINES = 10
+
 
 def settle_versions(
     known: Catalogue | None,
@@ -21,6 +23,8 @@ def settle_versions(
     it has rows while its code's version is not among those that count. `redo` supersedes such
     rows and `accept` keeps them; a stale label that neither names is refused.
     """
+    if known is not None:
+        request = _with_relatives(known, request)
     redone, accepted = _named(request, redo), _named(request, accept)
     for name in redone & accepted:
         raise InputError(f"Both --redo and --accept name {describe(name)}. Choose one.")
@@ -30,10 +34,10 @@ def settle_versions(
             continue
         (current,), before = meaning.versions, known.meanings[name].versions
         rows = counts.get(name, {})
-        if current in before:
-            meanings[name] = replace(meaning, versions=before)
-        elif name in accepted:
-            meanings[name] = replace(meaning, versions=(*before, current))
+        if current in before or name in accepted:
+            # The code at hand ranks last, so that what it computes next always shows.
+            others = (version for version in before if version != current)
+            meanings[name] = replace(meaning, versions=(*others, current))
         elif rows:
             old = ", ".join(f"{n:,} rows from version {version}" for version, n in rows.items())
             stale.append((name, f"  {describe(name)} has {old}; it is now version {current}\n"))
@@ -41,11 +45,26 @@ def settle_versions(
         label = family(stale[0][0][1])
         raise InputError(
             f"The study {request.name!r} holds stale results, from other versions of the code:\n"
-            + "".join(line for _, line in stale)
+            + "".join(line for _, line in stale[:_MOST_LINES])
+            + f"  and {len(stale) - _MOST_LINES} more\n" * (len(stale) > _MOST_LINES)
             + f"For each label, pass --redo {label} to supersede its rows, or --accept {label} to"
             " keep them beside new ones (in Python, redo=[...] or accept=[...])."
         )
     return replace(request, meanings=meanings)
+
+
+def _with_relatives(known: Catalogue, request: Catalogue) -> Catalogue:
+    """Add the study's other labels that use the same code: their rows lie in the same grid."""
+    current = {
+        (kind, meaning.definition.use): meaning.versions
+        for (kind, _), meaning in request.meanings.items()
+    }
+    relatives = {
+        name: replace(meaning, versions=current[name[0], meaning.definition.use])
+        for name, meaning in known.meanings.items()
+        if (name[0], meaning.definition.use) in current
+    }
+    return replace(request, meanings={**relatives, **request.meanings})
 
 
 def _named(request: Catalogue, labels: Collection[str]) -> set[Name]:

@@ -1,0 +1,150 @@
+"""One fit on two workers against one process, and a projection to more. About ten minutes.
+
+Usage: python benchmarks/sharding.py [candidates] [examples] [memory] [projection]
+"""
+
+import contextlib
+import copy
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from common import peak_memory, sample, show, timed
+from distributed import Client, LocalCluster
+
+import geopac_dist as gp
+from geopac_dist.engine.shards import DaskShards
+from geopac_dist.geometry.shards import InProcess, LocalTeam
+
+SPEC = """
+trials = 1
+learners = ["sq"]
+shard = true
+[learner.sq]
+candidates = 64
+from_trial = ["eta"]
+[grid]
+d = 2
+s = 3
+eta = 0.2
+m = {m}
+"""
+
+
+@contextlib.contextmanager
+def two_workers():
+    loopback = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", **loopback) as cluster,
+        Client(cluster) as client,
+    ):
+        with DaskShards(client) as shards:
+            shards.warm_up()
+        yield client
+
+
+def speed_up(what, learner, samples):
+    """The workers get NumPy arrays, so the time to send them counts."""
+    ratios = []
+    with two_workers() as client:
+        for X, y in samples:
+            alone, planes = timed(lambda X=X, y=y: learner.fit(X, y).hyperplanes_)
+            shared, fitted = timed(gp.fit_sharded, learner, X, y, client)
+            assert np.array_equal(planes, fitted.hyperplanes_)
+            ratios.append((alone / shared, f"{alone:.1f} s / {shared:.1f} s"))
+    ratio, detail = statistics.median_low(ratios)
+    show(what, ratio, f"{detail}; all: {', '.join(f'{ratio:.2f}' for ratio, _ in ratios)}")
+
+
+def candidates():
+    samples = (sample(target, 3, 200_000) for target in range(3))
+    speed_up("speed-up of greedy, d = 3, m = 2 x 10^5", gp.make_learner("greedy"), samples)
+
+
+def examples():
+    for k, eta in (64, 0.2), (64, None), (128, 0.2):
+        samples = (sample(target, 2, 10**7, eta=0.2) for target in range(3))
+        learner = gp.make_learner("sq", candidates=k, eta=eta)
+        speed_up(f"speed-up of sq, {k} points, eta = {eta}, m = 10^7", learner, samples)
+
+
+def memory():
+    peaks = []
+    for m in 10**6, 10**7:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "study.toml").write_text(SPEC.format(m=m))
+            command = [sys.executable, "-m", "geopac_dist", "run", "study.toml", "--workers", "2"]
+            quiet = subprocess.DEVNULL
+            driver = subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet)
+            with peak_memory(driver.pid) as peak:
+                assert driver.wait() == 0
+            peaks.append(peak[0])
+    detail = f"{peaks[1]:.0f} MB / {peaks[0]:.0f} MB"
+    show("driver's peak memory, m = 10^7 / m = 10^6", peaks[1] / peaks[0], detail)
+
+
+class TimedShards(InProcess):
+    """Runs the shards in turn, and notes the time of each in each wave."""
+
+    def __init__(self, slots):
+        self.slots, self.waves = slots, []
+
+    def replicate(self, state):
+        return self.distribute([copy.copy(state) for _ in range(self.slots)])
+
+    def distribute(self, states):
+        waves = self.waves
+
+        class Team(LocalTeam):
+            def map(self, function, requests):
+                results = [timed(function, *pair) for pair in zip(states, requests, strict=False)]
+                waves.append([seconds for seconds, _ in results])
+                return [result for _, result in results]
+
+        return Team(states)
+
+
+def wave_cost(client, shards):
+    """The seconds that a wave of this many empty tasks takes."""
+    with DaskShards(client) as cluster:
+        team = cluster.distribute(range(shards))
+        return statistics.median(timed(team.map, max, range(shards))[0] for _ in range(9))
+
+
+def projection():
+    """Each wave takes its slowest shard plus an empty wave. The driver's own time stays."""
+    with two_workers() as client:
+        costs = {slots: wave_cost(client, slots) for slots in (2, 16, 256)}
+    listed = gp.make_learner("sq", candidates=64, eta=0.2)
+    cases = [
+        ("greedy, d = 3, m = 2 x 10^5", gp.make_learner("greedy"), sample(0, 3, 200_000)),
+        ("sq, 64 points, m = 10^7", listed, sample(0, 2, 10**7, eta=0.2)),
+    ]
+    for what, learner, (X, y) in cases:
+        alone, _ = timed(learner.fit, X, y)
+        for slots, cost in costs.items():
+            shards = TimedShards(slots)
+            start = time.perf_counter()
+            learner.fit_on(shards, X, y)
+            work = sum(map(sum, shards.waves))
+            driver, slowest = time.perf_counter() - start - work, sum(map(max, shards.waves))
+            waves = len(shards.waves)
+            detail = (
+                f"{alone:.1f} s / (driver {driver:.2f} + shards {slowest:.2f} + {waves} waves x"
+                f" {cost:.3f}) s; slowest shards have {slowest / work:.1%} of the work"
+            )
+            show(
+                f"projected, {what}, {slots} workers",
+                alone / (driver + slowest + waves * cost),
+                detail,
+            )
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (candidates, examples, memory, projection)}
+    for word in sys.argv[1:] or parts:
+        parts[word]()

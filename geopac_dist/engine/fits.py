@@ -1,0 +1,83 @@
+"""One fit, spread over a cluster."""
+
+from typing import Any, TypeVar
+
+import dask
+import dask.array as da
+import numpy as np
+from distributed import Client, futures_of
+from numpy.typing import NDArray
+from sklearn.utils import check_X_y
+
+from geopac_dist.engine.shards import DaskShards, Sealed
+from geopac_dist.errors import InputError
+from geopac_dist.geometry.counts import Part
+from geopac_dist.geometry.shards import stretches
+from geopac_dist.learners.base import HalfspaceClassifier, binary_classes, check_size, is_positive
+from geopac_dist.learners.sq import StatisticalQueryCover
+
+L = TypeVar("L")
+
+
+def fit_sharded(learner: L, X: Any, y: Any, client: Client) -> L:
+    """Fit a learner with its work spread over a cluster. The result is exactly that of `fit`.
+
+    `sq` with `candidates` is sharded by sample: each worker keeps a part of the examples and
+    returns counts, and Dask arrays never come to the driver. The others are sharded by candidates:
+    the driver and every worker hold the whole sample. A fit with a work limit is not sharded.
+
+    Parameters
+    ----------
+    learner
+        A built-in learner, from `make_learner`. It is fitted in place, and returned.
+    X, y : NumPy or Dask arrays
+        Points of shape (m, d), and their labels.
+    client : distributed.Client
+        Workers may come and go during the fit.
+    """
+    if not isinstance(learner, HalfspaceClassifier):
+        raise InputError(f"Only built-in learners can be sharded, not {type(learner).__name__}.")
+    if not isinstance(client, Client):
+        raise InputError(f"client must be a distributed.Client, not {client!r}.")
+    learner.check_params()
+    with DaskShards(client) as shards:
+        lazy = isinstance(X, da.Array) or isinstance(y, da.Array)
+        if lazy and isinstance(learner, StatisticalQueryCover) and learner.candidates is not None:
+            _fit_in_place(learner, X, y, shards)
+        else:
+            X, y = (client.compute(a).result() if isinstance(a, da.Array) else a for a in (X, y))
+            learner.fit_on(shards, X, y)
+    return learner
+
+
+def _fit_in_place(learner: StatisticalQueryCover, X: Any, y: Any, shards: DaskShards) -> None:
+    client = shards.client
+    with dask.config.set(scheduler=client):
+        X, y = (da.asarray(array) for array in (X, y))
+        X, y = (a.compute_chunk_sizes() if np.isnan(a.size) else a for a in (X.copy(), y.copy()))
+    if X.ndim != 2 or y.shape != X.shape[:1] or not X.size:
+        raise InputError(f"X and y must have shapes (m, d) and (m,), not {X.shape} and {y.shape}.")
+    m, d = X.shape
+    bounds = stretches(m, shards.slots)
+    sizes = tuple(stop - start for start, stop in bounds)
+    X, y = X.rechunk((sizes, d)), y.rechunk((sizes,))
+    # Persisted together, so that a graph that makes both runs once.
+    X, y = client.persist([X, y])
+    points, labels = (sorted(futures_of(array), key=lambda f: f.key[1]) for array in (X, y))
+    classes = binary_classes(np.concatenate(client.gather(client.map(_some_classes, labels))))
+    recipes = [
+        (_part, *blocks, Sealed(classes), start)
+        for *blocks, (start, _) in zip(points, labels, bounds, strict=True)
+    ]
+    learner.fit_parts(shards.make(lambda: recipes), m, d, classes)
+
+
+def _some_classes(labels: NDArray[Any]) -> NDArray[Any]:
+    """Enough of the distinct labels to tell whether there are too many."""
+    return np.unique(labels)[:10]
+
+
+def _part(X: NDArray[Any], y: NDArray[Any], classes: Sealed[NDArray[Any]], start: int) -> Part:
+    X, y = check_X_y(X, y, dtype=np.float64, order="C")
+    check_size(X)
+    return Part(X, is_positive(y, classes.value), start)

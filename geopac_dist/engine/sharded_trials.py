@@ -1,0 +1,51 @@
+"""Trials whose fits are spread over the cluster. The driver runs them, one at a time."""
+
+import time
+from typing import Any
+
+import numpy as np
+from distributed import Client
+
+from geopac_dist.engine.cluster import check_connection
+from geopac_dist.engine.shards import DaskShards, DeadlineError, Sealed
+from geopac_dist.errors import ClusterError
+from geopac_dist.geometry.counts import Part
+from geopac_dist.geometry.shards import stretches
+from geopac_dist.learners.sq import StatisticalQueryCover
+from geopac_dist.problems.source import Source
+from geopac_dist.study.records import Outcome, Status, Trial
+from geopac_dist.study.trial import Fit, fit_here, run_trial
+
+
+def run_sharded(trial: Trial, client: Client, timeout: float | None, *, trace: bool) -> Outcome:
+    """The outcome of `run_trial`, but for its timings and `n_shards`."""
+    with DaskShards(client) as shards:
+        shards.warm_up()
+        start = time.monotonic()
+        if timeout is not None:
+            shards.deadline = start + timeout
+
+        def fit(learner: Any, source: Source, m: int) -> Fit:
+            if not (isinstance(learner, StatisticalQueryCover) and learner.candidates is not None):
+                return fit_here(learner, source, m, shards)
+            recipes = [(_generate, Sealed(source), *rows) for rows in stretches(m, shards.slots)]
+            parts = shards.make(lambda: recipes)
+            parts.map(
+                Part.rows, [np.empty(0, np.int64)] * len(parts)
+            )  # Not part of the fit's time.
+            began = time.perf_counter()
+            learner.fit_parts(parts, m, source.d, np.array([0, 1], np.int8))
+            return Fit(time.perf_counter() - began, learner.train_error_)
+
+        try:
+            outcome = run_trial(trial, fit, trace=trace, passing=(DeadlineError, ClusterError))
+        except DeadlineError:
+            seconds = {"seconds": time.monotonic() - start}
+            return Outcome(Status.TIMEOUT, seconds, f"The trial passed its limit of {timeout:g} s.")
+    if outcome.status == Status.FAILED:
+        check_connection(client)  # Losing the scheduler is no fault of the trial.
+    return outcome
+
+
+def _generate(source: Sealed[Source], start: int, stop: int) -> Part:
+    return Part(*source.value.examples(start, stop), start)

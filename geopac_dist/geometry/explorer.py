@@ -1,0 +1,83 @@
+"""One shard of the best-split search."""
+
+from typing import Any, NamedTuple
+
+from geopac_dist.geometry.arrays import Floats
+from geopac_dist.geometry.cloud import Cloud
+from geopac_dist.geometry.partition import Partition
+from geopac_dist.geometry.rounds import Round
+from geopac_dist.geometry.scores import Score
+from geopac_dist.geometry.tree import Leaf, Span
+
+
+class Errand(NamedTuple):
+    """Some spans of one round's tree to visit. With the cloud, it is all that a shard needs."""
+
+    planes: Floats
+    score: Score
+    spans: list[Span]
+    need: int
+    best: Leaf | None  #: The best leaf of this pass so far, on any shard.
+    optimism: float
+    budget: int
+
+
+class Findings(NamedTuple):
+    """The best leaf so far, the spans that are left, and the work done."""
+
+    best: Leaf | None
+    spans: list[Span]
+    work: int
+
+
+class Explorer:
+    """Keeps the cloud, and the round that it last worked on."""
+
+    def __init__(self, cloud: Cloud) -> None:
+        self._partition = Partition.whole(cloud)
+        self._round: Round | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Explorer, (self._partition.cloud,)
+
+    def __copy__(self) -> "Explorer":
+        return Explorer(self._partition.cloud)
+
+    @property
+    def nbytes(self) -> int:
+        """About the memory that it comes to hold."""
+        return 8 * self._partition.cloud.X.nbytes
+
+    def round(self, planes: Floats, score: Score) -> Round:
+        """The round after these planes."""
+        return self.round_of(self._partition.with_planes(planes), score)
+
+    def round_of(self, partition: Partition, score: Score) -> Round:
+        """The round for a partition of the cloud."""
+        last = self._round
+        if last is None or last.partition is not partition or last.score != score:
+            self._round = last = None  # Free its memory first.
+            self._partition = partition
+            self._round = last = Round(partition, score)
+        return last
+
+
+def explore(explorer: Explorer, errand: Errand) -> Findings:
+    """Visit the spans in turn until the budget is spent."""
+    tree = explorer.round(errand.planes, errand.score).tree
+    best, spans, work = errand.best, sorted(errand.spans, reverse=True), 0
+    while spans and work < errand.budget:
+        span = spans.pop()
+        # A leaf that comes earlier in the walk wins a tie.
+        need = errand.need if best is None else best.gain + (span.start > best.path)
+        visit = tree.visit(span, need, errand.optimism, errand.budget - work)
+        best, work = better(best, visit.best), work + visit.work
+        if visit.rest is not None:
+            spans.append(visit.rest)
+    return Findings(best, spans, work)
+
+
+def better(one: Leaf | None, other: Leaf | None) -> Leaf | None:
+    """The leaf with the larger gain, or else the one that is first in the walk."""
+    leaves = (leaf for leaf in (one, other) if leaf is not None)
+    return min(leaves, key=lambda leaf: (-leaf.gain, leaf.path), default=None)

@@ -1,0 +1,102 @@
+"""The two ways in which `sq` finds a round's plane."""
+
+import math
+from typing import Protocol
+
+import numpy as np
+
+from geopac_dist.errors import NotApplicableError
+from geopac_dist.geometry.arrays import Floats, Ints
+from geopac_dist.geometry.candidates import most_points_to_list, split_planes
+from geopac_dist.geometry.cloud import Cloud
+from geopac_dist.geometry.counts import Census, Part
+from geopac_dist.geometry.partition import Partition
+from geopac_dist.geometry.scores import noisy_pairs
+from geopac_dist.geometry.search import Search
+from geopac_dist.geometry.shards import Team
+from geopac_dist.learners.estimates import pairs_separated
+
+
+class Proposer(Protocol):
+    """Finds the plane that is estimated to separate most +/- pairs of the training rows."""
+
+    def __call__(
+        self, planes: Floats, census: Census, eta: float, theta: float
+    ) -> tuple[Floats, float] | None:
+        """That plane and its gain after `planes`, or None if no gain is over `theta` pairs."""
+        ...
+
+
+class EverySplit:
+    """Searches all splits of the training rows."""
+
+    def __init__(self, cloud: Cloud, search: Search) -> None:
+        self._partition = Partition.whole(cloud)
+        self._m = int(cloud.pos.sum() + cloud.neg.sum())
+        self._search = search
+
+    def __call__(
+        self, planes: Floats, census: Census, eta: float, theta: float
+    ) -> tuple[Floats, float] | None:
+        """See `Proposer`."""
+        self._partition = self._partition.with_planes(planes)
+        score = noisy_pairs(eta, self._m)
+        unit = (score.unlike + score.like) * (1 - 2 * eta) ** 2
+        need = math.floor(theta * unit) + 1
+        split = self._search.best_split(self._partition, score, need=need, sure=not eta)
+        return None if split.plane is None else (split.plane, split.gain / unit)
+
+
+class ListedSplits:
+    """Scores a list of candidates from counts, which each part of the sample makes."""
+
+    def __init__(self, candidates: Floats, parts: Team[Part]) -> None:
+        self._candidates = candidates
+        self._parts = parts
+        self._planes = candidates[:0]
+        self._above: dict[int, Ints] = {}  # The last round's counts, by cell.
+
+    def __call__(
+        self, planes: Floats, census: Census, eta: float, theta: float
+    ) -> tuple[Floats, float] | None:
+        """See `Proposer`."""
+        if not len(self._candidates):
+            return None
+        gains = pairs_separated(census.counts[:, 0], self._count(planes, census), eta)
+        best = int(gains.argmax())
+        return (self._candidates[best], float(gains[best])) if gains[best] > theta else None
+
+    def _count(self, planes: Floats, census: Census) -> Ints:
+        """The training rows above each candidate, by cell and label.
+
+        After one more plane, only the smaller half of each cell is counted: the other is the rest.
+        """
+        names = [int.from_bytes(cell.astype("<i8").tobytes(), "little") for cell in census.cells]
+        sizes = dict(zip(names, census.counts[:, 0].sum(axis=1).tolist(), strict=True))
+        parents = self._above if np.array_equal(planes[:-1], self._planes) and len(planes) else {}
+        bit = 1 << max(len(planes) - 1, 0)
+        asked = [
+            place
+            for place, name in enumerate(names)
+            if not parents or (sizes[name], name) < (sizes.get(name ^ bit, -1), name ^ bit)
+        ]
+        request = planes, census.cells[asked], self._candidates, False
+        counted = sum(self._parts.map(Part.count_above, [request] * len(self._parts)))
+        above = dict(zip((names[place] for place in asked), np.asarray(counted), strict=True))
+        for name in names:
+            if name not in above:
+                above[name] = parents[name & ~bit] - above.get(name ^ bit, 0)
+        self._planes, self._above = planes, above
+        return np.array([above[name] for name in names])
+
+
+def candidate_planes(points: Floats) -> Floats:
+    """A plane for every split of some unlabelled points."""
+    cloud = Cloud.of(points, np.zeros(len(points), np.bool_))
+    n, d = len(cloud.X), len(cloud.columns)
+    if n > most_points_to_list(d):
+        raise NotApplicableError(
+            f"{n:,} points in {d} dimensions have too many splits to list: candidates can be at"
+            f" most {most_points_to_list(d):,} there."
+        )
+    return split_planes(cloud)

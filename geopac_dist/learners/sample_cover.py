@@ -1,0 +1,125 @@
+"""The noise-tolerant cover on a fixed sample, stopped by held-out evidence.
+
+The corrected stopping rule of the oracle version needs far more examples than learning does. Here
+the training rows choose the planes, and the held-out rows choose how many of them to keep.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from geopac_dist.geometry.arrays import Floats
+from geopac_dist.geometry.cells import CellLabels
+from geopac_dist.geometry.counts import Census, Part
+from geopac_dist.geometry.shards import Team
+from geopac_dist.learners.estimates import label_variance, noise_rate, pair_error
+from geopac_dist.learners.proposers import Proposer
+from geopac_dist.learners.trace import RoundTrace, Trace
+
+# The rounds without a new least held-out disagreement after which the cover gives up. A parity
+# shows nothing until it has about as many planes as its target.
+_PATIENCE = 8
+
+# With eta unknown: the rounds of the first cover, and the most covers after it.
+_PILOT_ROUNDS = 8
+_GUESSES = 2
+
+_MOST_ETA = 0.49
+
+
+@dataclass(frozen=True)
+class Cover:
+    """Some planes, their census, and how their training majorities do on the held-out rows."""
+
+    planes: Floats
+    census: Census
+    disagreement: int
+    convincing: bool  #: Whether it beats a constant by more than chance would.
+
+    @classmethod
+    def of(cls, planes: Floats, parts: Team[Part]) -> "Cover":
+        """Count the examples in each cell."""
+        census = Census.total(parts.map(Part.census, [planes] * len(parts)))
+        train, held = census.counts[:, 0], census.counts[:, 1]
+        seen = train.any(axis=1)
+        hypothesis = CellLabels.by_majority(
+            planes, census.cells[seen], train[seen, 1], train[seen, 0]
+        )
+        labels = hypothesis.of_cells(census.cells)
+        wrong = np.where(labels, held[:, 0], held[:, 1])
+        # A sign test against the constant, on the rows where the two differ. A few rows cannot
+        # reach the usual level, so theirs is lower.
+        differs = labels != (train[:, 1].sum() > train[:, 0].sum())
+        n, lost = int(held[differs].sum()), int(wrong[differs].sum())
+        level = min(3.3, math.sqrt(held.sum()) / 3)
+        return cls(planes, census, int(wrong.sum()), n - 2 * lost > level * math.sqrt(n))
+
+    def labels(self) -> CellLabels:
+        """The hypothesis in which each cell takes the majority of all its examples."""
+        neg, pos = self.census.counts.sum(axis=1).T
+        return CellLabels.by_majority(self.planes, self.census.cells, pos, neg)
+
+
+class _Growth(NamedTuple):
+    best: Cover
+    last: Cover
+    rounds: list[RoundTrace]
+
+
+def cover_sample(
+    parts: Team[Part], d: int, propose: Proposer, eta: float | None
+) -> tuple[Cover, list[RoundTrace]]:
+    """The cover for a known eta, or else the best of a few for guesses at it, and its rounds.
+
+    A hypothesis's held-out disagreement is eta + (1 - 2 eta) error, so the least is the best.
+    """
+    if eta is not None:
+        chosen = _grow(parts, d, propose, eta)
+        return chosen.best, chosen.rounds
+    # Uncorrected rounds mostly halve the cells. That soon makes some pure, and those show eta.
+    chosen = growth = _grow(parts, d, propose, 0.0, enough=_PILOT_ROUNDS)
+    guess = math.inf
+    for _ in range(_GUESSES if chosen.best.convincing else 0):
+        counts = growth.last.census.counts.sum(axis=1)
+        before, guess = guess, min(noise_rate(counts), _MOST_ETA)
+        if abs(guess - before) <= math.sqrt(guess * (1 - guess) / counts.sum()):
+            break
+        growth = _grow(parts, d, propose, guess)
+        if growth.best.convincing and growth.best.disagreement <= chosen.best.disagreement:
+            chosen = growth
+    return chosen.best, chosen.rounds
+
+
+def _grow(
+    parts: Team[Part], d: int, propose: Proposer, eta: float, enough: float = math.inf
+) -> _Growth:
+    """Add planes while they gain more than noise would, and the held-out rows do not object.
+
+    It also ends when a convincing cover is known and there are `enough` planes.
+    """
+    trace = Trace()
+    best = last = Cover.of(np.empty((0, d + 1)), parts)
+    waited = 0
+    while waited < _PATIENCE and not (best.convincing and len(last.planes) >= enough):
+        proposal = propose(last.planes, last.census, eta, _theta(last.census, eta))
+        if proposal is None:
+            break
+        plane, gain = proposal
+        last = Cover.of(np.vstack([last.planes, plane]), parts)
+        trace.add(gain, pair_error(last.census.counts[:, 1], eta), len(last.census.cells))
+        waited = 0 if last.convincing and last.disagreement < best.disagreement else waited + 1
+        if last.convincing and last.disagreement <= best.disagreement:
+            best = last
+    return _Growth(best, last, trace.rounds)
+
+
+def _theta(census: Census, eta: float) -> float:
+    """The gain that means nothing: one that noise alone gives some split of pure cells.
+
+    In a pure cell of n examples, the estimate for a halving has a standard deviation of
+    sqrt(variance * n) * n / 2. This is 1.4 of those; less costs time and gains no accuracy.
+    """
+    sizes = census.counts[:, 0].sum(axis=1).astype(float)
+    return 0.7 * math.sqrt(label_variance(eta) * math.fsum(sizes**3))

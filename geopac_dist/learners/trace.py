@@ -1,0 +1,43 @@
+"""The record of a fit's rounds."""
+
+import time
+from typing import TypedDict
+
+from geopac_dist.geometry.partition import Partition
+from geopac_dist.geometry.search import Search
+
+
+class RoundTrace(TypedDict):
+    """One round."""
+
+    gain: float
+    pair_error: float  #: E±: the estimated share of +/- pairs that still share a cell.
+    cells: int
+    seconds: float
+
+
+class Trace:
+    """Collects the rounds, and how they were run."""
+
+    def __init__(self) -> None:
+        self.rounds: list[RoundTrace] = []
+        self.inexact = False
+        self.n_shards = 1
+        self._last = time.perf_counter()
+
+    def add(self, gain: float, pair_error: float, cells: int) -> None:
+        """Record a round that began when the last one ended."""
+        before, self._last = self._last, time.perf_counter()
+        seconds = self._last - before
+        self.rounds.append(
+            RoundTrace(gain=gain, pair_error=pair_error, cells=cells, seconds=seconds)
+        )
+
+    def add_cut(self, gain: float, after: Partition) -> None:
+        """Record a round on labels that are taken at their word."""
+        all_pairs = int(after.pos.sum()) * int(after.neg.sum())
+        self.add(gain, after.pairs / all_pairs, len(after.pos))
+
+    def note(self, search: Search) -> None:
+        """Record how a search that is now over was run."""
+        self.inexact, self.n_shards = search.inexact, search.n_shards

@@ -1,0 +1,63 @@
+"""Which trials are spread over the cluster, and which are run whole, in batches."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from geopac_dist.geometry.arrays import Bools, Floats, Ints
+from geopac_dist.learners.base import HalfspaceClassifier
+from geopac_dist.study.extent import CELL_DIMS
+from geopac_dist.study.parts import build
+from geopac_dist.study.plan import Plan
+
+# A round on a cluster costs some tens of milliseconds, so a quicker fit gains nothing.
+_LEAST_SECONDS = 2.0
+
+# The speed-up assumed: this share of the slots, up to a limit.
+_EFFICIENCY, _MOST_SPEED_UP = 0.85, 16
+
+
+def sharded_cells(plan: Plan, todo: Bools, slots: int) -> Bools:
+    """The cells whose trials are to be sharded, given `todo` of shape (trials, *cells)."""
+    counts = todo.sum(axis=0)
+    # With many trials for each slot, no worker idles for long.
+    if plan.shard is False or (plan.shard == "auto" and not 1 < slots > counts.sum() / 1000):
+        return np.zeros(counts.shape, np.bool_)
+    seconds = np.zeros(counts.shape)
+    for place, estimate in _estimates(plan, counts):
+        seconds[place] = estimate
+    if plan.shard is True:
+        return seconds > 0
+    return longest_to_shard(seconds.ravel(), counts.ravel(), slots).reshape(counts.shape)
+
+
+def longest_to_shard(seconds: Floats, counts: Ints, slots: int) -> Bools:
+    """Shard as many of the costliest cells as makes the whole run end clearly sooner.
+
+    Whole trials take as long as their slowest cell, or as their sum over the slots. Sharded ones
+    come after them, one by one.
+    """
+    order = np.argsort(-seconds, kind="stable")[: np.count_nonzero(seconds)]
+    longest, totals = np.append(seconds[order], 0), np.append(seconds[order] * counts[order], 0)
+    sharded = np.cumsum(totals) - totals
+    in_turns = longest * np.ceil(np.append(counts[order], 0) / slots)
+    slowest_left = np.maximum.accumulate(in_turns[::-1])[::-1]
+    whole = np.maximum(slowest_left, (totals.sum() - sharded) / slots)
+    ends = sharded / min(_EFFICIENCY * slots, _MOST_SPEED_UP) + whole
+    best = int(ends[: np.count_nonzero(longest >= _LEAST_SECONDS) + 1].argmin())
+    chosen = np.zeros(len(seconds), np.bool_)
+    chosen[order[:best]] = ends[best] < 0.9 * ends[0]
+    return chosen
+
+
+def _estimates(plan: Plan, counts: Ints) -> Iterator[tuple[tuple[int, ...], float]]:
+    learners = {}
+    for place in np.argwhere(counts).tolist():
+        cell = {dim: plan.extent.axes[dim][k] for dim, k in zip(CELL_DIMS, place, strict=True)}
+        definition = plan.request.meanings["learner", cell["learner"]].definition
+        if ":" not in definition.use:  # Other code runs only in a worker's child process.
+            key = cell["learner"], *(cell[name] for name in definition.from_trial)
+            if key not in learners:
+                learners[key] = build("learner", definition, cell)
+            if isinstance(learners[key], HalfspaceClassifier):
+                yield tuple(place), learners[key].shardable_seconds(cell["d"], cell["m"])
