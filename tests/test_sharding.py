@@ -54,7 +54,7 @@ def test_any_number_of_shards_gives_the_same_planes(name, params, m, d, eta, lat
     X, y = parity(m, d, seed=1, eta=eta)
     X = np.round(X * 6) if lattice else X  # There, equal gains are common.
     whole = gp.make_learner(name, **params).fit(X, y)
-    monkeypatch.setattr(search, "_FIRST_BUDGET", 20_000)
+    monkeypatch.setattr(search, "_MOST_WORK", 200_000)
     for slots in 1, 3, 16:
         assert_same_fit(gp.make_learner(name, **params).fit_on(Many(slots), X, y), whole, X)
 

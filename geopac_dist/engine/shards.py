@@ -13,6 +13,7 @@ from concurrent.futures import CancelledError
 from typing import Any, Generic, TypeVar
 
 from distributed import Client, Future, KilledWorker
+from distributed.comm.addressing import get_address_host
 
 from geopac_dist._version import __version__
 from geopac_dist.engine.cluster import check_connection, slot_places, wait_for
@@ -107,7 +108,9 @@ class DaskShards:
         return team
 
     def _scatter(self, state: object, worker: str) -> Any:
-        return self.client.scatter(Sealed(state), workers=[worker], hash=False)
+        # A worker elsewhere may be reachable only through the scheduler.
+        direct = get_address_host(worker) == "127.0.0.1"
+        return self.client.scatter(Sealed(state), workers=[worker], hash=False, direct=direct)
 
 
 class DaskTeam(Generic[S]):

@@ -72,6 +72,7 @@ def _walk(points: _Points, solver: Solver, score: Score, walk: Walk) -> tuple[in
             guided &= depth < len(walk.start)
             chosen[depth] = point = _worst_treated(points, solver.planes[depth])
             walk.path[depth] = walk.start[depth] if guided else 0
+            walk.forks[depth] |= not guided
             sides[point] = -points.wishes[point] if walk.path[depth] else points.wishes[point]
             depth += 1
             continue
@@ -83,12 +84,12 @@ def _walk(points: _Points, solver: Solver, score: Score, walk: Walk) -> tuple[in
                 walk.best_plane[k] = solver.planes[n, k]
 
         guided = False
-        while depth > walk.depth and walk.path[depth - 1]:
+        while depth and not walk.forks[depth - 1]:
             depth -= 1
             sides[chosen[depth]] = 0
-        if depth <= walk.depth:
+        if not depth:
             return need - 1, best_depth, NONE, work
-        walk.path[depth - 1] = 1
+        walk.path[depth - 1], walk.forks[depth - 1] = 1, 0
         sides[chosen[depth - 1]] *= -1
 
 

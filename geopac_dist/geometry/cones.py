@@ -79,6 +79,7 @@ def _walk(store: Frames, stack: Stack, score: Score, walk: Walk) -> tuple[int, i
         if node.depth:
             walk.path[node.depth - 1] = node.digit
         if work > walk.budget and not node.guided:
+            _note_forks(stack, top, walk)
             return need - 1, best_depth, node.depth, work
         if not has_room(stack, node):
             return 0, NONE, _NO_ROOM, work
@@ -142,7 +143,16 @@ def _in_span(node: Record, walk: Walk) -> tuple[bool, bool]:
     if not node.guided or node.depth >= len(walk.start):
         return True, True
     first = walk.start[node.depth] == 0
-    return first, not first or node.depth >= walk.depth
+    return first, not first or walk.forks[node.depth] == 1
+
+
+@inline
+def _note_forks(stack: Stack, top: int, walk: Walk) -> None:
+    """Each node under the top is the second child of one of the top node's ancestors."""
+    for depth in range(len(walk.forks)):
+        walk.forks[depth] = 0
+    for k in range(top):
+        walk.forks[stack.nodes[k].depth - 1] = 1
 
 
 @inline

@@ -1,5 +1,6 @@
 """One shard of the best-split search."""
 
+import time
 from typing import Any, NamedTuple
 
 from geopac_dist.geometry.arrays import Floats
@@ -8,6 +9,9 @@ from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.rounds import Round
 from geopac_dist.geometry.scores import Score
 from geopac_dist.geometry.tree import Leaf, Span
+
+# The work that a slow machine does in 20 ms. It stands in until the real rate is known.
+_FIRST_STRIDE = 8 * 10**6
 
 
 class Errand(NamedTuple):
@@ -20,6 +24,7 @@ class Errand(NamedTuple):
     best: Leaf | None  #: The best leaf of this pass so far, on any shard.
     optimism: float
     budget: int
+    seconds: float  #: If finite, it stops about then, so that all shards of a wave end together.
 
 
 class Findings(NamedTuple):
@@ -63,14 +68,22 @@ class Explorer:
 
 
 def explore(explorer: Explorer, errand: Errand) -> Findings:
-    """Visit the spans in turn until the budget is spent."""
+    """Visit the spans in turn, until the budget or the time is spent."""
+    began = time.perf_counter()
     tree = explorer.round(errand.planes, errand.score).tree
     best, spans, work = errand.best, sorted(errand.spans, reverse=True), 0
     while spans and work < errand.budget:
+        spent = time.perf_counter() - began
+        if work and spent > 0.95 * errand.seconds:
+            break
+        rate = (work + _FIRST_STRIDE) / (spent + 0.02)
+        stride = min(
+            errand.budget - work, max(rate * (errand.seconds - spent) * 0.8, _FIRST_STRIDE / 4)
+        )
         span = spans.pop()
         # A leaf that comes earlier in the walk wins a tie.
         need = errand.need if best is None else best.gain + (span.start > best.path)
-        visit = tree.visit(span, need, errand.optimism, errand.budget - work)
+        visit = tree.visit(span, need, errand.optimism, int(stride))
         best, work = better(best, visit.best), work + visit.work
         if visit.rest is not None:
             spans.append(visit.rest)

@@ -15,12 +15,15 @@ from geopac_dist.geometry.scores import Score
 from geopac_dist.geometry.shards import InProcess, Shards
 from geopac_dist.geometry.tree import Leaf, Span
 
-# The work of one shard in one wave. Compiled code cannot be interrupted, and a wave ends with its
-# slowest shard, so the first waves of a pass are short and none is long.
-_FIRST_BUDGET, _LAST_BUDGET = 3 * 10**7, 3 * 10**8
+# Compiled code cannot be interrupted, so one errand never does more work than this.
+_MOST_WORK = 10**9
+
+# A shard that runs out of spans idles until its wave ends, and each wave costs a round trip. So
+# waves start short, and lengthen as a pass proves long.
+_FIRST_SECONDS, _LAST_SECONDS = 0.1, 0.8
 
 # Nobody knows which spans hold the work, so each shard gets several.
-_SPANS_EACH = 8
+_SPANS_EACH = 4
 
 
 @dataclass(frozen=True)
@@ -79,20 +82,21 @@ class Search:
     ) -> tuple[Leaf | None, int, bool]:
         """One pass, in waves. Returns its best leaf, the round's work, and whether it ended."""
         shards, planes = len(self._team), round_.partition.planes
-        best, spans, done = None, _first_spans(shards), 0
+        best, spans, done, waves = None, _first_spans(shards), 0, 0
         while spans:
             if work + done >= self._limit:
                 return best, work + done, False
-            budget = min(max(_FIRST_BUDGET, done // (4 * shards)), _LAST_BUDGET)
-            budget = math.ceil(min(budget, self._limit - work - done))
+            budget = math.ceil(min(_MOST_WORK, self._limit - work - done))
+            # One shard watches no clock, so that a work limit falls in the same place every time.
+            seconds = min(_FIRST_SECONDS * 1.3**waves, _LAST_SECONDS) if shards > 1 else math.inf
             errands = [
-                Errand(planes, round_.score, share, need, best, optimism, budget)
+                Errand(planes, round_.score, share, need, best, optimism, budget, seconds)
                 for share in _deal(spans, shards)
             ]
             findings = self._team.map(explore, errands)
             best = functools.reduce(better, (found.best for found in findings))
             spans = [span for found in findings for span in found.spans]
-            done += sum(found.work for found in findings)
+            done, waves = done + sum(found.work for found in findings), min(waves + 1, 100)
         return best, work + done, True
 
 
@@ -100,20 +104,15 @@ def _first_spans(shards: int) -> list[Span]:
     """Equal subtrees near the root, one or two for each shard."""
     depth = (shards - 1).bit_length()
     paths = (bytes(k >> bit & 1 for bit in reversed(range(depth))) for k in range(2**depth))
-    return [Span(path, depth) for path in paths]
+    return [Span(path) for path in paths]
 
 
 def _deal(spans: list[Span], shards: int) -> list[list[Span]]:
-    """Cut up the spans that reach highest in the tree, and deal them out like cards."""
-    heap = [(span.depth, span) for span in spans]
-    whole: list[Span] = []
+    """Halve the spans with the most forks, and deal all out like cards."""
+    heap = [(-len(span.forks), span) for span in spans]
     heapq.heapify(heap)
-    while heap and shards > 1 and len(heap) + len(whole) < _SPANS_EACH * shards:
-        _, span = heapq.heappop(heap)
-        halves = span.halves()
-        if halves is None:
-            whole.append(span)
-        for half in halves or ():
-            heapq.heappush(heap, (half.depth, half))
-    spans = sorted([*whole, *(span for _, span in heap)])
+    while shards > 1 and len(heap) < _SPANS_EACH * shards and heap[0][1].forks:
+        for half in heapq.heappop(heap)[1].halves():
+            heapq.heappush(heap, (-len(half.forks), half))
+    spans = sorted(span for _, span in heap)
     return [spans[k::shards] for k in range(min(shards, len(spans)))]

@@ -19,17 +19,16 @@ NONE = -1
 
 
 class Span(NamedTuple):
-    """A stretch of the walk: from the node `start` to the end of the subtree `start[:depth]`."""
+    """Some subtrees: that at `start`, and the second child at each depth in `forks` above it."""
 
     start: bytes = b""
-    depth: int = 0
+    forks: tuple[int, ...] = ()  #: Rising. At each, `start` goes to the first child.
 
-    def halves(self) -> tuple["Span", "Span"] | None:
-        """Cut off the last and largest subtree that is still to come, if there is one."""
-        fork = self.start.find(0, self.depth)
-        if fork < 0:
-            return None
-        return Span(self.start, fork + 1), Span(self.start[:fork] + b"\1", fork + 1)
+    def halves(self) -> tuple["Span", "Span"]:
+        """Share out the forks in turn. Subtrees grow towards the root, so the halves are alike."""
+        deepest, *others = self.forks[::-2]
+        taken = Span(self.start[:deepest] + b"\1", tuple(reversed(others)))
+        return Span(self.start, self.forks[-2::-2][::-1]), taken
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ class Walk(NamedTuple):
     """The arguments of `Tree.visit` as a kernel takes them, and the arrays that it fills."""
 
     start: Digits
-    depth: int
+    forks: Digits  #: 1 at the depths whose second child is still to be visited.
     need: int
     optimism: float
     budget: int
@@ -79,8 +78,9 @@ class Walk(NamedTuple):
     def of(cls, span: Span, need: int, optimism: float, budget: int, d: int, height: int) -> "Walk":
         """A walk in `d` dimensions over a tree of at most `height` levels."""
         start = np.frombuffer(span.start, np.uint8)
-        path, best_path = np.empty((2, height), np.uint8)
-        return cls(start, span.depth, need, optimism, budget, path, best_path, np.empty(d + 1))
+        forks, path, best_path = np.zeros((3, max(height, len(start)) + 1), np.uint8)
+        forks[list(span.forks)] = 1
+        return cls(start, forks, need, optimism, budget, path, best_path, np.empty(d + 1))
 
     def result(self, gain: int, best_depth: int, paused_depth: int, work: int) -> Visit:
         """Read the arrays that the kernel filled, given the numbers that it returned."""
@@ -88,10 +88,10 @@ class Walk(NamedTuple):
         if best_depth != NONE:
             best = Leaf(gain, self.best_path[:best_depth].tobytes(), self.best_plane)
         if paused_depth != NONE:
-            rest = Span(self.path[:paused_depth].tobytes(), self.depth)
+            forks = np.flatnonzero(self.forks[:paused_depth]).tolist()
+            rest = Span(self.path[:paused_depth].tobytes(), tuple(forks))
         return Visit(best, rest, work)
 
 
-WALK = struct(
-    Walk, constant(np.uint8), INT, INT, FLOAT, INT, array(np.uint8), array(np.uint8), array(float)
-)
+_DIGITS = array(np.uint8)
+WALK = struct(Walk, constant(np.uint8), _DIGITS, INT, FLOAT, INT, _DIGITS, _DIGITS, array(float))
