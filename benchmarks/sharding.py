@@ -1,6 +1,6 @@
 """One fit on two workers against one process, and a projection to more. About ten minutes.
 
-Usage: python benchmarks/sharding.py [candidates] [examples] [memory] [projection]
+Usage: python benchmarks/sharding.py [ceiling] [candidates] [examples] [memory] [projection]
 """
 
 import contextlib
@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from distributed import Client, LocalCluster
 
 import geopac_dist as gp
 from geopac_dist.engine.shards import DaskShards
+from geopac_dist.geometry.jit import warm_up
 from geopac_dist.geometry.shards import InProcess, LocalTeam
 
 SPEC = """
@@ -60,16 +62,28 @@ def speed_up(what, learner, samples):
     show(what, ratio, f"{detail}; all: {', '.join(f'{ratio:.2f}' for ratio, _ in ratios)}")
 
 
+def ceiling():
+    """What two cores give when they share nothing: two fits at once against one."""
+    X, y = sample(0, 3, 30_000)
+
+    def fit(_):
+        return gp.make_learner("greedy").fit(X, y)
+
+    with ThreadPoolExecutor(2) as pool:
+        ratios = [2 * timed(fit, 0)[0] / timed(lambda: list(pool.map(fit, "ab")))[0] for _ in "abc"]
+    show("speed-up of two independent fits", statistics.median(ratios))
+
+
 def candidates():
     samples = (sample(target, 3, 200_000) for target in range(3))
     speed_up("speed-up of greedy, d = 3, m = 2 x 10^5", gp.make_learner("greedy"), samples)
 
 
 def examples():
-    for k, eta in (64, 0.2), (64, None), (128, 0.2):
-        samples = (sample(target, 2, 10**7, eta=0.2) for target in range(3))
-        learner = gp.make_learner("sq", candidates=k, eta=eta)
-        speed_up(f"speed-up of sq, {k} points, eta = {eta}, m = 10^7", learner, samples)
+    for m in 10**7, 3 * 10**7:
+        samples = (sample(target, 2, m, eta=0.2) for target in range(3))
+        learner = gp.make_learner("sq", candidates=64, eta=0.2)
+        speed_up(f"speed-up of sq, 64 points, m = {m:,}", learner, samples)
 
 
 def memory():
@@ -145,6 +159,8 @@ def projection():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (candidates, examples, memory, projection)}
+    parts = {part.__name__: part for part in (ceiling, candidates, examples, memory, projection)}
+    gp.make_learner("sq")
+    warm_up()
     for word in sys.argv[1:] or parts:
         parts[word]()
