@@ -26,6 +26,8 @@ endif
 .venv/base.stamp: pyproject.toml
 	$(PYTHON) -m venv $(VENV_FLAGS) .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@echo "Compiling the search, which takes about half a minute."
+	$(BIN)/python -c "import geopac_dist.study.trial, geopac_dist.geometry.jit as jit; jit.warm_up()"
 	echo "$(CURDIR)" > $@
 
 .venv/dev.stamp: .venv/base.stamp

@@ -13,11 +13,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import dask.array as da
 import numpy as np
 from common import peak_memory, sample, show, timed
-from distributed import Client, LocalCluster
 
 import geopac_dist as gp
+from geopac_dist.engine.cluster import connect
 from geopac_dist.engine.shards import DaskShards
 from geopac_dist.geometry.jit import warm_up
 from geopac_dist.geometry.shards import InProcess, LocalTeam
@@ -39,27 +40,32 @@ m = {m}
 
 @contextlib.contextmanager
 def two_workers():
-    loopback = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", **loopback) as cluster,
-        Client(cluster) as client,
-    ):
+    with connect(None, workers=2, most=2) as client:
         with DaskShards(client) as shards:
             shards.warm_up()
         yield client
 
 
-def speed_up(what, learner, samples):
-    """The workers get NumPy arrays, so the time to send them counts."""
+def speed_up(what, learner, samples, resident=False):
+    """Unless the examples are `resident` on the workers, the time to send them counts."""
     ratios = []
     with two_workers() as client:
         for X, y in samples:
             alone, planes = timed(lambda X=X, y=y: learner.fit(X, y).hyperplanes_)
-            shared, fitted = timed(gp.fit_sharded, learner, X, y, client)
+            arrays = [on_workers(client, array) for array in (X, y)] if resident else (X, y)
+            shared, fitted = timed(gp.fit_sharded, learner, *arrays, client)
             assert np.array_equal(planes, fitted.hyperplanes_)
             ratios.append((alone / shared, f"{alone:.1f} s / {shared:.1f} s"))
     ratio, detail = statistics.median_low(ratios)
     show(what, ratio, f"{detail}; all: {', '.join(f'{ratio:.2f}' for ratio, _ in ratios)}")
+
+
+def on_workers(client, array):
+    halves = [
+        da.from_delayed(client.scatter(half, workers=[worker], hash=False), half.shape, half.dtype)
+        for half, worker in zip(np.array_split(array, 2), sorted(client.nthreads()), strict=True)
+    ]
+    return da.concatenate(halves)
 
 
 def ceiling():
@@ -80,10 +86,11 @@ def candidates():
 
 
 def examples():
-    for m in 10**7, 3 * 10**7:
+    learner = gp.make_learner("sq", candidates=64, eta=0.2)
+    for m, resident in (10**7, False), (10**7, True), (3 * 10**7, True):
         samples = (sample(target, 2, m, eta=0.2) for target in range(3))
-        learner = gp.make_learner("sq", candidates=64, eta=0.2)
-        speed_up(f"speed-up of sq, 64 points, m = {m:,}", learner, samples)
+        what = f"speed-up of sq, 64 points, m = {m:,}, {'Dask' if resident else 'NumPy'} arrays"
+        speed_up(what, learner, samples, resident)
 
 
 def memory():
@@ -132,10 +139,10 @@ def wave_cost(client, shards):
 def projection():
     """Each wave takes its slowest shard plus an empty wave. The driver's own time stays."""
     with two_workers() as client:
-        costs = {slots: wave_cost(client, slots) for slots in (2, 16, 256)}
+        costs = {slots: wave_cost(client, slots) for slots in (16, 256)}
     listed = gp.make_learner("sq", candidates=64, eta=0.2)
     cases = [
-        ("greedy, d = 3, m = 2 x 10^5", gp.make_learner("greedy"), sample(0, 3, 200_000)),
+        ("greedy, d = 3, m = 2 x 10^5", gp.make_learner("greedy"), sample(1, 3, 200_000)),
         ("sq, 64 points, m = 10^7", listed, sample(0, 2, 10**7, eta=0.2)),
     ]
     for what, learner, (X, y) in cases:

@@ -93,19 +93,33 @@ class DaskShards:
 
         def place() -> list[Future[Any]]:
             self._places = _wait_for_slots(self.client)
+            calls = recipes()
             return [
                 self.client.submit(
                     _sealed,
-                    *recipe,
+                    *call,
                     key=f"shard-state-{uuid.uuid4().hex}",
-                    workers=[self._places[k % len(self._places)]],
+                    workers=[home],
                     allow_other_workers=True,
                 )
-                for k, recipe in enumerate(recipes())
+                for call, home in zip(calls, self._homes(calls), strict=True)
             ]
 
         self._teams.append(team := DaskTeam[Any](self, place))
         return team
+
+    def _homes(self, calls: Sequence[tuple[Any, ...]]) -> list[str]:
+        """A slot for each call, and if possible one where its first argument already is."""
+        data = {
+            k: call[1] for k, call in enumerate(calls) if call[1:] and isinstance(call[1], Future)
+        }
+        holders = self.client.who_has(list(data.values())) if data else {}
+        free, homes = self._places * math.ceil(len(calls) / len(self._places)), {}
+        for k, future in data.items():
+            near = [worker for worker in holders.get(future.key, ()) if worker in free]
+            if near:
+                homes[k] = free.pop(free.index(near[0]))
+        return [homes.get(k) or free.pop(0) for k in range(len(calls))]
 
     def _scatter(self, state: object, worker: str) -> Any:
         # A worker elsewhere may be reachable only through the scheduler.

@@ -19,11 +19,11 @@ from geopac_dist.geometry.tree import Leaf, Span
 _MOST_WORK = 10**9
 
 # A shard that runs out of spans idles until its wave ends, and each wave costs a round trip. So
-# waves start short, and lengthen as a pass proves long.
-_FIRST_SECONDS, _LAST_SECONDS = 0.1, 0.8
+# waves start short, and lengthen for as long as every shard stays busy.
+_SHORTEST, _LONGEST = 0.1, 0.6
 
 # Nobody knows which spans hold the work, so each shard gets several.
-_SPANS_EACH = 4
+_SPANS_EACH = 8
 
 
 @dataclass(frozen=True)
@@ -82,13 +82,13 @@ class Search:
     ) -> tuple[Leaf | None, int, bool]:
         """One pass, in waves. Returns its best leaf, the round's work, and whether it ended."""
         shards, planes = len(self._team), round_.partition.planes
-        best, spans, done, waves = None, _first_spans(shards), 0, 0
+        best, spans, done = None, _first_spans(shards), 0
+        # One shard watches no clock, so that a work limit falls in the same place every time.
+        seconds = _SHORTEST if shards > 1 else math.inf
         while spans:
             if work + done >= self._limit:
                 return best, work + done, False
             budget = math.ceil(min(_MOST_WORK, self._limit - work - done))
-            # One shard watches no clock, so that a work limit falls in the same place every time.
-            seconds = min(_FIRST_SECONDS * 1.3**waves, _LAST_SECONDS) if shards > 1 else math.inf
             errands = [
                 Errand(planes, round_.score, share, need, best, optimism, budget, seconds)
                 for share in _deal(spans, shards)
@@ -96,7 +96,10 @@ class Search:
             findings = self._team.map(explore, errands)
             best = functools.reduce(better, (found.best for found in findings))
             spans = [span for found in findings for span in found.spans]
-            done, waves = done + sum(found.work for found in findings), min(waves + 1, 100)
+            done += sum(found.work for found in findings)
+            if shards > 1:
+                busy = sum(bool(found.spans) for found in findings) > 0.75 * shards
+                seconds = min(max(seconds * (1.5 if busy else 0.4), _SHORTEST), _LONGEST)
         return best, work + done, True
 
 
