@@ -22,6 +22,7 @@ from geopac_dist.engine.cluster import connect
 from geopac_dist.engine.shards import DaskShards
 from geopac_dist.geometry.jit import warm_up
 from geopac_dist.geometry.shards import InProcess, LocalTeam
+from geopac_dist.study.sharding import useful_shards
 
 SPEC = """
 trials = 1
@@ -138,8 +139,6 @@ def wave_cost(client, shards):
 
 def projection():
     """Each wave takes its slowest shard plus an empty wave. The driver's own time stays."""
-    with two_workers() as client:
-        costs = {slots: wave_cost(client, slots) for slots in (16, 256)}
     listed = gp.make_learner("sq", candidates=64, eta=0.2)
     cases = [
         ("greedy, d = 3, m = 2 x 10^5", gp.make_learner("greedy"), sample(1, 3, 200_000)),
@@ -147,7 +146,10 @@ def projection():
     ]
     for what, learner, (X, y) in cases:
         alone, _ = timed(learner.fit, X, y)
-        for slots, cost in costs.items():
+        for workers in 16, 256:
+            slots = useful_shards(workers, learner.shardable_seconds(*X.shape[::-1]))
+            with two_workers() as client:
+                cost = wave_cost(client, slots)
             shards = TimedShards(slots)
             start = time.perf_counter()
             learner.fit_on(shards, X, y)
@@ -155,11 +157,11 @@ def projection():
             driver, slowest = time.perf_counter() - start - work, sum(map(max, shards.waves))
             waves = len(shards.waves)
             detail = (
-                f"{alone:.1f} s / (driver {driver:.2f} + shards {slowest:.2f} + {waves} waves x"
-                f" {cost:.3f}) s; slowest shards have {slowest / work:.1%} of the work"
+                f"{slots} shards: {alone:.1f} s / (driver {driver:.2f} + shards {slowest:.2f} +"
+                f" {waves} waves x {cost:.3f}) s; the slowest have {slowest / work:.1%} of the work"
             )
             show(
-                f"projected, {what}, {slots} workers",
+                f"projected, {what}, {workers} workers",
                 alone / (driver + slowest + waves * cost),
                 detail,
             )

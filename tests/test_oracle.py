@@ -6,7 +6,7 @@ import pytest
 from samples import parity, seeded
 
 import geopac_dist as gp
-from geopac_dist.learners.oracle import SameCell
+from geopac_dist.learners.oracle import InCell, SameCell
 
 
 class Exact:
@@ -91,9 +91,11 @@ def test_a_rare_class_gives_a_constant(rare):
     assert (learner.n_concepts_, oracle.error(learner)) == (0, 0.01)
 
 
-def test_too_few_candidates_are_reported():
+@pytest.mark.parametrize(("candidates", "max_rounds"), [(3, 30), (40, 2)])
+def test_too_few_candidates_or_rounds_are_reported(candidates, max_rounds):
+    learner = gp.make_learner("sq", candidates=candidates)
     with pytest.warns(UserWarning, match="more candidates"):
-        learner = gp.make_learner("sq", candidates=3).fit_oracle(Exact(*parity(40)), 0.01)
+        learner.fit_oracle(Exact(*parity(40)), 0.01, max_rounds=max_rounds)
     assert not learner.certified_
 
 
@@ -104,6 +106,7 @@ def test_simulated_answers_keep_their_promise(eta):
     asked = [
         ("query", lambda X, y: y),
         ("query", lambda X, y: (X[:, :1] < [-1, 0.05, 0.3, 0.8]) & ~y[:, None]),
+        ("query", InCell(planes[:2], np.array([[0], [1], [2], [3], [7]]), label=False)),
         ("pair_query", lambda X_pos, X_neg: X_pos[:, 0] < X_neg[:, 0]),
         ("pair_query", lambda X_pos, X_neg: X_pos[:, :1] < X_neg[:, :1] - [0, 0.5, 1]),
         ("pair_query", SameCell(planes[:2])),

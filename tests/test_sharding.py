@@ -19,7 +19,7 @@ from specs import assert_same_results, plan, spec
 import geopac_dist as gp
 from geopac_dist.geometry import search
 from geopac_dist.geometry.shards import InProcess, LocalTeam
-from geopac_dist.study.sharding import longest_to_shard, sharded_cells
+from geopac_dist.study.sharding import longest_to_shard, sharded_cells, useful_shards
 
 FITS = [
     ("greedy", {}, 1500, 3, 0),
@@ -220,3 +220,8 @@ def test_the_specs_choice(shard, slots, expected):
     keys = {"learners": ["greedy", "limited"], "learner": limited, "trials": 1, "shard": shard}
     made = plan({"d": 3, "m": [100, 200_000]}, **keys)
     assert sharded_cells(made, made.extent.wanted[None], slots).ravel().tolist() == expected
+
+
+def test_a_short_fit_uses_few_of_many_workers():
+    assert [useful_shards(256, seconds) for seconds in (0.1, 40, 10**4)] == [16, 40, 256]
+    assert useful_shards(3, 0.1) == 3

@@ -46,6 +46,8 @@ def fit_sharded(learner: L, X: Any, y: Any, client: Client) -> L:
             _fit_in_place(learner, X, y, shards)
         else:
             X, y = (client.compute(a).result() if isinstance(a, da.Array) else a for a in (X, y))
+            if np.ndim(X) == 2:  # Otherwise the learner says what is wrong.
+                shards.fit_to(learner.shardable_seconds(np.shape(X)[1], np.shape(X)[0]))
             learner.fit_on(shards, X, y)
     return learner
 
@@ -58,6 +60,7 @@ def _fit_in_place(learner: StatisticalQueryCover, X: Any, y: Any, shards: DaskSh
     if X.ndim != 2 or y.shape != X.shape[:1] or not X.size:
         raise InputError(f"X and y must have shapes (m, d) and (m,), not {X.shape} and {y.shape}.")
     m, d = X.shape
+    shards.fit_to(learner.shardable_seconds(d, m))
     bounds = stretches(m, shards.slots)
     sizes = tuple(stop - start for start, stop in bounds)
     X, y = X.rechunk((sizes, d)), y.rechunk((sizes,))

@@ -26,6 +26,7 @@ def run_sharded(trial: Trial, client: Client, timeout: float | None, *, trace: b
             shards.deadline = start + timeout
 
         def fit(learner: Any, source: Source, m: int) -> Fit:
+            shards.fit_to(learner.shardable_seconds(source.d, m))
             if not (isinstance(learner, StatisticalQueryCover) and learner.candidates is not None):
                 return fit_here(learner, source, m, shards)
             recipes = [(_generate, Sealed(source), *rows) for rows in stretches(m, shards.slots)]

@@ -19,6 +19,7 @@ from geopac_dist._version import __version__
 from geopac_dist.engine.cluster import check_connection, slot_places, wait_for
 from geopac_dist.errors import ClusterError
 from geopac_dist.geometry import jit
+from geopac_dist.study.sharding import useful_shards
 
 S = TypeVar("S")
 R = TypeVar("R")
@@ -43,7 +44,7 @@ class Sealed(Generic[S]):
 
 
 class DaskShards:
-    """Implements `geometry.shards.Shards`, with a slot for each worker thread."""
+    """Implements `geometry.shards.Shards`, with up to one slot for each worker thread."""
 
     def __init__(self, client: Client) -> None:
         self.client = client
@@ -51,6 +52,10 @@ class DaskShards:
         self._places = _wait_for_slots(client)
         self.slots = len(self._places)
         self._teams: list[DaskTeam[Any]] = []
+
+    def fit_to(self, seconds: float) -> None:
+        """Use no more slots than suit a fit that would take so long in one process."""
+        self.slots = useful_shards(self.slots, seconds)
 
     def __enter__(self) -> "DaskShards":
         return self

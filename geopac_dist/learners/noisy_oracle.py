@@ -16,7 +16,7 @@ from geopac_dist.learners.estimates import (
     pairs_separated,
     pairs_together,
 )
-from geopac_dist.learners.oracle import Answer, Predicate, SameCell
+from geopac_dist.learners.oracle import Answer, InCell, Predicate, SameCell
 
 # One batch's unbiased estimates, and their variances.
 _Estimator: TypeAlias = Callable[[Floats, Bools], tuple[Floats, Floats]]
@@ -94,8 +94,10 @@ class NoisyOracle:
             )
             return np.asarray((as_false.T + self._u(y) * (as_true - as_false).T).T)
 
-        bounds = self._intervals(lambda X, y: _mean(values, X, y), 1 / (1 - 2 * self._eta))
-        return _answer(bounds, mu, theta)
+        def estimate(X: Floats, y: Bools) -> tuple[Floats, Floats]:
+            return self._in_cells(chi, X, y) if isinstance(chi, InCell) else _mean(values, X, y)
+
+        return _answer(self._intervals(estimate, 1 / (1 - 2 * self._eta)), mu, theta)
 
     def pair_query(self, chi: Predicate, mu: float, theta: float) -> Answer:
         """Like `query`, for `chi(X_pos, X_neg)` on a random positive and a random negative."""
@@ -111,8 +113,9 @@ class NoisyOracle:
         def estimate(X: Floats, y: Bools) -> tuple[Floats, Floats]:
             """The masses of the pairs asked about, and last that of all +/- pairs."""
             nonlocal shape
-            fast = isinstance(chi, SameCell)
-            means, variances = self._by_cells(chi, X, y) if fast else _mean(values, X, y)  # type: ignore[arg-type]
+            means, variances = (
+                self._by_cells(chi, X, y) if isinstance(chi, SameCell) else _mean(values, X, y)
+            )
             whole = self._by_cells(SameCell(np.empty((0, X.shape[1] + 1))), X, y)
             shape = means.shape
             return np.append(means, whole[0]), np.append(variances, whole[1])
@@ -123,6 +126,14 @@ class NoisyOracle:
                     yield (low[:-1] / high[-1]).reshape(shape), (high[:-1] / low[-1]).reshape(shape)
 
         return _answer(ratios(), mu, theta)
+
+    def _in_cells(self, chi: InCell, X: Floats, y: Bools) -> tuple[Floats, Floats]:
+        """What `_mean` would give, from counts."""
+        census = Part(X, y, 0).census(chi.planes)
+        found = dict(zip(map(bytes, census.cells), census.counts.sum(axis=1), strict=True))
+        shares = np.array([found.get(bytes(cell), (0, 0)) for cell in chi.cells]) / len(X)
+        values = self._u(np.array([False, True]) == chi.label)
+        return shares @ values, (shares @ values**2 - (shares @ values) ** 2) / (len(X) - 1)
 
     def _by_cells(self, chi: SameCell, X: Floats, y: Bools) -> tuple[Floats, Floats]:
         """Estimates from all n (n - 1) pairs, by counts, and those U-statistics' variances."""

@@ -21,7 +21,7 @@ _HOPELESS = 1 / 512
 
 
 def cover_oracle(
-    oracle: Oracle, candidates: Floats, eps: float, trace: Trace
+    oracle: Oracle, candidates: Floats, eps: float, max_rounds: int, trace: Trace
 ) -> tuple[CellLabels, bool]:
     """A hypothesis, and whether the stopping rule was met, so that its error is at most `eps`."""
     planes = candidates[:0]
@@ -33,11 +33,11 @@ def cover_oracle(
 
     left: float | None = 1.0
     while left is not None:
-        choice = _good_candidate(oracle, planes, candidates, left)
-        if choice is None:
+        choice = len(planes) < max_rounds and _good_candidate(oracle, planes, candidates, left)
+        if not choice:
             warnings.warn(
-                f"No candidate separates the pairs that are left, so the error may be over {eps}."
-                " Use more candidates.",
+                f"After {len(planes)} rounds the stopping rule is not met, so the error may be over"
+                f" {eps}. Use more candidates (about 20 / eps^2), or raise max_rounds.",
                 stacklevel=3,
             )
             break
@@ -73,11 +73,10 @@ def _label_cells(oracle: Oracle, planes: Floats, eps: float) -> CellLabels:
     The relative error costs the factor, "bottom" costs eps / 4, and the cells that no drawn point
     falls in hold eps / 170 on average, and over eps / 8 with probability under e^-7.
     """
-    r = _most_cells(planes)
-    points = np.asarray(oracle.unlabelled(math.ceil(64 * r / eps)), float)
+    points = np.asarray(oracle.unlabelled(math.ceil(64 * _most_cells(planes) / eps)), float)
     cells, sizes = np.unique(signatures(points, planes), axis=0, return_counts=True)
     neg, pos = (
-        _or_zero(oracle.query(InCell(planes, cells, label), 1 / 9, eps / (4 * r)))
+        _or_zero(oracle.query(InCell(planes, cells, label), 1 / 9, eps / (4 * len(cells))))
         for label in (False, True)
     )
     votes: Ints = np.where(pos > neg, sizes, -sizes)

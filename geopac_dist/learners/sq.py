@@ -87,11 +87,11 @@ class StatisticalQueryCover(HalfspaceClassifier):
             return 3 * covers * super().shardable_seconds(d, m)
         return covers * m * (2e-7 + 7e-11 * min(math.comb(self.candidates, d), 10**6))
 
-    def fit_oracle(self, oracle: Oracle, eps: float) -> Self:
+    def fit_oracle(self, oracle: Oracle, eps: float, *, max_rounds: int = 30) -> Self:
         """Learn from statistical queries alone, until the error is certainly at most `eps`.
 
-        It needs `candidates`, and ignores `eta`. Its classes are False and True. If no candidate
-        helps before the stopping rule is met, it warns, and `certified_` is False.
+        It needs `candidates`, and ignores `eta`. Its classes are False and True. If the stopping
+        rule is not met in `max_rounds`, or no candidate helps, it warns and `certified_` is False.
         """
         self.check_params()
         if self.candidates is None:
@@ -101,7 +101,9 @@ class StatisticalQueryCover(HalfspaceClassifier):
         if not 0 < eps < 1:
             raise ValueError(f"eps must be between 0 and 1, not {eps!r}.")
         trace, points = Trace(), np.asarray(oracle.unlabelled(self.candidates), float)
-        hypothesis, self.certified_ = cover_oracle(oracle, candidate_planes(points), eps, trace)
+        hypothesis, self.certified_ = cover_oracle(
+            oracle, candidate_planes(points), eps, max_rounds, trace
+        )
         return self._described(np.array([False, True]), points.shape[1])._keep(hypothesis, trace)
 
     def fit_parts(self, parts: Team[Part], m: int, d: int, classes: NDArray[Any]) -> Self:

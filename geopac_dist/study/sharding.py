@@ -13,8 +13,14 @@ from geopac_dist.study.plan import Plan
 # A round on a cluster costs some tens of milliseconds, so a quicker fit gains nothing.
 _LEAST_SECONDS = 2.0
 
-# The speed-up assumed: this share of the slots, up to a limit.
-_EFFICIENCY, _MOST_SPEED_UP = 0.85, 16
+# Every shard prepares each round, and every task costs the scheduler time. So a fit gets about one
+# shard for each second of its work, but may always have this many.
+_FEW_SHARDS = 16
+
+
+def useful_shards(slots: int, seconds: float) -> int:
+    """The number of shards for a fit that would take about so long in one process."""
+    return min(slots, max(_FEW_SHARDS, int(seconds)))
 
 
 def sharded_cells(plan: Plan, todo: Bools, slots: int) -> Bools:
@@ -40,10 +46,13 @@ def longest_to_shard(seconds: Floats, counts: Ints, slots: int) -> Bools:
     order = np.argsort(-seconds, kind="stable")[: np.count_nonzero(seconds)]
     longest, totals = np.append(seconds[order], 0), np.append(seconds[order] * counts[order], 0)
     sharded = np.cumsum(totals) - totals
+    # The speed-up assumed is a cautious fit to `benchmarks/sharding.py`.
+    shards = np.array([useful_shards(slots, estimate) for estimate in longest])
+    shortened = totals / (1.1 * np.sqrt(shards))
     in_turns = longest * np.ceil(np.append(counts[order], 0) / slots)
     slowest_left = np.maximum.accumulate(in_turns[::-1])[::-1]
     whole = np.maximum(slowest_left, (totals.sum() - sharded) / slots)
-    ends = sharded / min(_EFFICIENCY * slots, _MOST_SPEED_UP) + whole
+    ends = np.cumsum(shortened) - shortened + whole
     best = int(ends[: np.count_nonzero(longest >= _LEAST_SECONDS) + 1].argmin())
     chosen = np.zeros(len(seconds), np.bool_)
     chosen[order[:best]] = ends[best] < 0.9 * ends[0]
