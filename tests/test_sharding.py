@@ -86,6 +86,13 @@ def test_dask_arrays(client, params):
     assert_same_fit(sharded, gp.make_learner("sq", **params).fit(X, np.where(y, "yes", "no")), X)
 
 
+def test_a_dask_array_with_labels_from_pandas(client):
+    X, y = parity(3000, eta=0.1)
+    labels, learner = pd.Series(np.where(y, "yes", "no")), gp.make_learner("sq", candidates=16)
+    sharded = gp.fit_sharded(copy.copy(learner), da.from_array(X, 700), labels, client)
+    assert_same_fit(sharded, learner.fit(X, labels), X)
+
+
 def test_examples_in_a_dask_array_never_come_to_the_driver(client):
     learner = gp.make_learner("sq", candidates=16, eta=0.2)
     gp.fit_sharded(learner, *lazy_sample(1000, 500), client)

@@ -7,7 +7,7 @@ from samples import parity, seeded
 
 import geopac_dist as gp
 from geopac_dist.learners.estimates import pairs_separated, pairs_together
-from geopac_dist.learners.proposers import candidate_planes
+from geopac_dist.learners.proposers import candidate_planes, candidate_rows
 
 
 def errors(rate, m, targets=5, **params):
@@ -57,6 +57,24 @@ def test_more_candidate_points_give_less_error():
     assert many < min(0.03, few / 2)
 
 
+@pytest.mark.parametrize(
+    ("m", "corner", "eta", "told"),
+    [(50_000, 0.14, 0.1, 0.1), (20_000, 0.25, 0.2, None), (1000, 0.28, 0, 0)],
+)
+def test_a_rare_class_is_found(m, corner, eta, told):
+    for seed in range(3):
+        rng = seeded("rare", seed)
+        X = rng.random((m, 2))
+        truth = X.sum(axis=1) < corner
+        learner = gp.make_learner("sq", eta=told).fit(X, truth ^ (rng.random(m) < eta))
+        assert 1 - learner.score(X, truth) < truth.mean() / 3
+
+
+def test_candidate_rows_do_not_line_up_with_a_grid():
+    X = np.indices((100, 100)).reshape(2, -1).T / 100
+    assert gp.make_learner("sq", candidates=50).fit(X, X[:, 1] > 0.5).score(X, X[:, 1] > 0.5) > 0.95
+
+
 def test_an_unknown_eta_is_estimated():
     assert gp.make_learner("sq").fit(*parity(20_000, eta=0.25)).eta_ == pytest.approx(
         0.25, abs=0.01
@@ -84,7 +102,7 @@ def test_each_round_has_the_best_estimate_over_its_candidates(eta, candidates):
         u = (y[train] - eta) / (1 - 2 * eta)
         worth = np.outer(u, 1 - u)
         if candidates:
-            splits = oracles.sides(X[train], candidate_planes(X[::5])).T
+            splits = oracles.sides(X[train], candidate_planes(X[candidate_rows(45, 9)])).T
         else:
             splits = oracles.all_splits(X[train])
         sides = oracles.sides(X[train], learner.hyperplanes_).T

@@ -55,7 +55,7 @@ def fit_sharded(learner: L, X: Any, y: Any, client: Client) -> L:
 def _fit_in_place(learner: StatisticalQueryCover, X: Any, y: Any, shards: DaskShards) -> None:
     client = shards.client
     with dask.config.set(scheduler=client):
-        X, y = (da.asarray(array) for array in (X, y))
+        X, y = (a if isinstance(a, da.Array) else da.from_array(np.asarray(a), -1) for a in (X, y))
         X, y = (a.compute_chunk_sizes() if np.isnan(a.size) else a for a in (X.copy(), y.copy()))
     if X.ndim != 2 or y.shape != X.shape[:1] or not X.size:
         raise InputError(f"X and y must have shapes (m, d) and (m,), not {X.shape} and {y.shape}.")

@@ -163,6 +163,9 @@ class DaskTeam(Generic[S]):
             except (CancelledError, KilledWorker):
                 self._check()
                 self._states = self._placed()
+            finally:
+                for future in futures:
+                    future.release()
         raise ClusterError(f"Workers were lost {_MOST_LOSSES} times in one round of a sharded fit.")
 
     def release(self) -> None:

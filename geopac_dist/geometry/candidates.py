@@ -37,6 +37,8 @@ def split_planes(cloud: Cloud) -> Floats:
     sides = np.where(unpack(all_splits(cloud), len(z)), 1, -1)
     found = (widest_plane(z, split, floor) for split in sides)
     planes = np.array([plane for plane in found if plane is not None]).reshape(-1, z.shape[1] + 1)
+    # Exactly midway, a plane would pass through other points of a lattice. The margin here is 1.
+    planes[:, -1] += 0.1 / math.pi
     w = planes[:, :-1] / cloud.scale
     rows = np.column_stack([w, (w * centre).sum(axis=1) - planes[:, -1]])
     # Columns of wildly different scale leave no room for a unit normal.

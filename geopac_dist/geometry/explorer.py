@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from geopac_dist.geometry.arrays import Floats
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.partition import Partition
-from geopac_dist.geometry.rounds import Round
+from geopac_dist.geometry.rounds import Only, Round
 from geopac_dist.geometry.scores import Score
 from geopac_dist.geometry.tree import Leaf, Span
 
@@ -19,6 +19,7 @@ class Errand(NamedTuple):
 
     planes: Floats
     score: Score
+    only: Only
     spans: list[Span]
     need: int
     best: Leaf | None  #: The best leaf of this pass so far, on any shard.
@@ -53,24 +54,28 @@ class Explorer:
         """About the memory that it comes to hold."""
         return 8 * self._partition.cloud.X.nbytes
 
-    def round(self, planes: Floats, score: Score) -> Round:
+    def round(self, planes: Floats, score: Score, only: Only) -> Round:
         """The round after these planes."""
-        return self.round_of(self._partition.with_planes(planes), score)
+        return self.round_of(self._partition.with_planes(planes), score, only)
 
-    def round_of(self, partition: Partition, score: Score) -> Round:
+    def round_of(self, partition: Partition, score: Score, only: Only) -> Round:
         """The round for a partition of the cloud."""
         last = self._round
-        if last is None or last.partition is not partition or last.score != score:
+        if (
+            last is None
+            or last.partition is not partition
+            or (last.score, last.only) != (score, only)
+        ):
             self._round = last = None  # Free its memory first.
             self._partition = partition
-            self._round = last = Round(partition, score)
+            self._round = last = Round(partition, score, only)
         return last
 
 
 def explore(explorer: Explorer, errand: Errand) -> Findings:
     """Visit the spans in turn, until the budget or the time is spent."""
     began = time.perf_counter()
-    tree = explorer.round(errand.planes, errand.score).tree
+    tree = explorer.round(errand.planes, errand.score, errand.only).tree
     best, spans, work = errand.best, sorted(errand.spans, reverse=True), 0
     while spans and work < errand.budget:
         spent = time.perf_counter() - began

@@ -10,7 +10,7 @@ from geopac_dist.geometry.climb import climb
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.explorer import Errand, Explorer, better, explore
 from geopac_dist.geometry.partition import Partition
-from geopac_dist.geometry.rounds import Round
+from geopac_dist.geometry.rounds import Only, Round
 from geopac_dist.geometry.scores import Score
 from geopac_dist.geometry.shards import InProcess, Shards
 from geopac_dist.geometry.tree import Leaf, Span
@@ -53,13 +53,19 @@ class Search:
         self.inexact = False  #: Whether the limit has ended a round before its answer was proved.
 
     def best_split(
-        self, partition: Partition, score: Score, *, need: int = 1, sure: bool = True
+        self,
+        partition: Partition,
+        score: Score,
+        *,
+        need: int = 1,
+        only: Only = None,
+        sure: bool = True,
     ) -> Split:
         """The plane with the largest gain, summed over the cells, if that is at least `need` > 0.
 
         Unless `sure`, a quick look that finds no such plane settles that there is none.
         """
-        round_ = self._explorer.round_of(partition, score)
+        round_ = self._explorer.round_of(partition, score, only)
         if not round_:
             return Split(None, 0)
         best, work = None, 0
@@ -90,7 +96,9 @@ class Search:
                 return best, work + done, False
             budget = math.ceil(min(_MOST_WORK, self._limit - work - done))
             errands = [
-                Errand(planes, round_.score, share, need, best, optimism, budget, seconds)
+                Errand(
+                    planes, round_.score, round_.only, share, need, best, optimism, budget, seconds
+                )
                 for share in _deal(spans, shards)
             ]
             findings = self._team.map(explore, errands)

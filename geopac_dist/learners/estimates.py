@@ -12,7 +12,7 @@ import math
 
 import numpy as np
 
-from geopac_dist.geometry.arrays import Floats, Ints
+from geopac_dist.geometry.arrays import Bools, Floats, Ints
 
 
 def label_variance(eta: float) -> float:
@@ -60,3 +60,18 @@ def noise_rate(counts: Ints) -> float:
         if np.array_equal(kept, pool):
             return rate
         pool = kept
+
+
+def clearly_mixed(counts: Ints, eta: float) -> Bools:
+    """Which cells have a minority that is over three standard deviations more than flips give."""
+    sizes = counts.sum(axis=1)
+    return np.asarray(counts.min(axis=1) > eta * sizes + 3 * np.sqrt(eta * (1 - eta) * sizes))
+
+
+def meaningless_gain(counts: Ints, eta: float) -> float:
+    """The paper's theta: a gain that noise alone gives some split of pure cells of these sizes.
+
+    In a pure cell of n examples, the estimate for a halving has a standard deviation of
+    sqrt(variance * n) * n / 2. This is 1.4 of those; less costs time and gains no accuracy.
+    """
+    return 0.7 * math.sqrt(label_variance(eta) * math.fsum(counts.sum(axis=1).astype(float) ** 3))

@@ -1,6 +1,7 @@
 """The two ways in which `sq` finds a round's plane."""
 
 import math
+from collections.abc import Iterator
 from typing import Protocol
 
 import numpy as np
@@ -13,17 +14,15 @@ from geopac_dist.geometry.counts import Census, Part
 from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.scores import noisy_pairs
 from geopac_dist.geometry.search import Search
-from geopac_dist.geometry.shards import Team
-from geopac_dist.learners.estimates import pairs_separated
+from geopac_dist.geometry.shards import Team, stretches
+from geopac_dist.learners.estimates import clearly_mixed, meaningless_gain, pairs_separated
 
 
 class Proposer(Protocol):
     """Finds the plane that is estimated to separate most +/- pairs of the training rows."""
 
-    def __call__(
-        self, planes: Floats, census: Census, eta: float, theta: float
-    ) -> tuple[Floats, float] | None:
-        """That plane and its gain after `planes`, or None if no gain is over `theta` pairs."""
+    def __call__(self, planes: Floats, census: Census, eta: float) -> tuple[Floats, float] | None:
+        """That plane and its gain after `planes`, or None if noise could explain every gain."""
         ...
 
 
@@ -35,16 +34,17 @@ class EverySplit:
         self._m = int(cloud.pos.sum() + cloud.neg.sum())
         self._search = search
 
-    def __call__(
-        self, planes: Floats, census: Census, eta: float, theta: float
-    ) -> tuple[Floats, float] | None:
+    def __call__(self, planes: Floats, census: Census, eta: float) -> tuple[Floats, float] | None:
         """See `Proposer`."""
-        self._partition = self._partition.with_planes(planes)
+        self._partition = partition = self._partition.with_planes(planes)
         score = noisy_pairs(eta, self._m)
         unit = (score.unlike + score.like) * (1 - 2 * eta) ** 2
-        need = math.floor(theta * unit) + 1
-        split = self._search.best_split(self._partition, score, need=need, sure=not eta)
-        return None if split.plane is None else (split.plane, split.gain / unit)
+        for cells, theta in _attempts(np.column_stack([partition.neg, partition.pos]), eta):
+            need, only = math.floor(theta * unit) + 1, tuple(cells.tolist())
+            split = self._search.best_split(partition, score, need=need, only=only, sure=not eta)
+            if split.plane is not None:
+                return split.plane, split.gain / unit
+        return None
 
 
 class ListedSplits:
@@ -56,15 +56,16 @@ class ListedSplits:
         self._planes = candidates[:0]
         self._above: dict[int, Ints] = {}  # The last round's counts, by cell.
 
-    def __call__(
-        self, planes: Floats, census: Census, eta: float, theta: float
-    ) -> tuple[Floats, float] | None:
+    def __call__(self, planes: Floats, census: Census, eta: float) -> tuple[Floats, float] | None:
         """See `Proposer`."""
         if not len(self._candidates):
             return None
-        gains = pairs_separated(census.counts[:, 0], self._count(planes, census), eta)
-        best = int(gains.argmax())
-        return (self._candidates[best], float(gains[best])) if gains[best] > theta else None
+        counts, above = census.counts[:, 0], self._count(planes, census)
+        for cells, theta in _attempts(counts, eta):
+            gains = pairs_separated(counts[cells], above[cells], eta)
+            if gains.max() > theta:
+                return self._candidates[gains.argmax()], float(gains.max())
+        return None
 
     def _count(self, planes: Floats, census: Census) -> Ints:
         """The training rows above each candidate, by cell and label.
@@ -88,6 +89,24 @@ class ListedSplits:
                 above[name] = parents[name & ~bit] - above.get(name ^ bit, 0)
         self._planes, self._above = planes, above
         return np.array([above[name] for name in names])
+
+
+def _attempts(counts: Ints, eta: float) -> Iterator[tuple[Ints, float]]:
+    """The cells to score and the gain to beat: all cells, and then only the clearly mixed ones.
+
+    The noise of one large pure cell can drown all that a small mixed one has to gain.
+    """
+    yield np.arange(len(counts)), meaningless_gain(counts, eta)
+    mixed = np.flatnonzero(clearly_mixed(counts, eta))
+    if eta and 0 < len(mixed) < len(counts):
+        yield mixed, meaningless_gain(counts[mixed], eta)
+
+
+def candidate_rows(m: int, k: int) -> Ints:
+    """One row from each of `k` equal stretches, at offsets that line up with no period of rows."""
+    starts, stops = np.array(stretches(m, k)).T
+    offsets = np.arange(len(starts)) * 0.6180339887498949 % 1
+    return np.asarray(starts + offsets * (stops - starts), np.int64)
 
 
 def candidate_planes(points: Floats) -> Floats:

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import bdtr, ndtr
 
 from geopac_dist.geometry.arrays import Floats
 from geopac_dist.geometry.cells import CellLabels
 from geopac_dist.geometry.counts import Census, Part
 from geopac_dist.geometry.shards import Team
-from geopac_dist.learners.estimates import label_variance, noise_rate, pair_error
+from geopac_dist.learners.estimates import noise_rate, pair_error
 from geopac_dist.learners.proposers import Proposer
 from geopac_dist.learners.trace import RoundTrace, Trace
 
@@ -25,6 +26,7 @@ _PATIENCE = 8
 # With eta unknown: the rounds of the first cover, and the most covers after it.
 _PILOT_ROUNDS = 8
 _GUESSES = 2
+_BLIND_GUESS = 0.25
 
 _MOST_ETA = 0.49
 
@@ -49,12 +51,15 @@ class Cover:
         )
         labels = hypothesis.of_cells(census.cells)
         wrong = np.where(labels, held[:, 0], held[:, 1])
-        # A sign test against the constant, on the rows where the two differ. A few rows cannot
-        # reach the usual level, so theirs is lower.
-        differs = labels != (train[:, 1].sum() > train[:, 0].sum())
+        # Where it differs from the constant, it must be right more often than not, and more often
+        # than the constant errs overall. A few rows cannot reach the usual level: theirs is lower.
+        constant = int(train[:, 1].sum() > train[:, 0].sum())
+        differs, total = labels != constant, int(held.sum())
         n, lost = int(held[differs].sum()), int(wrong[differs].sum())
-        level = min(3.3, math.sqrt(held.sum()) / 3)
-        return cls(planes, census, int(wrong.sum()), n - 2 * lost > level * math.sqrt(n))
+        chance = min(int(held[:, 1 - constant].sum()) / max(total, 1), 0.5)
+        level = ndtr(-min(3.3, math.sqrt(total) / 3))
+        convincing = n > 2 * lost and bdtr(lost, n, 1 - chance) < level
+        return cls(planes, census, int(wrong.sum()), bool(convincing))
 
     def labels(self) -> CellLabels:
         """The hypothesis in which each cell takes the majority of all its examples."""
@@ -81,9 +86,13 @@ def cover_sample(
     # Uncorrected rounds mostly halve the cells. That soon makes some pure, and those show eta.
     chosen = growth = _grow(parts, d, propose, 0.0, enough=_PILOT_ROUNDS)
     guess = math.inf
-    for _ in range(_GUESSES if chosen.best.convincing else 0):
+    for attempt in range(_GUESSES):
         counts = growth.last.census.counts.sum(axis=1)
         before, guess = guess, min(noise_rate(counts), _MOST_ETA)
+        if not chosen.best.convincing:
+            if attempt:
+                break
+            guess = _BLIND_GUESS  # No cell is pure yet, so the estimate means nothing.
         if abs(guess - before) <= math.sqrt(guess * (1 - guess) / counts.sum()):
             break
         growth = _grow(parts, d, propose, guess)
@@ -103,7 +112,7 @@ def _grow(
     best = last = Cover.of(np.empty((0, d + 1)), parts)
     waited = 0
     while waited < _PATIENCE and not (best.convincing and len(last.planes) >= enough):
-        proposal = propose(last.planes, last.census, eta, _theta(last.census, eta))
+        proposal = propose(last.planes, last.census, eta)
         if proposal is None:
             break
         plane, gain = proposal
@@ -113,13 +122,3 @@ def _grow(
         if last.convincing and last.disagreement <= best.disagreement:
             best = last
     return _Growth(best, last, trace.rounds)
-
-
-def _theta(census: Census, eta: float) -> float:
-    """The gain that means nothing: one that noise alone gives some split of pure cells.
-
-    In a pure cell of n examples, the estimate for a halving has a standard deviation of
-    sqrt(variance * n) * n / 2. This is 1.4 of those; less costs time and gains no accuracy.
-    """
-    sizes = census.counts[:, 0].sum(axis=1).astype(float)
-    return 0.7 * math.sqrt(label_variance(eta) * math.fsum(sizes**3))

@@ -17,7 +17,13 @@ from geopac_dist.learners.base import HalfspaceClassifier, check_reach, check_wo
 from geopac_dist.learners.estimates import noise_rate
 from geopac_dist.learners.oracle import Oracle
 from geopac_dist.learners.oracle_cover import cover_oracle
-from geopac_dist.learners.proposers import EverySplit, ListedSplits, Proposer, candidate_planes
+from geopac_dist.learners.proposers import (
+    EverySplit,
+    ListedSplits,
+    Proposer,
+    candidate_planes,
+    candidate_rows,
+)
 from geopac_dist.learners.sample_cover import cover_sample
 from geopac_dist.learners.trace import Trace
 
@@ -33,7 +39,7 @@ class StatisticalQueryCover(HalfspaceClassifier):
     eta : float, optional
         The rate at which labels were flipped, under 0.5. By default it is estimated.
     candidates : int, optional
-        Use only the splits of this many points, from evenly spaced rows. A round is then one pass
+        Use only the splits of this many points, from rows all along X. A round is then one pass
         over the examples, and they can stay on a cluster. By default, every split of the sample.
     work_limit : float, optional
         As for `GreedyCover`. It applies only without `candidates`.
@@ -100,6 +106,7 @@ class StatisticalQueryCover(HalfspaceClassifier):
             )
         if not 0 < eps < 1:
             raise ValueError(f"eps must be between 0 and 1, not {eps!r}.")
+        self._forget("eta_", "train_error_")
         trace, points = Trace(), np.asarray(oracle.unlabelled(self.candidates), float)
         hypothesis, self.certified_ = cover_oracle(
             oracle, candidate_planes(points), eps, max_rounds, trace
@@ -115,9 +122,14 @@ class StatisticalQueryCover(HalfspaceClassifier):
     def _described(self, classes: NDArray[Any], d: int) -> Self:
         """Set what `fit` would have read from X and y."""
         self.classes_, self.n_features_in_ = classes, d
-        if hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+        self._forget("feature_names_in_")
         return self
+
+    def _forget(self, *names: str) -> None:
+        """Drop what an earlier fit of another kind has left."""
+        for name in names:
+            if hasattr(self, name):
+                delattr(self, name)
 
     def _learn(self, X: Floats, positive: Bools, shards: Shards, trace: Trace) -> CellLabels:
         m, d = X.shape
@@ -136,12 +148,13 @@ class StatisticalQueryCover(HalfspaceClassifier):
 
     def _learn_listed(self, parts: Team[Part], m: int, d: int, trace: Trace) -> CellLabels:
         assert self.candidates is not None
-        rows = np.array([start for start, _ in stretches(m, int(self.candidates))])
+        rows = candidate_rows(m, int(self.candidates))
         points = np.concatenate(parts.map(Part.rows, [rows] * len(parts)))
         trace.n_shards = len(parts)
         return self._cover(parts, d, ListedSplits(candidate_planes(points), parts), trace)
 
     def _cover(self, parts: Team[Part], d: int, propose: Proposer, trace: Trace) -> CellLabels:
+        self._forget("certified_")
         eta = None if self.eta is None else float(self.eta)
         cover, trace.rounds = cover_sample(parts, d, propose, eta)
         counts = cover.census.counts.sum(axis=1)
