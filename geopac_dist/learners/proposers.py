@@ -1,7 +1,6 @@
 """The two ways in which `sq` finds a round's plane."""
 
 import math
-from collections.abc import Iterator
 from typing import Protocol
 
 import numpy as np
@@ -21,34 +20,50 @@ from geopac_dist.learners.estimates import clearly_mixed, meaningless_gain, pair
 class Proposer(Protocol):
     """Finds the plane that is estimated to separate most +/- pairs of the training rows."""
 
-    def __call__(self, planes: Floats, census: Census, eta: float) -> tuple[Floats, float] | None:
-        """That plane and its gain after `planes`, or None if noise could explain every gain."""
+    #: The share by which the held-out error must fall for the cover to be making progress.
+    progress: float
+
+    def __call__(
+        self, planes: Floats, census: Census, eta: float, focus: bool
+    ) -> tuple[Floats, float] | None:
+        """That plane and its gain after `planes`, or None if noise could explain every gain.
+
+        With `focus`, only the clearly mixed cells are scored.
+        """
         ...
 
 
 class EverySplit:
     """Searches all splits of the training rows."""
 
+    progress = 0.0
+
+    #: The share by which the held-out error must fall for the cover to be making progress.
+    progress: float
+
     def __init__(self, cloud: Cloud, search: Search) -> None:
         self._partition = Partition.whole(cloud)
         self._m = int(cloud.pos.sum() + cloud.neg.sum())
         self._search = search
 
-    def __call__(self, planes: Floats, census: Census, eta: float) -> tuple[Floats, float] | None:
+    def __call__(
+        self, planes: Floats, census: Census, eta: float, focus: bool
+    ) -> tuple[Floats, float] | None:
         """See `Proposer`."""
         self._partition = partition = self._partition.with_planes(planes)
         score = noisy_pairs(eta, self._m)
         unit = (score.unlike + score.like) * (1 - 2 * eta) ** 2
-        for cells, theta in _attempts(np.column_stack([partition.neg, partition.pos]), eta):
-            need, only = math.floor(theta * unit) + 1, tuple(cells.tolist())
-            split = self._search.best_split(partition, score, need=need, only=only, sure=not eta)
-            if split.plane is not None:
-                return split.plane, split.gain / unit
-        return None
+        cells, theta = _scored(np.column_stack([partition.neg, partition.pos]), eta, focus)
+        need, only = math.floor(theta * unit) + 1, tuple(cells.tolist())
+        split = self._search.best_split(partition, score, need=need, only=only, sure=not eta)
+        return None if split.plane is None else (split.plane, split.gain / unit)
 
 
 class ListedSplits:
     """Scores a list of candidates from counts, which each part of the sample makes."""
+
+    # No candidate is quite right, so on a large sample hundreds of them would each help a little.
+    progress = 0.2
 
     def __init__(self, candidates: Floats, parts: Team[Part]) -> None:
         self._candidates = candidates
@@ -56,16 +71,19 @@ class ListedSplits:
         self._planes = candidates[:0]
         self._above: dict[int, Ints] = {}  # The last round's counts, by cell.
 
-    def __call__(self, planes: Floats, census: Census, eta: float) -> tuple[Floats, float] | None:
+    def __call__(
+        self, planes: Floats, census: Census, eta: float, focus: bool
+    ) -> tuple[Floats, float] | None:
         """See `Proposer`."""
         if not len(self._candidates):
             return None
-        counts, above = census.counts[:, 0], self._count(planes, census)
-        for cells, theta in _attempts(counts, eta):
-            gains = pairs_separated(counts[cells], above[cells], eta)
-            if gains.max() > theta:
-                return self._candidates[gains.argmax()], float(gains.max())
-        return None
+        counts = census.counts[:, 0]
+        if not focus:  # A focused call follows a plain one for the same planes.
+            self._counted = self._count(planes, census)
+        cells, theta = _scored(counts, eta, focus)
+        gains = pairs_separated(counts[cells], self._counted[cells], eta)
+        best = int(gains.argmax())
+        return (self._candidates[best], float(gains[best])) if gains[best] > theta else None
 
     def _count(self, planes: Floats, census: Census) -> Ints:
         """The training rows above each candidate, by cell and label.
@@ -91,15 +109,10 @@ class ListedSplits:
         return np.array([above[name] for name in names])
 
 
-def _attempts(counts: Ints, eta: float) -> Iterator[tuple[Ints, float]]:
-    """The cells to score and the gain to beat: all cells, and then only the clearly mixed ones.
-
-    The noise of one large pure cell can drown all that a small mixed one has to gain.
-    """
-    yield np.arange(len(counts)), meaningless_gain(counts, eta)
-    mixed = np.flatnonzero(clearly_mixed(counts, eta))
-    if eta and 0 < len(mixed) < len(counts):
-        yield mixed, meaningless_gain(counts[mixed], eta)
+def _scored(counts: Ints, eta: float, focus: bool) -> tuple[Ints, float]:
+    """The cells to score, and the gain to beat."""
+    cells = np.flatnonzero(clearly_mixed(counts, eta)) if focus else np.arange(len(counts))
+    return cells, meaningless_gain(counts[cells], eta)
 
 
 def candidate_rows(m: int, k: int) -> Ints:

@@ -23,6 +23,10 @@ from geopac_dist.learners.trace import RoundTrace, Trace
 # shows nothing until it has about as many planes as its target.
 _PATIENCE = 8
 
+# The noise of one large pure cell can drown all that a small mixed one has to gain. So this many
+# times, a round that finds nothing is tried again on the mixed cells alone.
+_MOST_FOCUSED = 3
+
 # With eta unknown: the rounds of the first cover, and the most covers after it.
 _PILOT_ROUNDS = 8
 _GUESSES = 2
@@ -110,15 +114,22 @@ def _grow(
     """
     trace = Trace()
     best = last = Cover.of(np.empty((0, d + 1)), parts)
-    waited = 0
+    waited, focused, milestone = 0, 0, float(best.disagreement)
+    noise = eta * int(best.census.counts[:, 1].sum())
     while waited < _PATIENCE and not (best.convincing and len(last.planes) >= enough):
-        proposal = propose(last.planes, last.census, eta)
+        proposal = propose(last.planes, last.census, eta, focus=False)
+        if proposal is None and eta and focused < _MOST_FOCUSED:
+            proposal, focused = propose(last.planes, last.census, eta, focus=True), focused + 1
         if proposal is None:
             break
         plane, gain = proposal
         last = Cover.of(np.vstack([last.planes, plane]), parts)
         trace.add(gain, pair_error(last.census.counts[:, 1], eta), len(last.census.cells))
-        waited = 0 if last.convincing and last.disagreement < best.disagreement else waited + 1
+        waited += 1
+        if last.convincing and last.disagreement < milestone:
+            # Early on any fall counts: a parity of many planes starts slowly.
+            share = propose.progress * (len(last.planes) > _PATIENCE)
+            waited, milestone = 0, last.disagreement - share * max(last.disagreement - noise, 0)
         if last.convincing and last.disagreement <= best.disagreement:
             best = last
     return _Growth(best, last, trace.rounds)
