@@ -38,9 +38,6 @@ class EverySplit:
 
     progress = 0.0
 
-    #: The share by which the held-out error must fall for the cover to be making progress.
-    progress: float
-
     def __init__(self, cloud: Cloud, search: Search) -> None:
         self._partition = Partition.whole(cloud)
         self._m = int(cloud.pos.sum() + cloud.neg.sum())
