@@ -75,7 +75,7 @@ class ListedSplits:
         if not len(self._candidates):
             return None
         counts = census.counts[:, 0]
-        if not focus:  # A focused call follows a plain one for the same planes.
+        if not (focus and np.array_equal(planes, self._planes)):  # Else they were just counted.
             self._counted = self._count(planes, census)
         cells, theta = _scored(counts, eta, focus)
         gains = pairs_separated(counts[cells], self._counted[cells], eta)

@@ -23,8 +23,8 @@ from geopac_dist.learners.trace import RoundTrace, Trace
 # shows nothing until it has about as many planes as its target.
 _PATIENCE = 8
 
-# The noise of one large pure cell can drown all that a small mixed one has to gain. So this many
-# times, a round that finds nothing is tried again on the mixed cells alone.
+# The noise of one large pure cell can drown all that a small mixed one has to gain. So once a
+# round finds nothing, up to this many more score the mixed cells alone.
 _MOST_FOCUSED = 3
 
 # With eta unknown: the rounds of the first cover, and the most covers after it.
@@ -117,7 +117,7 @@ def _grow(
     waited, focused, milestone = 0, 0, float(best.disagreement)
     noise = eta * int(best.census.counts[:, 1].sum())
     while waited < _PATIENCE and not (best.convincing and len(last.planes) >= enough):
-        proposal = propose(last.planes, last.census, eta, focus=False)
+        proposal = None if focused else propose(last.planes, last.census, eta, focus=False)
         if proposal is None and eta and focused < _MOST_FOCUSED:
             proposal, focused = propose(last.planes, last.census, eta, focus=True), focused + 1
         if proposal is None:
