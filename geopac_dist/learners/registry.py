@@ -5,27 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from geopac_dist.errors import InputError, suggestion
-from geopac_dist.learners import closure
 from geopac_dist.learners.base import HalfspaceClassifier
-from geopac_dist.learners.greedy import GreedyCover
-from geopac_dist.learners.halfspace import BestHalfspace
+from geopac_dist.learners.builtin import BUILT_IN
 from geopac_dist.learners.imports import imported
-from geopac_dist.learners.parallel_cover import ParallelCover
-from geopac_dist.learners.reweighted import ReweightedCover
-from geopac_dist.learners.sq import StatisticalQueryCover
-from geopac_dist.learners.subdivision import Subdivision
-from geopac_dist.learners.union import UnionCover
-
-_OURS: dict[str, type[Any]] = {
-    "greedy": GreedyCover,
-    "halfspace": BestHalfspace,
-    "parallel-cover": ParallelCover,
-    "reweighted": ReweightedCover,
-    "sq": StatisticalQueryCover,
-    "subdivision": Subdivision,
-    "union": UnionCover,
-    **closure.LEARNERS,
-}
 
 _BASELINES = ("boosting", "forest", "knn", "mlp", "svm")
 
@@ -38,13 +20,13 @@ class _Registry(Mapping[str, type[Any]]):
             from geopac_dist.learners import baselines
 
             return baselines.LEARNERS[name]
-        return _OURS[name]
+        return BUILT_IN[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter([*_OURS, *_BASELINES])
+        return iter([*BUILT_IN, *_BASELINES])
 
     def __len__(self) -> int:
-        return len(_OURS) + len(_BASELINES)
+        return len(BUILT_IN) + len(_BASELINES)
 
 
 LEARNERS = _Registry()
