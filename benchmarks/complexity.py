@@ -1,8 +1,9 @@
 """How often the intervals hold the truth, and what a search costs, on learners with a known m*.
 
-It takes about ten minutes on one core. Usage: python benchmarks/complexity.py [REPEATS]
+Usage: python benchmarks/complexity.py [--repeats N] [PART ...]
 """
 
+import argparse
 import functools
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ from common import show
 from geopac_dist.analysis.comparison import compare_learners
 from geopac_dist.analysis.complexity import sample_complexity
 from geopac_dist.analysis.scaling import fit_scaling
+from geopac_dist.learners.registry import make_learner
 from geopac_dist.study.search import Search
 from geopac_dist.theory.intervals import LADDER, Tally, limits
 
@@ -25,11 +27,37 @@ from closed_forms import (
     four_a_doubling,
     grid,
     padded_errors,
+    padded_m_star,
     searched_grid,
 )
 
 EPS, DELTA = 0.1, 0.05
 CASES = {"closure": (closure_errors, 46), "largest consistent": (padded_errors, 152)}
+
+
+class RealErrors:
+    """One study of a built-in learner: the exact errors of its fits, on nested samples.
+
+    The learner gets its arrays unchecked, since scikit-learn's checks cost ten times the fit.
+    """
+
+    def __init__(self, name, seed):
+        self.name, self.rng = name, np.random.default_rng([seed, 1])
+        self.learner = make_learner(name, **({} if name == "closure-box" else {"s": 5}))
+        self.samples, self.errors = [], {}
+
+    def __call__(self, m, n):
+        self.samples += [self.rng.random((512, 1)) for _ in range(n - len(self.samples))]
+        errors = self.errors.setdefault(m, [])
+        errors += [self.error(X[:m]) for X in self.samples[len(errors) : n]]
+        return np.array(errors[:n])
+
+    def error(self, X):
+        if self.name == "closure-box":  # The target is the middle of the unit interval.
+            box = self.learner._learn(X, abs(X[:, 0] - 0.5) < 0.3)
+            return 0.6 - (box.high[0] - box.low[0]) if self.learner.n_concepts_ else 0.6
+        members = self.learner._learn(np.floor(49 * X), np.zeros(len(X), bool)).points
+        return np.count_nonzero(members < 49) / 49
 
 
 def show_coverage(what, low, high, truth, detail=""):
@@ -69,6 +97,25 @@ def searches(repeats):
             show(
                 "closure, search / uniform grid", np.median(trials) / uniform, f"{uniform:,} trials"
             )
+
+
+def real_learners(repeats):
+    search = Search(eps=EPS, delta=DELTA, precision=0.1, m_max=100_000)
+    for name, truth, m in (
+        ("closure-box", 46, four_a_doubling(16, 128)),
+        ("largest-consistent", 152, four_a_doubling(64, 256)),
+    ):
+        tables, answers, trials = [], [], []
+        for seed in range(repeats):
+            errors = RealErrors(name, seed)
+            tables.append([errors(size, 200) for size in m])
+            progress, ds = searched_grid(search, errors)
+            answers.append(sample_complexity(ds, EPS, DELTA))
+            trials.append(sum(progress.used.values()))
+        found = sample_complexity(grid(tables, m, "repeat"), EPS, DELTA)
+        show_answers(f"{name} itself, grid", found, truth)
+        show_answers(f"{name} itself, search", xr.concat(answers, "repeat"), truth)
+        show(f"{name} itself, search: median trials, in thousands", np.median(trials) / 1000)
 
 
 def uniform_cost(search, repeats):
@@ -121,6 +168,20 @@ def lumpy_fits(repeats):
     show_coverage("largest consistent / closure", found.ratio_low, found.ratio_high, 152 / 46)
 
 
+def steep_fits(repeats):
+    """At V = 16 the chance of failure falls from 1 to 0 within a doubling of m."""
+    truth = EPS * (padded_m_star(16, 159, DELTA) - padded_m_star(4, 39, DELTA)) / 12
+    for m in 2 ** np.arange(4, 11), four_a_doubling(64, 1024):
+        rng = np.random.default_rng(0)
+        errors = [
+            [padded_errors(rng, m, 200, V, 10 * V - 1) for V in (4, 16)] for _ in range(repeats)
+        ]
+        fit = fit_scaling(grid(errors, m, "repeat", "s", s=[4, 16]), "s", EPS, DELTA, law="linear")
+        width = np.median(fit.slope_high - fit.slope_low) / 2
+        detail = f"median half-width {width:.2f} about {truth:.2f}"
+        show_coverage(f"eps m* in V, at {len(m)} m", fit.slope_low, fit.slope_high, truth, detail)
+
+
 def searched_fits(repeats):
     """Two searches on the same samples."""
     search, found = Search(eps=EPS, delta=DELTA), []
@@ -137,5 +198,13 @@ def searched_fits(repeats):
 
 
 if __name__ == "__main__":
-    for part in grids, searches, fits, lumpy_fits, searched_fits:
-        part(int(sys.argv[1]) if len(sys.argv) > 1 else 500)
+    parts = real_learners, grids, searches, fits, lumpy_fits, steep_fits, searched_fits
+    by_name = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(by_name)}; by default all")
+    parser.add_argument("--repeats", type=int, default=200)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(by_name):
+        parser.error(f"there is no part {unknown.pop()!r}")
+    for name in arguments.parts or by_name:
+        by_name[name](arguments.repeats)

@@ -43,6 +43,16 @@ def padded_errors(rng, m, trials, vc_dim=5, support=49):
     return np.minimum(unseen, vc_dim) / support
 
 
+def padded_m_star(vc_dim, support, delta):
+    """The least m at which fewer than V points are unseen, but for delta."""
+    unseen, chances = np.arange(support + 1), np.eye(support + 1)[-1]
+    m = 0
+    while chances[vc_dim:].sum() > delta:
+        found = chances * unseen / support
+        chances, m = chances - found + np.append(found[1:], 0), m + 1
+    return m
+
+
 def grid(errors, m, *dims, **coords):
     """A Dataset over (*dims, m, trial), in which a NaN error is a trial that was not run."""
     errors = np.array(errors, float)

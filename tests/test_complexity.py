@@ -95,25 +95,26 @@ def test_an_unknown_error_is_a_success_below_and_a_failure_above(status):
     ("ds", "verdict", "finite", "advice"),
     [
         (closure([8, 16]), "unreached", [], "m = 32 and 64"),
-        (closure([128, 256]), "below", ["m_star", "m_high"], "smaller"),
-        (closure(trials=20), "few-trials", ["m_star"], "72 trials"),
+        (closure([128, 256]), "below", ["m_guess", "m_high"], "smaller"),
+        (closure(trials=20), "few-trials", ["m_guess"], "72 trials"),
         (closure(trials=10), "few-trials", [], "72 trials"),
-        (closure([16, 50]), "few-trials", ["m_star"], "such as 100"),
-        (spoil(closure(), Status.TIMEOUT, m=256), "blocked", ["m_star"], "--retry"),
+        (closure([16, 50]), "few-trials", ["m_guess"], "such as 100"),
+        (spoil(closure(), Status.TIMEOUT, m=256), "blocked", ["m_guess"], "--retry"),
         (spoil(closure(), Status.FAILED), "blocked", [], "--retry"),
         (spoil(closure(), Status.SKIPPED), "skipped", [], "does not apply"),
         (spoil(closure([8, 64]), Status.SKIPPED, m=64), "unreached", [], "does not apply"),
-        (spoil(closure(), Status.SKIPPED, m=256), "bracketed", ["m_star", "m_high"], ""),
+        (spoil(closure(), Status.SKIPPED, m=256), "bracketed", ["m_guess", "m_high"], ""),
         (spoil(closure(), Status.MISSING), "missing", [], "No trial"),
     ],
 )
 def test_an_incomplete_answer_says_what_to_run(ds, verdict, finite, advice):
     found = sample_complexity(ds, 0.1, 0.05)
     assert found.verdict == verdict
-    assert [name for name in ("m_star", "m_high") if found[name] < math.inf] == finite
+    assert [name for name in ("m_guess", "m_high") if found[name] < math.inf] == finite
+    assert found.m_star == (found.m_guess if "m_high" in finite else math.inf)
     assert advice in found.advice.item()
     assert found.m_low <= 46 <= found.m_high
-    assert found.m_star == math.inf or ds.m.min() <= found.m_star <= ds.m.max()
+    assert found.m_guess == math.inf or ds.m.min() <= found.m_guess <= ds.m.max()
 
 
 def test_the_worst_of_many_equal_problems_keeps_its_coverage():

@@ -5,7 +5,14 @@ import math
 import numpy as np
 import pytest
 import xarray as xr
-from closed_forms import closure_errors, closure_m_star, four_a_doubling, grid
+from closed_forms import (
+    closure_errors,
+    closure_m_star,
+    four_a_doubling,
+    grid,
+    padded_errors,
+    padded_m_star,
+)
 
 from geopac_dist.analysis.comparison import compare_learners
 from geopac_dist.analysis.scaling import fit_scaling
@@ -117,6 +124,23 @@ def test_long_steps_of_m_widen_a_fit():
     fit = fit_scaling(grid(errors, m, "s", s=[1, 2]), "s", 0.1, 0.05)
     assert fit.slope_low <= math.log2(65 / 64)
     assert fit.slope_high >= math.log2(255 / 17)
+
+
+@pytest.mark.parametrize("m", [23 * 2 ** np.arange(6), four_a_doubling(64, 600)[::2]])
+def test_a_fit_allows_for_a_failure_rate_that_falls_within_one_step(m):
+    assert padded_m_star(5, 49, 0.05) == 152
+    truth = 0.1 * (padded_m_star(16, 159, 0.05) - padded_m_star(4, 39, 0.05)) / 12
+    rng = np.random.default_rng(0)
+    errors = [[padded_errors(rng, m, 200, V, 10 * V - 1) for V in (4, 16)] for _ in range(15)]
+    fit = fit_scaling(grid(errors, m, "repeat", "s", s=[4, 16]), "s", 0.1, 0.05, law="linear")
+    assert ((fit.slope_low <= truth) & (truth <= fit.slope_high)).mean() >= 0.9
+
+
+def test_a_fit_allows_for_a_cliff_within_a_doubling():
+    m = 2 ** np.arange(4, 10)
+    errors = [np.outer(np.where(m < cliff, 0.5, 1 / m), np.ones(100)) for cliff in (33, 255)]
+    fit = fit_scaling(grid(errors, m, "s", s=[1, 2]), "s", 0.1, 0.05)
+    assert fit.slope_low <= math.log2(255 / 33) <= fit.slope_high
 
 
 def test_a_fit_of_the_worst_case():

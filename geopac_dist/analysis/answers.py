@@ -30,6 +30,7 @@ class Answer(NamedTuple):
     m_star: float = math.inf
     m_low: float = 1.0
     m_high: float = math.inf
+    m_guess: float = math.inf
     verdict: str = Verdict.MISSING.value
     advice: str = "No trial was run here."
     monotone: bool = True
@@ -46,17 +47,19 @@ def answer(curve: Curve, eps: float, delta: float, confidence: float, rivals: in
         return Answer(verdict=Verdict.SKIPPED.value, advice=advice, n_skipped=skipped)
     tally = Tally.of(curve.rungs, eps)
     low, high = limits(tally, delta, confidence, searched=curve.searched, rivals=rivals)
-    m_star = min(max(estimate(curve.rungs, eps, delta) * (1 - 1e-9), low), high)
+    between = min(max(estimate(curve.rungs, eps, delta) * (1 - 1e-9), low), high)
     seen = (tally.n * delta >= 1 - 1e-9) & (tally.over + tally.unknown <= delta * tally.n + 1e-9)
-    reached = high < math.inf or (seen & (tally.m >= m_star)).any()
+    suggested = high < math.inf or (seen & (tally.m >= between)).any()
+    guess = float(math.ceil(between)) if suggested else math.inf
     verdict, advice = _judge(curve, tally, low, high, delta, confidence)
     monotone = not rises(tally, confidence)
     if not monotone:
         advice += " P(error > eps) rises with m in places, so it may rise again past the last m."
     return Answer(
-        float(math.ceil(m_star)) if reached else math.inf,
+        guess if high < math.inf else math.inf,
         low,
         high,
+        guess,
         verdict.value,
         advice.strip(),
         monotone,
@@ -68,16 +71,18 @@ def answer(curve: Curve, eps: float, delta: float, confidence: float, rivals: in
 
 def worst(answers: Sequence[Answer]) -> tuple[int, Answer]:
     """The place of the largest m* among curves that were answered as rivals, and its answer."""
-    place = max(range(len(answers)), key=lambda place: answers[place][:3])
+    ranks = [(item.m_guess, item.m_low, item.m_high) for item in answers]
+    place = ranks.index(max(ranks))
     loosest = max(answers, key=lambda item: (item.m_high, item.m_low))
     low = max(item.m_low for item in answers)
     verdict, advice = loosest.verdict, loosest.advice
     if verdict == Verdict.BELOW and low > 1:
         verdict, advice = Verdict.BRACKETED.value, ""
     return place, Answer(
-        answers[place].m_star,
+        max(item.m_star for item in answers),
         low,
         loosest.m_high,
+        answers[place].m_guess,
         verdict,
         advice,
         all(item.monotone for item in answers),

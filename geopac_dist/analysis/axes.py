@@ -5,7 +5,16 @@ import xarray as xr
 
 from geopac_dist.analysis.curves import cell_sizes
 from geopac_dist.analysis.goals import Goals
+from geopac_dist.analysis.listing import brief_labels
 from geopac_dist.errors import InputError, suggestion
+
+
+def labels_along(ds: xr.Dataset, along: str) -> tuple[str, list[str]] | None:
+    """For a coordinate of labels, such as `learner`: its dimension, and a name for each place."""
+    if along not in ds.coords or ds[along].ndim != 1 or ds[along].dtype.kind not in "OUT":
+        return None
+    dim = str(ds[along].dims[0])
+    return dim, brief_labels([str(label) for label in ds[dim].values])
 
 
 def axis_of(ds: xr.Dataset, goals: Goals, along: str) -> tuple[str, xr.DataArray]:

@@ -14,6 +14,7 @@ _MEANINGS = {
     "m_star": "the least m from which on P(error > eps) <= delta",
     "m_low": "lower confidence limit for m_star",
     "m_high": "upper confidence limit for m_star",
+    "m_guess": "m_star, or what the trials suggest for it where they give no upper limit",
     "verdict": "which limits the data give, or why not",
     "advice": "what to run next",
     "monotone": "false where P(error > eps) plainly rises with m",
@@ -49,10 +50,10 @@ def sample_complexity(
     -------
     xarray.Dataset
         Over the dimensions other than m and trial. `m_star` is interpolated between the grid's
-        values of m, and lies from `m_low` to `m_high`. `m_high` is inf where the data do not show
-        that the goal is met, and `m_star` where they do not even suggest it. `verdict` then says
-        why, and `advice` what to run next. `n_unknown` counts the trials that failed or timed out,
-        which are successes for `m_low` and failures for `m_high`.
+        values of m, and lies from `m_low` to `m_high`. `m_star` and `m_high` are inf where the data
+        do not show that the goal is met. `verdict` then says why, `advice` what to run next, and
+        `m_guess` what the trials suggest, if anything. `n_unknown` counts the trials that failed
+        or timed out, which are successes for `m_low` and failures for `m_high`.
 
     Examples
     --------

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.font_manager import FontProperties
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, NullLocator
 from matplotlib.transforms import ScaledTranslation
 
@@ -38,7 +39,7 @@ def short(number: float, _: object = None) -> str:
     >>> [short(number) for number in (0.002, 16384, 1e9)]
     ['0.002', '16,384', '1e+09']
     """
-    return f"{number:,.0f}" if 1000 <= number < 1e7 else f"{number:.4g}"
+    return f"{number:,.0f}" if 1000 <= number < 1e8 else f"{number:.4g}"
 
 
 def log_ticks(axis: Axis) -> None:
@@ -77,12 +78,28 @@ def draw_bands(ax: Axes, lines: Sequence[Line], label: str) -> dict[str, Any]:
     return entries
 
 
-def draw_intervals(ax: Axes, line: Line, shift: float) -> Any:
+def label_ticks(axis: Axis, labels: Sequence[str], most: int) -> None:
+    """Labels at 0, 1, 2 and so on, turned if they would not fit across."""
+    step = math.ceil(len(labels) / most)
+    axis.set_ticks(range(0, len(labels), step), [_stacked(text) for text in labels[::step]])
+    axis.set_tick_params(labelsize="small", length=0)
+    if axis is axis.axes.xaxis and len(labels[::step]) * max(map(len, labels)) > 30:
+        axis.set_tick_params(labelrotation=90)
+
+
+def _stacked(label: str) -> str:
+    """A long problem's label, with a line for its target and one for the rest."""
+    parts = label.split("/", 1) if len(label) > 24 else [label]
+    return "/\n".join(literal(part, 24) for part in parts)
+
+
+def draw_intervals(ax: Axes, line: Line, shift: float, *, joined: bool) -> Any:
     """Estimates with their intervals, this many points to the right. Returns their handle."""
     moved = ax.transData + ScaledTranslation(shift / 72, 0, ax.figure.dpi_scale_trans)
     pen: dict[str, Any] = {"color": style(line)["color"], "transform": moved}
     y = np.where(np.isfinite(line.y), line.y, math.nan)
     (handle,) = ax.plot(line.x, y, label=literal(line.label), transform=moved, **style(line))
+    handle.set_linestyle("solid" if joined else "none")
     for x, m_star, low, high in zip(line.x, y, line.low, line.high, strict=True):
         if low > 1 and high < math.inf:
             ends = [low, high]
@@ -132,6 +149,14 @@ def log_with_zero(ax: Axes, lines: Sequence[Line]) -> None:
         log_ticks(ax.yaxis)
 
 
+def _clearance(ax: Axes) -> float:
+    """From the plot to the legend, in lines of the legend's text."""
+    if not ax.xaxis.get_major_ticks(1)[0].label1.get_rotation():
+        return 4.5
+    tallest = max(label.get_window_extent().height for label in ax.get_xticklabels())
+    return 3.5 + tallest * 72 / ax.figure.dpi / FontProperties(size="small").get_size()
+
+
 def finish(ax: Axes, entries: Mapping[str, Any], *, grid: bool = True) -> Axes:
     """Add the legend under the plot, where it hides nothing, or say that nothing was drawn."""
     if not ax.has_data():
@@ -146,7 +171,7 @@ def finish(ax: Axes, entries: Mapping[str, Any], *, grid: bool = True) -> Axes:
             ["?"] * len(named),  # A label that starts with "_" would be dropped.
             loc="upper center",
             bbox_to_anchor=(0.5, 0),
-            borderaxespad=4.5,
+            borderaxespad=_clearance(ax),
             ncols=3 if longest <= 12 else 2 if longest <= 23 else 1,
             frameon=False,
             fontsize="small",

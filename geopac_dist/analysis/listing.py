@@ -1,5 +1,6 @@
 """Results as rows and words, for tables, legends and JSON."""
 
+import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -20,7 +21,7 @@ def rows_of(
     places = np.argwhere(kept.values)[:most]
     columns = {}
     for name in (*(key for key in KEYS if key in result.coords), *map(str, result.data_vars)):
-        values = result[name].broadcast_like(kept).transpose(*kept.dims).values
+        values = result[name].variable.set_dims(kept.sizes).values
         columns[name] = [values.item(*place) for place in places]
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
@@ -32,14 +33,14 @@ def was_run(answers: xr.Dataset) -> xr.DataArray:
 
 def is_informative(answers: xr.Dataset) -> xr.DataArray:
     """Which places of a `sample_complexity` have an estimate or a limit."""
-    return (answers["m_star"] < math.inf) | (answers["m_low"] > 1)
+    return (answers["m_guess"] < math.inf) | (answers["m_low"] > 1)
 
 
 def answers_json(answers: xr.Dataset) -> dict[str, Any]:
     """A `sample_complexity` for strict JSON, in which an infinite limit is null."""
     rows = rows_of(answers, was_run(answers))
     for row in rows:
-        for name in ("m_star", "m_low", "m_high"):
+        for name in ("m_star", "m_low", "m_high", "m_guess"):
             row[name] = int(row[name]) if math.isfinite(row[name]) else None
     return {"confidence": answers.attrs["confidence"], "answers": rows}
 
@@ -58,12 +59,13 @@ def number_advice(rows: Iterable[Mapping[str, Any]]) -> dict[str, int]:
 
 
 def answer_words(row: Mapping[str, Any]) -> tuple[str, str]:
-    """One answer's m* and its interval."""
+    """One answer's m* and its interval. A guess, which has no upper limit, gets a question mark."""
     low, high = row["m_low"], row["m_high"]
     if row["verdict"] in (Verdict.SKIPPED, Verdict.MISSING):
         return "-", row["verdict"]
-    estimate = count_words(row["m_star"])
+    estimate = count_words(row["m_guess"])
     if high == math.inf:
+        estimate += "?" * (row["m_guess"] < math.inf)
         return estimate, f"{count_words(low)} or more" if low > 1 else "unknown"
     return estimate, f"{count_words(low)} to {count_words(high)}"
 
@@ -76,6 +78,21 @@ def count_words(number: float) -> str:
 def value_words(value: Any) -> str:
     """One value of a coordinate."""
     return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def brief_labels(labels: Sequence[str]) -> list[str]:
+    """Labels without the parts of a problem that all of them share.
+
+    Examples
+    --------
+    >>> brief_labels(["parity/cauchy/flip", "parity/sphere/flip"])
+    ['cauchy', 'sphere']
+    """
+    parts = [label.split("/") for label in labels]
+    if len(set(labels)) < 2 or len({len(own) for own in parts}) > 1:
+        return list(labels)
+    varying = [len(set(column)) > 1 for column in zip(*parts, strict=True)]
+    return ["/".join(itertools.compress(own, varying)) for own in parts]
 
 
 def cell_words(cell: Mapping[str, Any]) -> str:

@@ -11,9 +11,13 @@ from geopac_dist.analysis.curves import Curve, map_curves
 from geopac_dist.archive.grid import catalogue_of
 from geopac_dist.errors import InputError
 from geopac_dist.learners.registry import LEARNERS
+from geopac_dist.problems.registry import TARGETS
 from geopac_dist.study.definitions import DIMS, names_of
 from geopac_dist.study.parts import defaults
 from geopac_dist.theory import Bound, bound, bounds
+
+#: These are for parameters that the bound itself chooses, and not for a learner's defaults.
+_FOR_OTHER_PARAMETERS = {"subdivision"}
 
 
 class Overlay:
@@ -34,17 +38,18 @@ class Overlay:
             self._catalogue.meanings[name].definition
             for name in names_of(cell["problem"], cell["learner"])
         )
+        if (
+            cell["s"] == 0 or target.use not in TARGETS
+        ):  # Of a table's or a user's class, nothing is known.
+            return []
         # A parameter, such as a work limit, may void a guarantee, and none covers moved points.
         guaranteed = not learner.params and (noise.use != "malicious" or cell["eta"] == 0)
         found = bounds(learner=learner.use, target=target.use, **self._setting(cell))
         # The lower bound in delta has two forms. The stronger is for learners that never guess.
         steady = learner.use in LEARNERS and "random_state" not in defaults("learner", learner.use)
         other = "lower-confidence" + "-randomised" * (steady and cell["eta"] == 0)
-        return [
-            item
-            for item in found
-            if item.value and item.name != other and (guaranteed or item.side == "lower")
-        ]
+        found = [item for item in found if item.name not in {other, *_FOR_OTHER_PARAMETERS}]
+        return [item for item in found if item.value and (guaranteed or item.side == "lower")]
 
     def named(self, names: Sequence[str], cell: Mapping[str, Any]) -> list[Bound]:
         """These, whatever they speak of, where their conditions hold."""
@@ -57,6 +62,7 @@ class Overlay:
 
     def _setting(self, cell: Mapping[str, Any]) -> dict[str, Any]:
         setting = {key: cell.get(key) for key in ("d", "s", "eta", "eps", "delta")}
+        setting["s"] = setting["s"] or None  # A table has s = 0.
         if self._vc_dims is not None:
             setting["vc_dim"] = self._vc_dims.sel(
                 {d: cell[str(d)] for d in self._vc_dims.dims}

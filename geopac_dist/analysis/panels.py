@@ -1,39 +1,34 @@
 """Choosing a report's plots, so that a study with many axes gets a readable few."""
 
-import base64
-import io
-import threading
+import functools
 import warnings
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
-import matplotlib.style
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from geopac_dist.analysis import plots
+from geopac_dist.analysis import plots, series
 from geopac_dist.analysis.axes import axis_of
+from geopac_dist.analysis.drawing import draw_bands, finish, literal
 from geopac_dist.analysis.goals import Goals
 from geopac_dist.analysis.listing import cell_words, is_informative
+from geopac_dist.analysis.pictures import DRAWING, picture
 from geopac_dist.analysis.replay import replay
 from geopac_dist.archive.grid import catalogue_of
 from geopac_dist.errors import InputError
+from geopac_dist.study.definitions import Definition, names_of
 
 MOST_PANELS = 6
 
 _MOST_LINES = 6
 _MOST_TILES = 12
-_MOST_SWEEPS = 3
+_MOST_SWEEPS = _MOST_METRICS = 3
+_LABELS = ("problem", "learner")
 
 #: A trial that took longer than this is not run again for its picture.
 _LONGEST_REPLAY = 1.0
-
-# matplotlib's settings belong to the whole process.
-_DRAWING = threading.Lock()
-_STYLE: list[Any] = ["default", {"svg.fonttype": "none", "svg.hashsalt": "geopac", "font.size": 10}]
-_NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 
 
 class Panel(NamedTuple):
@@ -89,47 +84,60 @@ def galleries(
         title: str,
         words: str,
         wanted: xr.DataArray,
-        draw: Callable[[Axes, View], object],
+        draw: Callable[[View, Axes], object],
         whole: Collection[str] = (),
         *,
         lines: bool = True,
     ) -> Gallery:
         views, possible = _views(ds, wanted, whole, lines=lines)
-        return Gallery(title, words, [p for view in views if (p := _panel(view, draw))], possible)
+        panels = []
+        for view in views:
+            if uri := picture(functools.partial(draw, view), colour_bar=not lines):
+                panels.append(Panel(view.caption, uri))
+        return Gallery(title, words, panels, possible - len(views) + len(panels))
 
-    for along, dim in numeric_axes(ds, goals).items():
+    axes = numeric_axes(ds, goals)
+    for dim in _LABELS:  # Learners are the lines of the other plots, if there are any.
+        if dim not in axes.values() and (dim == "problem" or not axes) and ds.sizes[dim] > 1:
+            axes[dim] = dim
+    for along, dim in axes.items():
+        shown = informative.isel(
+            {dim: _spread(ds.sizes[dim], _MOST_TILES)} if along in _LABELS else {}
+        )
         yield gallery(
             f"m* against {along}",
             "Bars are intervals, and an arrow is an interval with one end. Broken lines are the"
             " bounds that apply.",
-            informative & (informative.sum(dim) > 1),
-            lambda ax, v, along=along: plots.complexity(
+            shown & (shown.sum(dim) > 1),
+            lambda v, ax, along=along: plots.complexity(
                 ax, v.ds, along, v.eps, v.delta, confidence
             ),  # type: ignore[misc]
             [dim],
         )
     x, y = sorted(map(str, reversed(answered.dims)), key=lambda dim: -answered.sizes[dim])[:2]
-    x, y = (y, x) if x in ("problem", "learner") and y not in ("problem", "learner") else (x, y)
+    x, y = (y, x) if x in _LABELS and y not in _LABELS else (x, y)
     if min(answered.sizes[x], answered.sizes[y]) > 1:
         yield gallery(
             f"m* over {x} and {y}",
             f"At most {_MOST_TILES} values of each. Grey has no estimate, and white was not run.",
             informative.isel({dim: _spread(answered.sizes[dim], _MOST_TILES) for dim in (x, y)}),
-            lambda ax, view: plots.heat_map(ax, view.ds, x, y, view.eps, view.delta, confidence),
+            lambda view, ax: plots.heat_map(ax, view.ds, x, y, view.eps, view.delta, confidence),
             [x, y],
             lines=False,
         )
     band = "The median, in a band from the 10th to the 90th percentile of the trials."
-    yield gallery("Learning curves", band, run, lambda ax, view: plots.learning_curves(ax, view.ds))
+    yield gallery("Learning curves", band, run, lambda view, ax: plots.learning_curves(ax, view.ds))
     yield gallery(
         "Failure probability",
         "The share of trials with an error over eps, within its confidence limits at each m. m* is"
         " where it falls under delta for good.",
         answered,
-        lambda ax, view: plots.failure_probability(ax, view.ds, view.eps, view.delta, confidence),
+        lambda view, ax: plots.failure_probability(ax, view.ds, view.eps, view.delta, confidence),
     )
-    yield gallery("Cover size", band, run, lambda ax, view: plots.cover_size(ax, view.ds))
-    yield gallery("Fit time", band, run, lambda ax, view: plots.fit_time(ax, view.ds))
+    yield gallery("Cover size", band, run, lambda view, ax: plots.cover_size(ax, view.ds))
+    yield gallery("Fit time", band, run, lambda view, ax: plots.fit_time(ax, view.ds))
+    for name in [str(name) for name in ds if str(name).startswith("metric_")][:_MOST_METRICS]:
+        yield gallery(name, band, run, functools.partial(_draw_metric, name))
     if replays:
         yield _replays(ds, answers.isel(eps=0, delta=0), run)
 
@@ -163,11 +171,17 @@ def _views(
 
 
 def _replays(ds: xr.Dataset, answers: xr.Dataset, run: xr.DataArray) -> Gallery:
-    """Only built-in learners: a report must not run code that an archive names."""
+    """Only of built-in parts: a report must not run code that an archive names."""
     meanings = catalogue_of(ds, "The Dataset").meanings
-    learners = [meanings["learner", label].definition for label in run["learner"].values]
-    ours = [not any(":" in str(x) for x in (own.use, *own.params.values())) for own in learners]
-    wanted = run & (run["d"] == 2) & xr.DataArray(ours, dims="learner")
+    ours = {name: _is_built_in(meaning.definition) for name, meaning in meanings.items()}
+    problems = [
+        all(ours[name] for name in names_of(label, "")[1:]) for label in ds["problem"].values
+    ]
+    learners = [ours["learner", label] for label in ds["learner"].values]
+    wanted = run & (run["d"] == 2) & (run["s"] > 0)  # A table has s = 0, and is not in the archive.
+    wanted = (
+        wanted & xr.DataArray(problems, dims="problem") & xr.DataArray(learners, dims="learner")
+    )
     views, possible = _views(ds, wanted, (), lines=False)
     panels = []
     for view in views:
@@ -175,37 +189,29 @@ def _replays(ds: xr.Dataset, answers: xr.Dataset, run: xr.DataArray) -> Gallery:
         quick = first["m"].values[(first["error"].notnull() & (first["seconds"] < _LONGEST_REPLAY))]
         if not len(quick):
             continue
-        m_star = answers["m_star"].sel({dim: first[dim].item() for dim in run.dims}).item()
+        m_star = answers["m_guess"].sel({dim: first[dim].item() for dim in run.dims}).item()
         first = first.sel(m=quick[min(np.searchsorted(quick, m_star), len(quick) - 1)])
-        with _DRAWING, warnings.catch_warnings(action="ignore"):
+        with DRAWING, warnings.catch_warnings(action="ignore"):
             try:
                 replayed = replay(first)
             except (ValueError, OSError):  # This installation cannot run what the archive holds.
                 continue
         if replayed.error == first["error"].item():  # Otherwise the code has changed since.
             words = cell_words({name: first[name].item() for name in ("m", "trial")})
-            view = view._replace(caption=", ".join(filter(None, [view.caption, words])))
-            panels.append(_panel(view, lambda ax, _, shown=replayed: plots.trial(ax, shown)))  # type: ignore[misc]
+            if uri := picture(functools.partial(plots.trial, replayed=replayed)):
+                panels.append(Panel(", ".join(filter(None, [view.caption, words])), uri))
     words = "Each is run again from its identity, at the first m from m* on, or else the largest."
-    return Gallery("Single trials", words, list(filter(None, panels)), possible)
+    return Gallery("Single trials", words, panels, possible)
 
 
 def _spread(count: int, most: int) -> list[int]:
     return [int(k) for k in np.linspace(0, count - 1, min(count, most)).round()]
 
 
-def _panel(view: View, draw: Callable[[Axes, View], object]) -> Panel | None:
-    """None if there is nothing to see."""
-    with _DRAWING, matplotlib.style.context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the text.
-        figure = Figure(figsize=(4.4, 3.1), layout="constrained")
-        draw(ax := figure.add_subplot(), view)
-        if not ax.has_data():
-            return None
-        if (legend := ax.get_legend()) is not None:
-            height = legend.get_window_extent().height / figure.dpi
-            figure.set_figheight(3.1 + height + 0.9 * bool(ax.images))
-        figure.savefig(svg := io.BytesIO(), format="svg", metadata=_NO_METADATA)
-    return Panel(
-        view.caption, f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
-    )
+def _draw_metric(name: str, view: View, ax: Axes) -> None:
+    ds = view.ds.assign({name: view.ds[name].where(np.isfinite(view.ds[name]))})
+    finish(ax, draw_bands(ax, series.spreads(ds, name, 0.8), literal(name, 32)))
+
+
+def _is_built_in(definition: Definition) -> bool:
+    return not any(":" in str(name) for name in (definition.use, *definition.params.values()))

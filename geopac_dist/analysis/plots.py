@@ -15,19 +15,21 @@ from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.patches import Patch
 
 from geopac_dist.analysis import series
+from geopac_dist.analysis.axes import labels_along
 from geopac_dist.analysis.drawing import (
     DASHES,
     draw_bands,
     draw_bounds,
     draw_intervals,
     finish,
+    label_ticks,
     literal,
     log_ticks,
     log_with_zero,
     value_ticks,
 )
 from geopac_dist.analysis.goals import Chances
-from geopac_dist.analysis.listing import count_words, value_words
+from geopac_dist.analysis.listing import brief_labels, count_words, value_words
 from geopac_dist.errors import InputError
 from geopac_dist.study.trial import Replay
 
@@ -97,7 +99,7 @@ def complexity(
     *,
     bounds: bool | Sequence[str] = True,
 ) -> Axes:
-    """m* and its interval against an axis, which is any that `fit_scaling` takes.
+    """m* and its interval against `problem`, `learner` or any axis that `fit_scaling` takes.
 
     An arrow stands for a limit that the data do not give. `bounds` adds those that have constants
     and speak of each line's learner and target, or else those that it names.
@@ -105,12 +107,17 @@ def complexity(
     lines, limits = series.complexities(ds, along, eps, delta, confidence, bounds)
     # Side by side, so that one line's intervals do not hide another's.
     shifts = 4 * (np.arange(len(lines)) - (len(lines) - 1) / 2)
+    labelled = labels_along(ds, along)
     entries = {
-        line.label: draw_intervals(ax, line, k) for line, k in zip(lines, shifts, strict=True)
+        line.label: draw_intervals(ax, line, shift, joined=not labelled)
+        for line, shift in zip(lines, shifts, strict=True)
     }
     entries |= draw_bounds(ax, limits, coloured=len(lines) > 1)
     ax.set(xlabel=literal(along), ylabel="examples needed, m*")
-    if lines:
+    if labelled:
+        label_ticks(ax.xaxis, labelled[1], most=20)
+        ax.set_xlim(-0.5, len(labelled[1]) - 0.5)
+    elif lines:
         values = np.concatenate([line.x for line in lines])
         ax.set_xscale("log" if along != "eta" and values.min() > 0 else "linear")
         value_ticks(ax.xaxis, values)
@@ -149,12 +156,8 @@ def heat_map(
         ax.text(column, row, words, ha="center", va="center", fontsize=size, color=colour)
     for axis, name in (ax.xaxis, x), (ax.yaxis, y):
         labels = [value_words(value) for value in found[name].values.tolist()]
-        step = math.ceil(len(labels) / 12)
-        axis.set_ticks(range(0, len(labels), step), [_stacked(text) for text in labels[::step]])
+        label_ticks(axis, brief_labels(labels), most=12)
         axis.set_label_text(name)
-        axis.set_tick_params(labelsize="small", length=0)
-        if axis is ax.xaxis and sum(map(len, labels[::step])) > 24:
-            axis.set_tick_params(labelrotation=90)
     return ax
 
 
@@ -206,9 +209,3 @@ def trial(ax: Axes, replayed: Replay) -> Axes:
 
 def _share_words(most: int, count: int, things: str) -> str:
     return f"{things}: " + f"{most:,} of " * (count > most) + f"{count:,}"
-
-
-def _stacked(label: str) -> str:
-    """A long problem's label, with a line for its target and one for the rest."""
-    parts = label.split("/", 1) if len(label) > 24 else [label]
-    return "/\n".join(literal(part, 24) for part in parts)

@@ -16,6 +16,7 @@ from geopac_dist.analysis.overlays import Overlay, tightest
 from geopac_dist.analysis.panels import galleries, numeric_axes
 from geopac_dist.analysis.scaling import SCALES, fit_scaling
 from geopac_dist.analysis.summary import status_of
+from geopac_dist.archive import anonymity
 from geopac_dist.archive.grid import catalogue_of, to_dataset
 from geopac_dist.archive.places import ArchiveLike
 from geopac_dist.archive.studies import find_study
@@ -31,16 +32,19 @@ MOST_ROWS = 200
 #: Cells times goals, past which the exponents are left out.
 _MOST_FITTED = 2000
 
+_USUAL_GOAL = {"eps": 0.1, "delta": 0.05}
+
 
 def report(
     archive: ArchiveLike,
     study: str | None = None,
     *,
-    eps: Chances = 0.1,
-    delta: Chances = 0.05,
+    eps: Chances | None = None,
+    delta: Chances | None = None,
     confidence: float = 0.95,
     where: Mapping[str, Any] | None = None,
     replays: bool = True,
+    anonymous: bool = False,
 ) -> str:
     """A study's answers, plots, failures, spec and provenance, as HTML that needs no network.
 
@@ -49,16 +53,22 @@ def report(
     archive, study
         As for `open_results`.
     eps, delta, confidence
-        As for `sample_complexity`.
+        As for `sample_complexity`. By default eps and delta are those of the study's last search,
+        or else 0.1 and 0.05.
     where : dict, optional
         For some coordinates, the value or the list of values to keep. They may be given as text.
     replays : bool
         Whether to run a few quick trials of built-in learners again, in order to draw them.
+    anonymous : bool
+        Whether to leave out hosts, users, paths, messages and the specs as they were written.
     """
     results = find_study(archive, study).read()
-    where = where or {}
+    results = anonymity.anonymous(results) if anonymous else results
+    status, where = status_of(results), where or {}
+    usual = status["searches"][-1] if status["searches"] else _USUAL_GOAL
+    eps, delta = usual["eps"] if eps is None else eps, usual["delta"] if delta is None else delta
     goals = Goals.of(ds := select(to_dataset(results), where), eps, delta, confidence)
-    return render(ds, status_of(results), goals, where=where, replays=replays)
+    return render(ds, status, goals, where=where, replays=replays)
 
 
 def render(
@@ -118,6 +128,7 @@ def _table(answers: xr.Dataset, overlay: Overlay | None) -> dict[str, Any]:
         "varying": keys,
         "notes": listing.number_advice(rows),
         "sides": [side for side in ("lower", "upper") if any(row[side] for row in rows)],
+        "guesses": any(row["m_guess"] < row["m_star"] for row in rows),
         "unknown": any(row["n_unknown"] for row in rows),
     }
 
@@ -134,6 +145,8 @@ def _worst_case(ds: xr.Dataset, catalogue: Catalogue, goals: Goals) -> dict[str,
 
 
 def _is_fixed(target: Definition) -> bool:
+    if ":" in target.use:  # A user's class, which a report must not import.
+        return "instance" in target.params
     try:
         return build("target", target, {"d": 1, "s": 1}).fixed_instance() is not None
     except InputError:  # The archive is from a version with other targets.

@@ -36,11 +36,14 @@ _GROUPS = 4096
 #: Over a longer step of m, interpolation can be off by more than the replicates would show.
 _LONGEST_STEP = 2.1
 
+#: An error that falls faster than this power of m is on a cliff, which interpolation cannot place.
+_STEEPEST = 2.0
+
 #: Curves times pairs of eps and delta, in one call.
 MOST_ESTIMATES = 10**5
 
 # Along the dimension `draw`: the estimate; the least and the most that it could be, given any
-# unknown errors and long steps of m; and then the replicates.
+# unknown errors and the gaps between values of m; and then the replicates.
 _ESTIMATE, _LEAST, _MOST, _FIRST = range(4)
 
 
@@ -104,12 +107,7 @@ def _draws(curve: Curve, eps: float, delta: float, confidence: float) -> Floats:
         return np.full(_FIRST + _REPLICATES, math.inf)
     if low == 1:
         return np.full(_FIRST + _REPLICATES, -high)
-    m_star = least = most = estimate(curve.rungs, eps, delta)
-    if any(len(rung.unknown) for rung in curve.rungs):
-        least, most = (estimate([r.assuming(e) for r in curve.rungs], eps, delta) for e in (0, 1))
-    for before, after in itertools.pairwise(rung.m for rung in rungs):
-        if after > _LONGEST_STEP * before and before < most and least <= after:
-            least, most = min(least, before), max(most, after)
+    m_star, (least, most) = estimate(curve.rungs, eps, delta), _range(curve, rungs, eps, delta)
     by_rates, rungs = lumpy(rungs, eps, delta), _as_far_as_needed(rungs, high)
     if by_rates:
         rates = [_weight(r.trials[: r.count_over(eps)]) / _weight(r.trials) for r in rungs]
@@ -118,6 +116,29 @@ def _draws(curve: Curve, eps: float, delta: float, confidence: float) -> Floats:
         heights = quantile_heights(np.column_stack([_quantiles(r, delta) for r in rungs]), eps)
     replicates = crossing(rungs, heights).clip(max=rungs[-1].m)
     return np.append(np.clip([m_star, least, most], low - 1, high), replicates)
+
+
+def _range(curve: Curve, rungs: list[Rung], eps: float, delta: float) -> tuple[float, float]:
+    """The least and the most that the estimate could be, for reasons other than chance."""
+    by_rates, cases = lumpy(rungs, eps, delta), [curve.rungs]
+    if any(len(rung.unknown) for rung in curve.rungs):
+        cases = [[rung.assuming(error) for rung in curve.rungs] for error in (0, 1)]
+    scales = (0.0, 1.0) if by_rates else (0.5,)
+    ends = [estimate(case, eps, delta, normal) for case in cases for normal in scales]
+    least, most = min(ends), max(ends)
+    for before, after in itertools.pairwise(rungs):
+        if before.m < most and least <= after.m:
+            step = after.m / before.m
+            if by_rates:  # A rate of 0 or 1 does not show how far away the crossing is.
+                early, late = (
+                    not after.count_over(eps),
+                    before.count_over(eps) == len(before.errors),
+                )
+            else:
+                early = late = before.quantile(delta) > step**_STEEPEST * after.quantile(delta)
+            ends += [before.m] * (early or step > _LONGEST_STEP)
+            ends += [after.m] * (late or step > _LONGEST_STEP)
+    return min(ends), max(ends)
 
 
 def _as_far_as_needed(rungs: list[Rung], high: float) -> list[Rung]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from geopac_dist.analysis.axes import axis_of
+from geopac_dist.analysis.axes import axis_of, labels_along
 from geopac_dist.analysis.complexity import sample_complexity
 from geopac_dist.analysis.curves import Curve, cell_sizes, check_grid, map_curves
 from geopac_dist.analysis.goals import Chances, Goals
@@ -93,10 +93,18 @@ def complexities(
     confidence: float,
     bounds: bool | Sequence[str],
 ) -> tuple[list[Line], list[BoundLine]]:
-    """m* and its limits along an axis, and the bounds there."""
+    """m* and its limits along an axis, and the bounds there. Labels stand at 0, 1, 2 and so on."""
     ds = check_grid(ds)
     goals = Goals.of(ds, eps, delta, confidence)
-    dim, axis = axis_of(ds, goals, along)
+    if labelled := labels_along(ds, along):
+        dim, axis = labelled[0], xr.DataArray(np.arange(len(labelled[1])), dims=labelled[0])
+        if axis.size > MOST_TILES:
+            raise InputError(
+                f"A plot takes at most {MOST_TILES} of the {axis.size:,} values of {dim}. Select"
+                " them with ds.sel."
+            )
+    else:
+        dim, axis = axis_of(ds, goals, along)
     sizes = cell_sizes(ds) | {name: len(values) for name, values in goals.coords.items()}
     others = {name: n for name, n in sizes.items() if name != dim}
     _check_lines(others)
@@ -112,7 +120,7 @@ def complexities(
             continue
         cell, x = {name: part[name].item() for name in others}, x[shown]
         label = cell_words({name: cell[name] for name in others if others[name] > 1})
-        columns = (part[name].values[shown] for name in ("m_star", "m_low", "m_high"))
+        columns = (part[name].values[shown] for name in ("m_guess", "m_low", "m_high"))
         lines.append(Line(label, place, x, *columns))
         if overlay is not None:
             cells = [cell | {dim: value} for value in part[dim].values[shown].tolist()]

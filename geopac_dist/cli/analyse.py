@@ -58,15 +58,22 @@ def report(
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")] = Path(
         "report.html"
     ),
-    eps: Annotated[list[str], typer.Option(metavar="E", help=_EPS)] = ["0.1"],  # noqa: B006
-    delta: Annotated[list[str], typer.Option(metavar="D", help=_DELTA)] = ["0.05"],  # noqa: B006
+    eps: Annotated[
+        list[str] | None, typer.Option(metavar="E", help=_EPS, show_default="a search's, or 0.1")
+    ] = None,
+    delta: Annotated[
+        list[str] | None, typer.Option(metavar="D", help=_DELTA, show_default="a search's, or 0.05")
+    ] = None,
     confidence: Confidence = 0.95,
     where: Where = None,
     replays: Annotated[bool, typer.Option(help="Run a few trials again, to draw them.")] = True,
+    anonymous: Annotated[
+        bool, typer.Option("--anonymous", help="Leave out hosts, users, paths and messages.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Write a study's answers and plots as one HTML file, and print its path."""
-    goals, kept = (_numbers("--eps", eps), _numbers("--delta", delta)), _slices(where)
+    goals, kept = (_numbers("--eps", eps or []), _numbers("--delta", delta or [])), _slices(where)
     if output.is_dir() or not output.parent.is_dir():
         raise InputError(f"Cannot write {output}. Give -o a file's name, in a folder that exists.")
     from geopac_dist.analysis.report import report as make_report
@@ -74,11 +81,12 @@ def report(
     page = make_report(
         archive,
         study,
-        eps=goals[0],
-        delta=goals[1],
+        eps=goals[0] or None,
+        delta=goals[1] or None,
         confidence=confidence,
         where=kept,
         replays=replays,
+        anonymous=anonymous,
     )
     try:
         output.write_text(page, encoding="utf-8")
@@ -136,6 +144,8 @@ def _print_answers(study: str, answers: "xr.Dataset") -> None:
         )
     print(f"{study}: {listing.cell_words(shared)}" if shared else study)
     print_table(table, text_columns=len(keys))
+    if any(row["m_guess"] < row["m_star"] for row in rows):
+        print("A question mark is a guess: the trials do not yet show that the goal is met.")
     for advice, number in notes.items():
         print(f"[{number}] {advice}")
     if (total := int(run.sum())) > len(rows):

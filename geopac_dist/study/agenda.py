@@ -20,6 +20,9 @@ from geopac_dist.theory.intervals import LADDER
 #: The dimensions that tell one searched curve from another.
 CURVE_DIMS = DIMS[:-2]
 
+#: A batch that is quicker than this spends more of its time in Dask than in its trials.
+_QUICKEST_BATCH = 0.2
+
 
 class Agenda(Protocol):
     """A trial is named by its *place*: its flat index along `axes`."""
@@ -60,6 +63,27 @@ class GridAgenda:
         return []
 
 
+class StageBacklog(Backlog):
+    """A backlog that runs dry at the end of each stage.
+
+    Batches that shrank to single trials each time would leave the workers waiting for the driver.
+    So quick trials go out as one batch for each slot.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(np.zeros(0, np.bool_))
+        self._stage = 0
+
+    def add(self, indices: Sequence[int]) -> None:
+        """See `Backlog.add`."""
+        super().add(indices)
+        self._stage = len(self) if indices else self._stage
+
+    def _batch_size(self, slots: int) -> int:
+        quick = int(_QUICKEST_BATCH * self._weight / max(self._seconds, 1e-9))
+        return max(super()._batch_size(slots), min(quick, math.ceil(self._stage / slots)))
+
+
 class SearchAgenda:
     """A search in each curve. Each goes on as soon as its own stage is complete."""
 
@@ -94,7 +118,7 @@ class SearchAgenda:
 
     def begin(self, slots: int) -> tuple[Backlog, list[int]]:
         """See `Agenda.begin`. A stage has many trials, so none is sharded."""
-        backlog = Backlog(np.zeros(0, np.bool_))
+        backlog = StageBacklog()
         backlog.add(self._first)
         return backlog, []
 

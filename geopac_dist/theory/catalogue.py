@@ -3,6 +3,7 @@
 import decimal
 import inspect
 import math
+import reprlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
@@ -80,7 +81,10 @@ class Bound:
 
     def speaks_of(self, learner: str | None = None, target: str | None = None) -> bool:
         """Whether it is about this learner on this target. Either may be left out."""
-        asked = [name and name.strip().casefold() for name in (learner, target)]
+        asked = [
+            None if name is None else _word(kind, name)
+            for kind, name in (("learner", learner), ("target", target))
+        ]
         return any(
             all(name in (None, own) or own == ANY for name, own in zip(asked, pair, strict=True))
             for pair in self.pairs
@@ -115,7 +119,7 @@ def bounds(
     >>> [b for b in found if b.value and b.side == "upper"]
     [<Bound theorem-1: 2,248>, <Bound tail-lemma: 600>]
     """
-    if quantity is not None and quantity not in _QUANTITIES:
+    if quantity is not None and _text("quantity", quantity) not in _QUANTITIES:
         raise InputError(f"Nothing bounds {quantity!r}. {suggestion(quantity, _QUANTITIES)}")
     values = read_setting(setting)
     return [
@@ -136,9 +140,21 @@ def bound(name: str, **setting: float | None) -> Bound:
     >>> bound("central-theorem", vc_dim=4, eps=0.1, delta=0.05).reason
     'holds only for V >= 10'
     """
-    if name not in _STATEMENTS:
+    if (word := _word("name", name)) not in _STATEMENTS:
         raise InputError(f"There is no bound {name!r}. {suggestion(name, _STATEMENTS)}")
-    return _evaluate(_STATEMENTS[name], read_setting(setting))
+    return _evaluate(_STATEMENTS[word], read_setting(setting))
+
+
+def _text(argument: str, value: object) -> str:
+    if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
+        value = value.item()  # One label of a grid.
+    if not isinstance(value, str):
+        raise InputError(f"{argument} must be one name, as text, not {reprlib.repr(value)}.")
+    return value
+
+
+def _word(argument: str, value: object) -> str:
+    return _text(argument, value).strip().casefold()
 
 
 def _evaluate(statement: Statement, setting: Mapping[str, Decimal]) -> Bound:

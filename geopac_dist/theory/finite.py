@@ -162,6 +162,8 @@ class FiniteClass(Generic[Point]):
             return sum({self._bits[point] for point in points})
         except KeyError as error:
             raise InputError(f"The point {error} is not in the domain.") from None
+        except TypeError as error:
+            raise InputError(f"Pass a set of the domain's points: {error}.") from None
 
     def _members(self, mask: int) -> list[int]:
         return [bit for bit in self._bits.values() if mask & bit]

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betainc, betaincinv, betaln
+from scipy.special import betainc, betaincinv, betaln, ndtri
 
 from geopac_dist.geometry.arrays import Bools, Floats, Ints
 
@@ -250,10 +250,16 @@ def quantile_heights(quantiles: Floats, eps: float) -> Floats:
     return np.log(np.maximum(quantiles / (eps * (1 + _ROUNDING)), 1 / 16))  # An error may be 0.
 
 
-def rate_heights(rungs: Sequence[Rung], rates: Floats, delta: float) -> Floats:
-    """How far rates are over delta. It is linear in ln m if they fall exponentially in a power."""
+def rate_heights(rungs: Sequence[Rung], rates: Floats, delta: float, normal: float = 0.5) -> Floats:
+    """How far rates are over delta, on a blend of two scales.
+
+    At `normal` = 0 that is linear in ln m if the rates fall exponentially in a power of m, as when
+    one point is missed. At 1 it is if they fall as a normal tail, as when many must be.
+    """
     half = np.array([0.5 / (len(rung.errors) + 1) for rung in rungs])
-    return np.asarray(np.log(math.log(delta) / np.log(np.clip(rates, half, 1 - half))))
+    rates = np.clip(rates, half, 1 - half)
+    exponential = np.log(math.log(delta) / np.log(rates))
+    return np.asarray((1 - normal) * exponential + normal * (ndtri(rates) - ndtri(delta)))
 
 
 def crossing(rungs: Sequence[Rung], heights: Floats) -> Floats:
@@ -272,13 +278,16 @@ def crossing(rungs: Sequence[Rung], heights: Floats) -> Floats:
     return np.where(step < len(rungs), between, math.inf)
 
 
-def estimate(rungs: Sequence[Rung], eps: float, delta: float) -> float:
-    """m*, from the errors that are known. It is not rounded, and never outside the values of m."""
+def estimate(rungs: Sequence[Rung], eps: float, delta: float, normal: float = 0.5) -> float:
+    """m*, from the errors that are known. It is not rounded, and never outside the values of m.
+
+    For `normal`, see `rate_heights`.
+    """
     if not (kept := telling(rungs, eps, delta)):
         return math.inf
     if lumpy(kept, eps, delta):
         rates = [rung.count_over(eps) / len(rung.errors) for rung in kept]
-        heights = rate_heights(kept, np.array([rates]), delta)
+        heights = rate_heights(kept, np.array([rates]), delta, normal)
     else:
         heights = quantile_heights(np.array([[rung.quantile(delta) for rung in kept]]), eps)
     return float(crossing(kept, heights)[0])

@@ -28,8 +28,8 @@ def net_size(eps: float, p: int, delta: float, vc_dim: int) -> int:
 
 def is_net(points: ArrayLike, eps: float, p: int = 1) -> bool:
     """Whether every range of mass over eps holds p of the points. See `net_gap` for the ranges."""
-    read_setting({"eps": eps})
-    return net_gap(points, p) <= eps
+    most = _given("eps", eps)
+    return net_gap(points, p) <= most
 
 
 def net_gap(points: ArrayLike, p: int = 1) -> float:
@@ -44,7 +44,11 @@ def net_gap(points: ArrayLike, p: int = 1) -> float:
     >>> net_gap([0.25, 0.5]), net_gap([0.25, 0.5], p=2), round(net_gap([[0.5, 0.5]]), 9)
     (0.5, 0.75, 0.5)
     """
-    p, X = int(read_setting({"p": p})["p"]), np.asarray(points, float)
+    p = int(_given("p", p))
+    try:
+        X = np.asarray(points, float)
+    except (TypeError, ValueError):
+        raise InputError("The points must be an array of real numbers, one row each.") from None
     X = X[:, None] if X.ndim == 1 else X
     if X.ndim != 2 or X.shape[1] not in (1, 2):
         raise InputError(f"The points must have shape (n,), (n, 1) or (n, 2), not {X.shape}.")
@@ -56,6 +60,12 @@ def net_gap(points: ArrayLike, p: int = 1) -> float:
         return _halfplane_gap(_outer_layers(X, p), p)
     ends = np.concatenate([[0], np.sort(X[:, 0]), [1]])
     return float((ends[p:] - ends[:-p]).max())
+
+
+def _given(name: str, value: float | None) -> float:
+    if value is None:
+        raise InputError(f"{name} must be a number, not None.")
+    return float(read_setting({name: value})[name])
 
 
 def _halfplane_gap(X: Floats, p: int) -> float:
