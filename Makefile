@@ -10,6 +10,8 @@ setup: .venv/dev.stamp
 
 quickstart: .venv/base.stamp
 	$(BIN)/geopac run workflows/quickstart.toml --archive results
+	$(BIN)/geopac complexity results quickstart --eps 0.1 --delta 0.05
+	$(BIN)/geopac report results quickstart -o report.html
 
 test: .venv/dev.stamp
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"

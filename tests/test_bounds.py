@@ -13,7 +13,9 @@ import pytest
 from scipy import stats
 from typer.testing import CliRunner
 
+from geopac_dist import theory
 from geopac_dist.cli import app
+from geopac_dist.errors import InputError
 from geopac_dist.problems.registry import TARGETS
 from geopac_dist.theory import bound, bounds
 from geopac_dist.theory.closures import log_tail
@@ -223,3 +225,20 @@ def test_the_command(geopac):
 def test_the_manual_lists_every_bound():
     text = (ROOT / "docs" / "bounds.md").read_text()
     assert [b.name for b in bounds(quantity=None) if f"`{b.name}`" not in text] == []
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: theory.bound(["theorem-1"]), "name must be one name"),
+        (lambda: theory.bounds(learner=3), "learner must be one name"),
+        (lambda: theory.bounds(quantity=["m"]), "quantity must be one name"),
+        (lambda: theory.is_net([0.5], eps=None), "eps must be a number"),
+        (lambda: theory.net_gap([0.5], p=None), "p must be a number"),
+        (lambda: theory.net_gap([[0.5], [0.5, 0.5]]), "array of real numbers"),
+        (lambda: theory.FiniteClass([[1]]).closure(1), "Pass a set"),
+    ],
+)
+def test_an_argument_of_the_wrong_type(call, message):
+    with pytest.raises(InputError, match=message):
+        call()

@@ -32,7 +32,7 @@ def counts(finished):
 
 def test_the_quickstart_then_status_and_snapshot(geopac, tmp_path):
     text = (TESTS.parent / "workflows" / "quickstart.toml").read_text()
-    (tmp_path / "quickstart.toml").write_text(text.replace("trials = 20", "trials = 1"))
+    (tmp_path / "quickstart.toml").write_text(text.replace("trials = 80", "trials = 1"))
     first = geopac("run", "quickstart.toml")
     assert first.returncode == 0, first.stderr
     assert "median error" in first.stdout

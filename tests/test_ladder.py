@@ -8,6 +8,7 @@ from closed_forms import closure_errors, closure_m_star, endless, padded_errors,
 from pydantic import ValidationError
 
 from geopac_dist.analysis.complexity import sample_complexity
+from geopac_dist.study.agenda import StageBacklog
 from geopac_dist.study.ladder import advance
 from geopac_dist.study.search import Search
 
@@ -121,3 +122,16 @@ def test_the_table_takes_numbers_or_lists():
 def test_a_bad_table(keys, message):
     with pytest.raises(ValidationError, match=message):
         Search.model_validate(GOAL | keys)
+
+
+@pytest.mark.parametrize(("seconds", "sizes"), [(0.003, [10] * 4), (5.0, [1] * 40)])
+def test_a_stage_of_quick_trials_is_one_batch_for_each_slot(seconds, sizes):
+    backlog = StageBacklog()
+    backlog.record(100, 100 * seconds)
+    backlog.add(range(40))
+    batches = []
+    while backlog:
+        batches.append(backlog.take(4))
+        backlog.add([])
+    assert [len(batch) for batch in batches] == sizes
+    assert np.concatenate(batches).tolist() == list(range(40))

@@ -10,17 +10,20 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+import xarray as xr
 from closed_forms import closure_errors, four_a_doubling, grid
 from matplotlib.figure import Figure
-from specs import spec
+from specs import plan, spec
 
 import geopac_dist as gp
 from geopac_dist.analysis import plots
 from geopac_dist.analysis.complexity import sample_complexity
 from geopac_dist.analysis.curves import select
 from geopac_dist.analysis.goals import Goals
+from geopac_dist.analysis.overlays import Overlay
 from geopac_dist.analysis.report import render, report
 from geopac_dist.analysis.summary import status_of
+from geopac_dist.archive.plans import encode
 from geopac_dist.archive.studies import find_study
 from geopac_dist.cli import analyse
 from geopac_dist.errors import InputError
@@ -97,6 +100,23 @@ def test_only_bounds_with_constants_that_apply_are_drawn(ax, ds):
         plots.complexity(ax, ds, "s", 0.2, 0.3, bounds=["theorem-3-printed"])
 
 
+def test_m_star_against_labels(ax):
+    rng = np.random.default_rng(0)
+    errors = [closure_errors(rng, M, 2000, sides) for sides in (1, 2)]
+    ds = grid(errors, M, "problem", problem=["threshold/uniform/flip", "box/uniform/flip"])
+    plots.complexity(ax, ds, "problem", 0.1, 0.05)
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["threshold", "box"]
+    np.testing.assert_allclose(ax.lines[0].get_xydata(), [[0, 29], [1, 46]], rtol=0.08)
+
+
+def test_the_subdivision_is_not_given_the_bound_for_another_q():
+    request = plan(learners=["subdivision"]).request
+    cell = {"problem": "parity/uniform/flip", "learner": "subdivision", "d": 2, "s": 2, "eta": 0}
+    ds = xr.Dataset(coords=dict(request.axes), attrs={"geopac": encode(request)})
+    found = Overlay(ds).applying(cell | {"eps": 0.1, "delta": 0.05})
+    assert [item.name for item in found] == ["lower-confidence"]
+
+
 def test_a_heat_map_puts_each_cell_in_its_place(ax, ds):
     part = ds.sel(learner="greedy")
     plots.heat_map(ax, part, "s", "eps", [0.1, 0.2, 0.3], 0.3)
@@ -132,7 +152,7 @@ def test_a_report_needs_no_network_and_escapes_what_it_is_given(archive, ds):
     pictures = [
         base64.b64decode(link.partition(",")[2]) for link in page.links if "svg" in link[:20]
     ]
-    assert len(pictures) == 5  # The user's own class is not replayed.
+    assert len(pictures) == 6  # The user's own class is not replayed.
     assert ODD in ElementTree.parse(io.BytesIO(pictures[0])).getroot().itertext()
 
 
@@ -150,6 +170,15 @@ def test_a_report_gives_the_specs_and_provenance(archive, ds):
     assert '"name": "<i>"' in page.text
     assert "1,200 trials by runner on <node> from T0 to T1 geopac_dist 0.1, numpy 2.0" in page.text
     assert "3 trials from T0" in page.text
+
+
+def test_an_anonymous_report_has_no_host_user_or_message(archive):
+    (source,) = status_of(find_study(archive, None).read())["provenance"]
+    private = [f"by {source['user']} on {source['host']}", "unlucky", "Traceback", "Request 1"]
+    options = {"where": {"learner": ODD, "s": 1, "m": 13}, "replays": False}
+    named, anonymous = (Page(report(archive, anonymous=a, **options)).text for a in (False, True))
+    assert all(words in named and words not in anonymous for words in private)
+    assert f"numpy {np.__version__}" in anonymous
 
 
 def test_a_slice_is_given_by_values_or_text(ds):

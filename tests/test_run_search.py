@@ -69,6 +69,25 @@ def test_a_finished_search_computes_nothing_and_prints_its_findings(searched, ge
     assert files(archive) == before
 
 
+def test_a_report_takes_the_goals_of_the_search(searched):
+    page = gp.report(searched[0], where={"s": 1}, replays=False).replace("\N{NO-BREAK SPACE}", " ")
+    assert "eps = 0.2, delta = 0.2" in page
+
+
+@pytest.mark.slow
+def test_a_search_brackets_152_for_the_largest_consistent_set(client, tmp_path):
+    spec = {
+        "learners": ["largest-consistent"],
+        "problem": {"target": "finite-set", "distribution": "hard"},
+        "target": {"finite-set": {"members": 0}},
+        "distribution": {"hard": {"size": 49}},
+        "grid": {"d": 1, "s": 5},
+        "search": {"eps": 0.1, "delta": 0.05},
+    }
+    found = gp.sample_complexity(gp.run(spec, tmp_path, client=client), 0.1, 0.05)
+    assert 125 < found.m_low.item() <= 152 <= found.m_high.item() < 185
+
+
 def test_parts_and_earlier_trials_change_no_decision(searched, client, tmp_path):
     gp.run(STUDY | {"trials": 16, "grid": {"d": 1, "s": 1, "m": 8}}, tmp_path, client=client)
     half = gp.run(SEARCH, tmp_path, client=client, part="1/2")

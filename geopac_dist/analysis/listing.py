@@ -21,7 +21,7 @@ def rows_of(
     places = np.argwhere(kept.values)[:most]
     columns = {}
     for name in (*(key for key in KEYS if key in result.coords), *map(str, result.data_vars)):
-        values = result[name].variable.set_dims(kept.sizes).values
+        values = result[name].variable.set_dims(kept.sizes).values  # type: ignore[no-untyped-call]
         columns[name] = [values.item(*place) for place in places]
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 

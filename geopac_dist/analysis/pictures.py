@@ -38,7 +38,7 @@ def picture(draw: Callable[[Axes], object], *, colour_bar: bool = False) -> str 
             figure.subplots_adjust(
                 left / _WIDTH, below / height, 1 - _RIGHT / _WIDTH, 1 - _EDGE / height
             )
-        FigureCanvasSVG(figure).print_svg(svg := io.BytesIO(), metadata=_NO_METADATA)
+        FigureCanvasSVG(figure).print_svg(svg := io.BytesIO(), metadata=_NO_METADATA)  # type: ignore[no-untyped-call]
     return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
 
 
