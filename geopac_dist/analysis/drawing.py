@@ -81,10 +81,19 @@ def draw_bands(ax: Axes, lines: Sequence[Line], label: str) -> dict[str, Any]:
 def label_ticks(axis: Axis, labels: Sequence[str], most: int) -> None:
     """Labels at 0, 1, 2 and so on, turned if they would not fit across."""
     step = math.ceil(len(labels) / most)
-    axis.set_ticks(range(0, len(labels), step), [_stacked(text) for text in labels[::step]])
+    shown = labels[::step]
+    words = [_stacked(text) if len(shown) <= 4 else _clipped(text) for text in shown]
+    axis.set_ticks(range(0, len(labels), step), words)
     axis.set_tick_params(labelsize="small", length=0)
-    if axis is axis.axes.xaxis and len(labels[::step]) * max(map(len, labels)) > 30:
+    if axis is axis.axes.xaxis and len(shown) * max(map(len, shown)) > 30:
         axis.set_tick_params(labelrotation=90)
+
+
+def _clipped(label: str) -> str:
+    """One line, which keeps both ends of a long label."""
+    return literal(
+        label if len(label) <= 34 else f"{label[:16]}\N{HORIZONTAL ELLIPSIS}{label[-17:]}"
+    )
 
 
 def _stacked(label: str) -> str:

@@ -22,7 +22,10 @@ from geopac_dist.study.definitions import Definition, names_of
 
 MOST_PANELS = 6
 
-_MOST_LINES = 6
+#: Of more slices than this, no sample shows much, so half as many are drawn.
+_MANY_SLICES = 18
+
+_MOST_LINES = 8
 _MOST_TILES = 12
 _MOST_SWEEPS = _MOST_METRICS = 3
 _LABELS = ("problem", "learner")
@@ -158,7 +161,7 @@ def _views(
         places[:, free.index(across)] //= _MOST_LINES
     slices = np.unique(places, axis=0)
     views = []
-    for index in slices[_spread(len(slices), MOST_PANELS)]:
+    for index in slices[_spread(len(slices), MOST_PANELS // (1 + (len(slices) > _MANY_SLICES)))]:
         at: dict[str, Any] = dict(zip(free, index, strict=True))
         if across is not None:
             at[across] = slice(at[across] * _MOST_LINES, (at[across] + 1) * _MOST_LINES)

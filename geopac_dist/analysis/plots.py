@@ -106,8 +106,8 @@ def complexity(
     """
     lines, limits = series.complexities(ds, along, eps, delta, confidence, bounds)
     # Side by side, so that one line's intervals do not hide another's.
-    shifts = 4 * (np.arange(len(lines)) - (len(lines) - 1) / 2)
-    labelled = labels_along(ds, along)
+    labelled, places = labels_along(ds, along), sum(len(line.x) for line in lines)
+    shifts = min(4, 150 / max(places, 1)) * (np.arange(len(lines)) - (len(lines) - 1) / 2)
     entries = {
         line.label: draw_intervals(ax, line, shift, joined=not labelled)
         for line, shift in zip(lines, shifts, strict=True)

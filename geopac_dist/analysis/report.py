@@ -89,6 +89,7 @@ def render(
         ds, answers = ds.isel(used), answers.isel(used)
         page = {
             "answers": _table(answers, Overlay(ds)),
+            "shared": {key: answers[key].item() for key in listing.KEYS if answers[key].size == 1},
             "worst": _worst_case(ds, catalogue, goals),
             "fits": _fits(ds, goals) if answers["m_star"].size <= _MOST_FITTED else None,
             "galleries": [g for g in galleries(ds, answers, goals, replays=replays) if g.panels],
