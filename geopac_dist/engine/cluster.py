@@ -1,13 +1,20 @@
 """Talking to a Dask client."""
 
 import contextlib
+import queue
+import threading
 from collections.abc import Iterable
 from concurrent.futures import CancelledError
 from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
 
 from distributed import Client, Future, wait
 
 from geopac_dist.errors import ClusterError
+
+_inboxes: WeakKeyDictionary[Client, dict[str, WeakSet[queue.SimpleQueue[Any]]]]
+_inboxes = WeakKeyDictionary()
+_lock = threading.Lock()
 
 
 def check_connection(client: Client) -> None:
@@ -20,3 +27,24 @@ def wait_for(client: Client, futures: Iterable[Future[Any]], seconds: float, whe
     """`distributed.wait`, which here just returns at a time-out or a cancellation."""
     with contextlib.suppress(TimeoutError, CancelledError), client.as_current():
         wait(list(futures), timeout=seconds, return_when=when)
+
+
+def listen(client: Client, topic: str) -> queue.SimpleQueue[Any]:
+    """A queue that gets the topic's events for as long as it lives.
+
+    A client has only one handler for a topic, so all the runs that use it share that one.
+    """
+    inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    with _lock:
+        inboxes = _inboxes.setdefault(client, {}).setdefault(topic, WeakSet())
+        first = not inboxes
+        inboxes.add(inbox)
+
+    def hand_out(event: tuple[float, Any]) -> None:
+        with _lock:
+            for each in inboxes:
+                each.put(event[1])
+
+    if first:
+        client.subscribe_topic(topic, hand_out)
+    return inbox

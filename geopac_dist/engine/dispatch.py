@@ -4,19 +4,17 @@ import contextlib
 import functools
 import math
 import pickle
-import queue
 import time
 import uuid
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
-from typing import Any
 
 import numpy as np
 from distributed import Future, KilledWorker
 
 from geopac_dist.archive.segments import Origin, Row
-from geopac_dist.engine.cluster import check_connection, wait_for
+from geopac_dist.engine.cluster import check_connection, listen, wait_for
 from geopac_dist.engine.pools.base import Pool
 from geopac_dist.engine.progress import Report
 from geopac_dist.engine.roster import Roster
@@ -62,7 +60,8 @@ class Dispatcher:
         self._backlog = Backlog(np.zeros(0, np.bool_))
         self._to_shard: list[int] = []
         self._flying: dict[Future[Finished], dict[int, tuple[str, str, Trial]]] = {}
-        self._early: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        check_connection(pool.client)
+        self._early = listen(pool.client, TOPIC)
         self._losses: Counter[int] = Counter()
         self._unsaved: list[Row] = []
         self._saved = self._counted = -math.inf
@@ -71,8 +70,6 @@ class Dispatcher:
     def run(self) -> int:
         """Run them until the time is up, and count them. However it ends, those done are saved."""
         try:
-            check_connection(self._client)
-            self._client.subscribe_topic(TOPIC, lambda event: self._early.put(event[1]))
             with contextlib.suppress(OutOfTimeError):
                 self._loop()
         except Exception:
@@ -94,10 +91,9 @@ class Dispatcher:
         self._backlog, self._to_shard = self._agenda.begin(slots)
         while self._backlog or self._flying:
             slots = self._tend()
-            # With a second batch waiting for each slot, no worker waits for the driver.
-            while self._backlog and len(self._flying) < 2 * slots:
+            while self._pool.admits(self._backlog, len(self._flying), slots):
                 self._submit(self._backlog.take(slots))
-            self._collect(_WAIT_SECONDS, "FIRST_COMPLETED")
+            self._collect(self._pool.patience, "FIRST_COMPLETED")
         origin = Origin(self._spec, *whereabouts())
         for problem, learner, trial in self._trials(self._to_shard).values():
             self._flush()  # The driver's own share of the trial may be long.

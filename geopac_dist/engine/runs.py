@@ -22,10 +22,10 @@ from geopac_dist.archive.specs import write_spec
 from geopac_dist.archive.studies import study_to_write
 from geopac_dist.engine.courses import GridCourse, SearchCourse
 from geopac_dist.engine.dispatch import Dispatcher
-from geopac_dist.engine.pools.base import Launcher
+from geopac_dist.engine.pools.base import Launcher, Pool
 from geopac_dist.engine.pools.choice import choose, connect
 from geopac_dist.engine.pools.local import Local
-from geopac_dist.engine.progress import show_progress
+from geopac_dist.engine.progress import Report, show_progress
 from geopac_dist.study.durations import check_fits, seconds_of
 from geopac_dist.study.plan import Plan, make_plan
 from geopac_dist.study.shares import share_of
@@ -131,9 +131,13 @@ def execute(
     *,
     dry_run: bool = False,
     log_progress: bool = False,
+    shared: tuple[Pool, Report] | None = None,
 ) -> RunOutcome:
-    """`run` for a plan. No cluster is started unless there is something to compute."""
-    choice = choose(options.client, options.workers, options.cluster)
+    """`run` for a plan. No cluster is started unless there is something to compute.
+
+    With `shared`, it uses that pool and tells its progress there.
+    """
+    choice = shared[0] if shared else choose(options.client, options.workers, options.cluster)
     seconds = math.inf if options.max_time is None else seconds_of(options.max_time)
     check_fits(plan.longest_timeout, seconds, "--max-time")
     if isinstance(choice, Launcher):
@@ -153,11 +157,12 @@ def execute(
             spec, until = write_spec(study.place, plan.spec), began + seconds
             if choice is None:
                 choice = Local() if course.has_work_for_all_cores() else Local(workers=agenda.asked)
-            with (
-                _terminated_gently(),
-                show_progress(name, in_logs=log_progress) as report,
-                connect(choice) as pool,
-            ):
+            progress = (
+                contextlib.nullcontext(shared[1])
+                if shared
+                else show_progress(name, in_logs=log_progress)
+            )
+            with _terminated_gently(), progress as report, connect(choice) as pool:
                 computed = Dispatcher(
                     plan, agenda, pool, course.save, report, spec=spec, until=until
                 ).run()

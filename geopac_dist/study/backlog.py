@@ -36,6 +36,11 @@ class Backlog:
     def __len__(self) -> int:
         return self._left
 
+    @property
+    def is_quick(self) -> bool:
+        """Whether the trials so far have been shorter than a batch."""
+        return self._seconds < BATCH_SECONDS * self._weight
+
     def take(self, slots: int) -> list[int]:
         """The next batch for a cluster that runs `slots` batches at once."""
         size = min(self._batch_size(slots), self._left)

@@ -15,6 +15,7 @@ from distributed import Client, LocalCluster
 from pydantic import Field
 
 from geopac_dist.errors import ClusterError
+from geopac_dist.study.backlog import Backlog
 from geopac_dist.study.keys import Table
 
 #: Dask's watch on itself would take a tenth of a core from the trials.
@@ -31,6 +32,12 @@ class Pool:
     def __init__(self, client: Client, most_slots: int = 0) -> None:
         self.client = client
         self.most_slots = most_slots  #: The trials that it will run at once, or 0 if unknown.
+        self.patience = 0.5  #: The seconds after which a run asks `admits` again.
+
+    def admits(self, backlog: Backlog, flying: int, slots: int) -> bool:
+        """Whether a run that has so many batches in flight is to send another now."""
+        # With a second batch waiting for each slot, no worker waits for the driver.
+        return bool(backlog) and flying < 2 * slots
 
     def tend(self, slots: int) -> None:
         """Learn how many slots would be of use now. Raises ClusterError if none will ever come."""

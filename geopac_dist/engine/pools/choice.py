@@ -58,9 +58,11 @@ def read_cluster_file(path: Path) -> Launcher:
 
 
 @contextlib.contextmanager
-def connect(choice: Client | str | Launcher) -> Iterator[Pool]:
+def connect(choice: Client | str | Launcher | Pool) -> Iterator[Pool]:
     """The pool for a choice. Whatever is started for it ends with the context."""
-    if isinstance(choice, Client):
+    if isinstance(choice, Pool):
+        yield choice
+    elif isinstance(choice, Client):
         yield Pool(choice)
     elif isinstance(choice, str):
         try:
