@@ -37,5 +37,5 @@ endif
 	echo "$(CURDIR)" > $@
 
 .venv/dev.stamp: .venv/base.stamp
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[cluster,dev]"
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[cluster,service,dev]"
 	touch $@

@@ -3,6 +3,8 @@
 #   export COMPOSE_FILE=cluster/compose.yaml GEOPAC_USER="$(id -u):$(id -g)"
 #   docker compose up --build --detach --scale worker=4
 #   docker compose run --rm geopac run workflows/quickstart.toml --scheduler tls://scheduler:8786
+# Or serve ./results at http://127.0.0.1:8000, with GEOPAC_TOKEN if it is set:
+#   mkdir -p results && docker compose up --detach service && docker compose logs service
 name: geopac
 
 x-common: &common
@@ -29,3 +31,14 @@ services:
     entrypoint: [geopac]
     working_dir: /work
     volumes: ["./tls:/tls:ro", "..:/work"]
+
+  service:
+    <<: *common
+    profiles: [service]
+    # Inside the container it takes every address. The port is published on loopback only.
+    command: [geopac, serve, /results, --scheduler, "tls://scheduler:8786", --host, 0.0.0.0]
+    environment: [GEOPAC_TOKEN]
+    ports: ["127.0.0.1:8000:8000"]
+    volumes: ["./tls:/tls:ro", "../results:/results"]
+    restart: unless-stopped
+    stop_grace_period: 40s

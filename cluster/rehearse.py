@@ -2,23 +2,26 @@
 
 Usage, as root on Debian or Ubuntu after `make setup`:
 
-    apt-get install openssh-server slurmctld slurmd slurm-client munge
-    .venv/bin/python cluster/rehearse.py [ssh] [slurm] [array] [tls]
+    apt-get install openssh-server slurmctld slurmd slurm-client munge nginx
+    .venv/bin/python cluster/rehearse.py [ssh] [slurm] [array] [tls] [proxy]
 
 It starts private daemons in a temporary folder, and ends them. Each grid must equal that of a
-local run. All four take about six minutes.
+local run. All take about seven minutes.
 """
 
 import contextlib
 import json
 import os
+import re
 import shlex
 import socket
+import ssl
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import httpx
 import psutil
 import yaml
 
@@ -26,7 +29,8 @@ HERE = Path(__file__).resolve().parent
 sys.path.append(str(HERE.parent / "tests"))
 
 from servers import background, free_port, listens, until  # noqa: E402
-from specs import assert_same_results  # noqa: E402
+from services import TOKEN, serving  # noqa: E402
+from specs import TOML, assert_same_results  # noqa: E402
 
 import geopac_dist as gp  # noqa: E402
 from geopac_dist.archive.studies import find_study  # noqa: E402
@@ -234,8 +238,40 @@ def tls():
     return check_grid()
 
 
+def proxy():
+    """The service behind nginx.conf, for `geopac submit` and for a browser's forms."""
+    shell(
+        *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=geopac"),
+        *("-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "tls.key", "-out", "tls.crt"),
+    )
+    port, here = free_port(), Path.cwd()
+    url, trusted = f"https://127.0.0.1:{port}/geopac", ssl.create_default_context(cafile="tls.crt")
+    with serving("results") as service:
+        site = (HERE / "nginx.conf").read_text().replace("/etc/geopac", str(here))
+        site = site.replace("443", f"127.0.0.1:{port}").replace("8000", str(service.port))
+        private = f"daemon off; pid {here}/nginx.pid; error_log stderr; events {{}}"
+        Path("nginx.conf").write_text(f"{private} http {{ access_log off;\n{site}}}")
+        with (
+            daemon("nginx", "-c", f"{here}/nginx.conf"),
+            httpx.Client(verify=trusted, follow_redirects=True, timeout=120) as browser,
+        ):
+            until(lambda: listens(port))
+            Path("tiny.toml").write_text(TOML)
+            variables = f"GEOPAC_TOKEN={TOKEN}", "SSL_CERT_FILE=tls.crt"
+            shell("env", *variables, "geopac", "submit", "tiny.toml", "--url", url)
+            page = browser.post(f"{url}/sign-in", data={"token": TOKEN, "then": "new"})
+            assert (page.url, [c.secure for c in browser.cookies.jar]) == (f"{url}/new", [True])
+            form = {"session": re.search(r'"session" value="(\w+)"', page.text)[1], "spec": TOML}
+            origin = {"Origin": url.removesuffix("/geopac")}
+            page = browser.post(page.url, data=form | {"action": "submit"}, headers=origin)
+            link = re.search(r'href="([^"]*)">Report and', page.text)[1]
+            assert browser.get(page.url.join(link)).raise_for_status().url == f"{url}/studies/tiny"
+    assert_same_results(gp.open_results("results"), gp.run("tiny.toml", "local"))
+    return "4 trials"
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (ssh, slurm, array, tls)}
+    parts = {part.__name__: part for part in (ssh, slurm, array, tls, proxy)}
     os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):

@@ -12,6 +12,9 @@ from distributed import Client, Future, wait
 
 from geopac_dist.errors import ClusterError
 
+#: How long the scheduler or a worker is given for a simple question.
+ANSWER_SECONDS = 3
+
 _inboxes: WeakKeyDictionary[Client, dict[str, WeakSet[queue.SimpleQueue[Any]]]]
 _inboxes = WeakKeyDictionary()
 _lock = threading.Lock()
@@ -21,6 +24,16 @@ def check_connection(client: Client) -> None:
     """Raise ClusterError if the scheduler is gone."""
     if client.status != "running":
         raise ClusterError("The connection to the Dask scheduler is lost.")
+
+
+def threads_by_worker(client: Client, question: str) -> dict[str, int] | None:
+    """The scheduler's answer to "ncores" or "ncores_running", or None if it gives none in time."""
+    check_connection(client)
+    try:
+        ask = getattr(client.scheduler, question)
+        return dict(client.sync(ask, callback_timeout=ANSWER_SECONDS))
+    except (OSError, AttributeError):  # The scheduler is gone, as the client will soon notice.
+        return None
 
 
 def wait_for(client: Client, futures: Iterable[Future[Any]], seconds: float, when: str) -> None:

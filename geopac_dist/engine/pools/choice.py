@@ -45,6 +45,16 @@ def choose(client: object, workers: object, cluster: object) -> Client | str | L
     return client
 
 
+def choose_standing(
+    address: str | None, workers: int | None, cluster: Path | None
+) -> str | Launcher:
+    """`choose` for a service, whose own cluster has a dashboard, by default on a free port."""
+    choice = choose(address, workers, cluster) or Local()
+    if isinstance(choice, Launcher):
+        return choice.model_copy(update={"dashboard": choice.dashboard or 0})
+    return str(choice)
+
+
 def read_cluster_file(path: Path) -> Launcher:
     """A TOML file, whose `kind` says which other keys it has."""
     keys = read_toml(path, "cluster file")

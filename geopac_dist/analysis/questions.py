@@ -1,0 +1,27 @@
+"""Goals and slices, as users type them on a command line or a page."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from geopac_dist.errors import InputError
+
+
+def numbers(option: str, given: list[str]) -> list[float]:
+    """The numbers in some texts, each of which may have several between commas."""
+    try:
+        return [float(word) for text in given for word in text.split(",")]
+    except ValueError:
+        raise InputError(
+            f"{option} takes numbers, such as 0.1 or 0.1,0.05, not {' '.join(given)!r}."
+        ) from None
+
+
+def slices(option: str, where: Iterable[str]) -> dict[str, list[str]]:
+    """The values to keep of each coordinate, from texts of the form NAME=VALUE."""
+    kept = defaultdict(list)
+    for text in where:
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise InputError(f"{option} takes NAME=VALUE, such as d=2, not {text!r}.")
+        kept[name.strip()].append(value)
+    return dict(kept)

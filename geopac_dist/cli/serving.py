@@ -1,0 +1,146 @@
+"""The commands of the service. Each imports what it needs."""
+
+import json
+import logging
+import os
+import secrets
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from geopac_dist.cli.options import INTERRUPTED, SOME_FAILED, WORK_LEFT, Json
+from geopac_dist.errors import InputError
+
+_TOKEN = "GEOPAC_TOKEN"
+_SHORT_TOKEN = 16
+
+
+def _limit(what: str) -> Any:
+    return typer.Option(min=1, help=f"The most {what}.")
+
+
+def serve(
+    archive: Annotated[str, typer.Argument(help="An archive's folder or s3:// URL.")],
+    host: Annotated[str, typer.Option(help="The address to listen at.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
+    workers: Annotated[
+        int | None, typer.Option(help="Local workers. By default, one for each core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Use this Dask scheduler.")
+    ] = None,
+    cluster: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Start this local, SSH or SLURM cluster.")
+    ] = None,
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Let specs name the tables in this folder."),
+    ] = None,
+    public: Annotated[
+        bool, typer.Option("--public", help="Let anyone read. Submitting still needs the token.")
+    ] = False,
+    max_body: Annotated[int, _limit("bytes in a request")] = 10**6,
+    max_trials: Annotated[int, _limit("trials in a run")] = 5 * 10**6,
+    max_m: Annotated[int, _limit("examples in a trial")] = 10**7,
+    max_d: Annotated[int, _limit("dimensions")] = 100,
+    max_runs: Annotated[int, _limit("queued or running runs")] = 32,
+    max_threads: Annotated[int, _limit("threads for a trial")] = 4,
+    max_timeout: Annotated[str, typer.Option(metavar="TIME", help="A trial's time.")] = "1h",
+    max_memory: Annotated[str, typer.Option(metavar="SIZE", help="A trial's memory.")] = "8GB",
+) -> None:
+    """Serve an archive over HTTP, and run the studies that are submitted.
+
+    The token is GEOPAC_TOKEN, or is made and printed.
+    """
+    given = _token()
+    token = given or secrets.token_urlsafe(24)
+    if data is not None and not data.is_dir():
+        raise InputError(f"--data must be a folder, and {data} is none.")
+    try:
+        from geopac_dist.service.helpers import preload
+
+        preload()
+        from geopac_dist.service import app
+    except ImportError as error:
+        raise InputError(
+            f'{error}. In a clone of geopac_dist, run: pip install ".[service]"'
+        ) from None
+    from geopac_dist.archive.places import locate
+    from geopac_dist.engine.pools.choice import choose_standing
+    from geopac_dist.service.settings import Limits, Settings
+    from geopac_dist.study.durations import seconds_of
+    from geopac_dist.study.keys import _bytes as bytes_of
+
+    try:
+        memory = bytes_of(max_memory)
+    except ValueError as error:
+        raise InputError(f"--max-memory {error}") from None
+    limits = Limits(
+        body=max_body,
+        trials=max_trials,
+        m=max_m,
+        d=max_d,
+        runs=max_runs,
+        timeout=seconds_of(max_timeout),
+        memory=memory,
+        threads=max_threads,
+    )
+    settings = Settings(str(locate(archive)), limits, data and data.resolve(), public)
+
+    def announce(port: int) -> None:
+        print(f"Serving {settings.archive} at http://{f'[{host}]' if ':' in host else host}:{port}")
+        print(f"The token is {_TOKEN}." if given else f"Token: {token}", flush=True)
+
+    if given and len(given) < _SHORT_TOKEN:
+        print(f"Warning: a token under {_SHORT_TOKEN} characters can be guessed.", file=sys.stderr)
+    _log_to_stderr()
+    app.serve(settings, choose_standing(scheduler, workers, cluster), token, (host, port), announce)
+
+
+def submit(
+    spec: Annotated[Path, typer.Argument(help="A study's TOML file.")],
+    url: Annotated[str, typer.Option(help="The service's address.")] = "http://127.0.0.1:8000",
+    retry: Annotated[
+        bool, typer.Option("--retry", help="Run again the trials that failed or timed out.")
+    ] = False,
+    wait: Annotated[bool, typer.Option(help="Follow the run until it ends.")] = True,
+    as_json: Json = False,
+) -> None:
+    """Send a study to a service, and follow its progress. The token is GEOPAC_TOKEN."""
+    if not (token := _token()):
+        raise InputError(f"Set {_TOKEN} to the service's token.")
+    from geopac_dist.cli.remote import Remote, print_ending
+
+    with Remote(url, token) as remote:
+        run = remote.submit(spec, retry)
+        print(f"Accepted: {remote.page(run)}", file=sys.stderr)
+        try:
+            run = remote.follow(run) if wait else run
+        except KeyboardInterrupt:
+            print("No longer following. The run goes on; cancel it on its page.", file=sys.stderr)
+            raise typer.Exit(INTERRUPTED) from None
+    print(json.dumps(run)) if as_json else print_ending(run)
+    if run["state"] in ("failed", "cancelled") or run["failed"]:
+        raise typer.Exit(SOME_FAILED if run["state"] == "done" else WORK_LEFT)
+
+
+def _token() -> str:
+    """It is taken out of the environment, so that no worker or batch job inherits it."""
+    token = os.environ.pop(_TOKEN, "").strip()
+    if not (token.isascii() and token.isprintable()):
+        raise InputError(f"{_TOKEN} goes in an HTTP header, so it must be printable ASCII.")
+    return token
+
+
+def _log_to_stderr() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    for name, level in ("geopac_dist", logging.INFO), ("uvicorn", logging.ERROR):
+        logging.getLogger(name).addHandler(handler)
+        logging.getLogger(name).setLevel(level)
+    # Dask logs a traceback for each loss that the service deals with.
+    for name in "distributed", "tornado", "bokeh":
+        logging.getLogger(name).handlers = [logging.NullHandler()]
+        logging.getLogger(name).propagate = False

@@ -1,0 +1,1 @@
+"""The benchmarking service: an HTTP API and pages over one cluster and one archive."""

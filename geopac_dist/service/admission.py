@@ -1,0 +1,101 @@
+"""From a submitted spec to a plan that is safe to run."""
+
+import json
+import math
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from geopac_dist.errors import InputError
+from geopac_dist.service.refusals import past_limit
+from geopac_dist.service.settings import Limits, Settings
+from geopac_dist.study import spec as specs
+from geopac_dist.study.definitions import PROBLEM_KINDS
+from geopac_dist.study.plan import Plan, make_plan
+from geopac_dist.study.spec import Spec, Variant, read_spec
+
+_KINDS = ("learner", *PROBLEM_KINDS)
+
+
+def parse(body: bytes, is_json: bool, name: str) -> dict[str, Any]:
+    """The keys of a spec in TOML or JSON. `name` is the study's, unless the spec has one."""
+    try:
+        text = body.decode("utf-8-sig")
+        keys = json.loads(text) if is_json else tomllib.loads(text)
+    except UnicodeDecodeError:
+        raise InputError("The spec is not UTF-8 text. Save it so.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"The spec is not valid {'JSON' if is_json else 'TOML'}: {error}."
+        ) from None
+    if not isinstance(keys, dict):
+        raise InputError("The spec must be a JSON object, with the keys of a spec file.")
+    return {"name": name, **keys}
+
+
+def admit(keys: Mapping[str, Any], settings: Settings) -> Plan:
+    """The plan of a spec that keeps to the limits, with a time and a memory limit for trials."""
+    spec, limits = read_spec(keys), settings.limits
+    for key, text in _code_names(spec):
+        if ":" in text:
+            raise InputError(
+                f"{key}: {text!r} would import code, which this service never does. Use a"
+                " registered name, or ask the operator to install it as a plug-in."
+            )
+    if spec.shard is True:
+        raise InputError(
+            "shard: this service runs each trial whole, since only then has it a memory limit."
+            " Remove the key."
+        )
+    _check_execution(spec, limits)
+    _check_axes(spec.grid.d, spec.grid.m or [], spec, limits)
+    plan = make_plan(spec)
+    trials = plan.extent.n_trials * (spec.search.max_trials if spec.search else 1)
+    if trials > limits.trials:
+        what = "search.max_trials lets the search take" if spec.search else "The spec has"
+        raise past_limit(f"{what} {trials:,} trials", "trials", limits.trials)
+    # The table of [test] is the last that a trial's limits are taken from.
+    tables = {**plan.run_tables, ("test", "test"): specs.Limits(memory=limits.memory)}
+    return replace(plan, run_tables=tables, timeout=plan.timeout or limits.timeout, shard=False)
+
+
+def _variants(spec: Spec) -> Iterator[tuple[str, Variant]]:
+    for kind in _KINDS:
+        for label, table in getattr(spec, kind).items():
+            yield f"{kind}.{label}", table
+
+
+def _code_names(spec: Spec) -> Iterator[tuple[str, str]]:
+    """Each text that might name code, with its key. A plug-in may import what a parameter names."""
+    yield from (("learners", name) for name in spec.learners)
+    for kind in PROBLEM_KINDS:
+        yield from ((f"problem.{kind}", name) for name in getattr(spec.problem, kind))
+    for key, table in _variants(spec):
+        yield key, key
+        yield from ((key, text) for text in _texts([table.use, table.model_extra, table.sweep]))
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | list):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(item)
+
+
+def _check_execution(spec: Spec, limits: Limits) -> None:
+    asked = [("timeout", "timeout", spec.timeout)]
+    for key, table in _variants(spec):
+        asked += [(f"{key}.run.{name}", name, value) for name, value in table.run]
+    for key, name, value in asked:
+        if (value or 0) > getattr(limits, name):
+            raise past_limit(f"{key} is {math.ceil(value or 0):,}", name, getattr(limits, name))
+
+
+def _check_axes(d: list[int], m: list[int], spec: Spec, limits: Limits) -> None:
+    if max(d) > limits.d:
+        raise past_limit(f"grid.d reaches {max(d):,}", "d", limits.d)
+    key, most = ("search.m_max", spec.search.m_max) if spec.search else ("grid.m", max(m))
+    if most > limits.m:
+        raise past_limit(f"{key} reaches {most:,}", "m", limits.m)

@@ -1,0 +1,93 @@
+"""Processes that do the server's long jobs, within a time and a memory limit."""
+
+import asyncio
+import contextlib
+import multiprocessing
+import os
+import resource
+import sys
+import threading
+import warnings
+from collections.abc import Callable
+from multiprocessing import forkserver
+from multiprocessing.connection import wait
+from pathlib import Path
+from typing import ParamSpec, TypeVar
+
+import psutil
+from pebble import ProcessExpired, ProcessPool
+
+from geopac_dist.errors import InputError
+from geopac_dist.learners.threads import one_native_thread
+from geopac_dist.service.refusals import RefusalError
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
+#: The jobs that one set of helpers holds at once.
+MOST_WAITING = 64
+
+_FORKS = sys.platform == "linux"  # Elsewhere, forking after native libraries have loaded is unsafe.
+
+
+def preload() -> None:
+    """Start importing, once for all helpers, in the process from which they will be forked."""
+    if _FORKS:
+        multiprocessing.set_forkserver_preload(["geopac_dist.service.jobs"])
+        # It must find the same modules as this process, and not those of the current folder.
+        paths = os.pathsep.join(str(Path(path).absolute()) for path in sys.path)
+        before = dict(os.environ)
+        os.environ.update(PYTHONPATH=paths, PYTHONSAFEPATH="1")
+        forkserver.ensure_running()
+        os.environ.clear()
+        os.environ.update(before)
+
+
+class Helpers:
+    """A few processes for one kind of job. One that passes a limit is killed and replaced."""
+
+    def __init__(self, work: str, processes: int, seconds: float, memory: int) -> None:
+        self._work, self._seconds, self._memory = work, seconds, memory
+        self._waiting = 0
+        context = multiprocessing.get_context("forkserver" if _FORKS else "spawn")
+        self._pool = ProcessPool(processes, 0, _prepare, [memory], context)
+        self._pool.schedule(os.getpid)  # They start with their first job.
+
+    async def run(self, job: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        """The job's result."""
+        if self._waiting >= MOST_WAITING:
+            raise RefusalError(429, f"{MOST_WAITING} requests, the limit, are waiting. Try again.")
+        self._waiting += 1
+        try:
+            future = self._pool.schedule(job, list(args), kwargs, self._seconds)
+            return await asyncio.wrap_future(future)
+        except TimeoutError:
+            limit = f"{self._seconds:g} s"
+        except (MemoryError, ProcessExpired):
+            limit = f"{self._memory:,} bytes (--max-memory)"
+        finally:
+            self._waiting -= 1
+        raise InputError(f"{self._work} passed its limit of {limit}. Ask for a smaller part.")
+
+    def close(self) -> None:
+        """End the processes."""
+        self._pool.stop()
+        self._pool.join()
+
+
+def _prepare(memory: int) -> None:
+    import geopac_dist.service.jobs  # noqa: F401
+
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    one_native_thread().__enter__()
+    with contextlib.suppress(ValueError, OSError, AttributeError):  # Only Linux enforces it.
+        most = psutil.Process().memory_info().data + max(memory, 2**31)
+        resource.setrlimit(resource.RLIMIT_DATA, (most, most))
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    wait([parent.sentinel])
+    os._exit(1)

@@ -1,0 +1,101 @@
+"""The archive as the server reads it: no answer is computed twice while its study is unchanged."""
+
+import asyncio
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
+
+from geopac_dist.archive.places import Place, locate
+from geopac_dist.archive.plans import plan_numbers, read_plans
+from geopac_dist.errors import InputError
+from geopac_dist.service.helpers import Helpers
+from geopac_dist.service.refusals import RefusalError
+from geopac_dist.service.settings import Settings
+from geopac_dist.study.catalogue import Catalogue
+
+_T = TypeVar("_T")
+
+_MOST_KEPT = 64
+
+# A live answer is renewed so seldom that it takes this share of a core at most.
+_LIVE_SHARE = 0.1
+
+
+@dataclass
+class _Answer:
+    stamp: int
+    task: "asyncio.Task[Any]"
+    began: float
+    seconds: float = 0.0
+
+
+class Library:
+    """The studies of the archive, whoever wrote them."""
+
+    def __init__(self, settings: Settings, helpers: Helpers) -> None:
+        self._settings, self._helpers = settings, helpers
+        self._root = locate(settings.archive)
+        self._catalogues: dict[str, tuple[int, Catalogue]] = {}
+        self._answers: OrderedDict[Hashable, _Answer] = OrderedDict()
+
+    def catalogues(self) -> dict[str, Catalogue | InputError]:
+        """Each study's catalogue, or why it cannot be read. This blocks."""
+        found: dict[str, Catalogue | InputError] = {}
+        for name in self._root.listing():
+            try:
+                if catalogue := self._catalogue(name):
+                    found[name] = catalogue
+            except InputError as error:
+                found[name] = error
+        return found
+
+    def catalogue(self, study: str) -> Catalogue:
+        """One study's. This blocks."""
+        # Only a name that the archive lists ever becomes part of a path.
+        if study in self._root.listing() and (catalogue := self._catalogue(study)):
+            return catalogue
+        raise RefusalError(404, f"There is no study {study!r}.")
+
+    async def answer(
+        self, job: Callable[..., _T], study: str, *args: Hashable, live: bool = False
+    ) -> _T:
+        """`job(settings, study, *args)`. A `live` one may be a few seconds behind the journal."""
+        stamp, key = await asyncio.to_thread(self._stamp, study), (job, study, args)
+        kept = self._answers.get(key)
+        if kept is None or not (kept.stamp == stamp or (live and _is_recent(kept))):
+            task = asyncio.create_task(self._helpers.run(job, self._settings, study, *args))
+            kept = self._answers[key] = _Answer(stamp, task, time.monotonic())
+            task.add_done_callback(lambda _: self._settle(key, kept))
+        self._answers.move_to_end(key)
+        while len(self._answers) > _MOST_KEPT:
+            self._answers.popitem(last=False)
+        return cast(_T, await asyncio.shield(kept.task))
+
+    def _settle(self, key: Hashable, answer: _Answer) -> None:
+        answer.seconds = time.monotonic() - answer.began
+        if (answer.task.cancelled() or answer.task.exception()) and self._answers.get(
+            key
+        ) is answer:
+            del self._answers[key]
+
+    def _catalogue(self, name: str) -> Catalogue | None:
+        last, catalogue = self._catalogues.get(name, (0, None))
+        if max(plan_numbers(self._root / name), default=0) != last:
+            catalogue, last = read_plans(self._root / name)
+            self._catalogues.pop(name, None)
+            if catalogue is not None:
+                self._catalogues[name] = last, catalogue
+        return catalogue
+
+    def _stamp(self, study: str) -> int:
+        """No file ever changes, so the names of a study's files say what it holds."""
+        self.catalogue(study)
+        place: Place = self._root / study
+        return hash((*(place / "journal").listing(), *plan_numbers(place)))
+
+
+def _is_recent(answer: _Answer) -> bool:
+    age = time.monotonic() - answer.began
+    return not answer.task.done() or age < min(answer.seconds / _LIVE_SHARE, 30)

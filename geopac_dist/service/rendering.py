@@ -1,0 +1,71 @@
+"""From a template to a response."""
+
+import base64
+import hashlib
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import jinja2
+from markupsafe import Markup
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse
+
+from geopac_dist.analysis.listing import count_words, value_words
+from geopac_dist.problems.text import printable
+
+_FOLDER = Path(__file__).with_name("templates")
+_STYLE, _SCRIPT = ((_FOLDER / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+# Only these two run, so text that somehow became markup could still do nothing.
+_POLICY = (
+    f"default-src 'none'; style-src {_hash(_STYLE)}; script-src {_hash(_SCRIPT)}; img-src data:;"
+    " connect-src 'self'; frame-src 'self'; form-action 'self'; base-uri 'none';"
+    " frame-ancestors 'self'"
+)
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(_FOLDER),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.globals |= {"style": Markup(_STYLE), "script": Markup(_SCRIPT)}
+_TEMPLATES.filters |= {
+    "count": count_words,
+    "value": value_words,
+    "part": lambda name: quote(name, safe="", errors="replace"),
+    "repr": repr,
+    "visible": lambda text: "\n".join(map(printable, text.split("\n"))),
+}
+
+
+def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    """A page. Its links are relative, so that a proxy may serve it under any path."""
+    service = request.app.state.service
+    page = _TEMPLATES.get_template(template).render(
+        values,
+        root=_root(request),
+        session=request.state.session,
+        may_read=status != 401 and template != "sign_in.html",
+        health=service.cluster.health,
+        settings=service.settings,
+    )
+    headers = {"Content-Security-Policy": _POLICY}
+    return HTMLResponse(page.encode(errors="backslashreplace"), status, headers)
+
+
+def redirect(request: Request, path: str) -> RedirectResponse:
+    """Send the browser on to a path under the service's root."""
+    return RedirectResponse(_root(request) + path, 303)
+
+
+def _root(request: Request) -> str:
+    return "./" + "../" * (bytes(request.scope["raw_path"]).count(b"/") - 1)
