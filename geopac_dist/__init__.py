@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from geopac_dist.learners.noisy_oracle import NoisyOracle
     from geopac_dist.learners.pac import BudgetError, pac_learn
     from geopac_dist.learners.registry import make_learner
+    from geopac_dist.study.conformance import check_plugin
 
 __all__ = [
     "BudgetError",
@@ -32,6 +33,7 @@ __all__ = [
     "NoisyOracle",
     "NotApplicableError",
     "__version__",
+    "check_plugin",
     "compare_learners",
     "fit_scaling",
     "fit_sharded",
@@ -50,6 +52,7 @@ _HOMES = {
     "BudgetError": "learners.pac",
     "ClosureClassifier": "learners.closure.algorithm",
     "NoisyOracle": "learners.noisy_oracle",
+    "check_plugin": "study.conformance",
     "compare_learners": "analysis.comparison",
     "fit_scaling": "analysis.scaling",
     "fit_sharded": "engine.fits",

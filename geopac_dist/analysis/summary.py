@@ -8,7 +8,7 @@ from geopac_dist.archive.provenance import provenance
 from geopac_dist.archive.results import Results
 from geopac_dist.study.definitions import DIMS
 from geopac_dist.study.extent import CELL_DIMS
-from geopac_dist.study.records import Status
+from geopac_dist.study.records import METRIC, METRIC_MESSAGE, Status
 
 _RUN = [status for status in Status if status != Status.MISSING]
 _MOST_MESSAGES = 10
@@ -45,6 +45,11 @@ def status_of(results: Results) -> dict[str, Any]:
         **{name: int(total) for name, total in counts.sum().items()},
         "axes": {dim: list(catalogue.axes[dim]) for dim in CELL_DIMS},
         "trials": len(catalogue.axes["trial"]),
+        "table": catalogue.table,
+        "metrics": {
+            name: {"use": metric.use, "values": int(rows[METRIC + name].count())}
+            for name, metric in catalogue.metrics.items()
+        },
         "learners": counts.to_dict("index"),
         "mixed_versions": [
             {"kind": kind, "label": label, "versions": list(meaning.versions)}
@@ -59,10 +64,18 @@ def status_of(results: Results) -> dict[str, Any]:
 
 
 def messages(rows: pd.DataFrame) -> list[dict[str, Any]]:
-    """The commonest reasons for a failure, a time-out or a skip, each with one such trial."""
+    """The commonest reasons why a trial gave no error or no metric, each with one such trial."""
     if "message" not in rows:  # A snapshot holds none.
         return []
-    rows = rows[rows["status"] != Status.OK]
+    found = _commonest(rows[rows["status"] != Status.OK])
+    for column in (name for name in rows if name.startswith(METRIC_MESSAGE)):
+        failed = rows[rows[column].notna()]
+        words = {"status": f"without {METRIC}{column.removeprefix(METRIC_MESSAGE)}"}
+        found += [item | words for item in _commonest(failed.assign(message=failed[column]))]
+    return found
+
+
+def _commonest(rows: pd.DataFrame) -> list[dict[str, Any]]:
     groups = rows.groupby(["status", "learner", "message"], observed=True, sort=False)
     firsts = rows.assign(count=groups["trial"].transform("size"))[groups.cumcount() == 0]
     firsts = firsts.sort_values(["status", "count"], ascending=[True, False], kind="stable")

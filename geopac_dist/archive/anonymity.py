@@ -8,6 +8,7 @@ from typing import Any
 
 from geopac_dist.archive.results import Results, places_in_grid
 from geopac_dist.study.catalogue import Catalogue
+from geopac_dist.study.records import METRIC_MESSAGE
 
 # A message or a traceback may quote anything, and so may a spec.
 _PRIVATE = ["host", "user", "message", "traceback", "spec"]
@@ -46,7 +47,8 @@ def anonymous(results: Results) -> Results:
         return label + bracket + swept
 
     catalogue = Catalogue.from_json(hidden(results.catalogue.to_json()))
-    rows = results.rows.drop(columns=_PRIVATE, errors="ignore")
+    failures = [METRIC_MESSAGE + name for name in catalogue.metrics]
+    rows = results.rows.drop(columns=[*_PRIVATE, *failures], errors="ignore")
     for dim in "problem", "learner":
         rows[dim] = rows[dim].cat.rename_categories(hidden)
     rows = rows.set_axis(places_in_grid(catalogue, rows)).sort_index()

@@ -21,7 +21,7 @@ from geopac_dist.archive.snapshots import content_hash, write_grid
 from geopac_dist.errors import InputError
 from geopac_dist.problems.text import spreadsheet_text
 from geopac_dist.study.definitions import PROBLEM_KINDS
-from geopac_dist.study.records import Status
+from geopac_dist.study.records import MEASURES, METRIC, METRIC_MESSAGE, METRIC_VERSION, Status
 
 #: The largest grid that is written as NetCDF, which stores the empty places too.
 MOST_NETCDF_PLACES = 2 * 10**8
@@ -49,7 +49,8 @@ def export(results: Results, path: Path) -> None:
 def write_csv(results: Results, file: IO[bytes]) -> None:
     """The table of trials, in which users' text stays text in a spreadsheet."""
     rows, plain = _trials(results), True
-    for name in rows.columns.intersection(_USERS_TEXT):
+    failures = (METRIC_MESSAGE + name for name in results.catalogue.metrics)
+    for name in rows.columns.intersection([*_USERS_TEXT, *failures]):
         rows[name] = rows[name].cat.rename_categories(spreadsheet_text)
         plain = plain and all(text.isascii() for text in rows[name].cat.categories)
     if not plain:  # Without the mark, Excel takes UTF-8 for another encoding.
@@ -59,7 +60,11 @@ def write_csv(results: Results, file: IO[bytes]) -> None:
 
 def _trials(results: Results) -> pd.DataFrame:
     """A row for each trial that has been run, with the grid's coordinates and the provenance."""
-    rows = results.rows[[n for n in SCHEMA.names if n in results.rows and n != "batch"]]
+    columns, metrics = [n for n in SCHEMA.names if n != "batch"], results.catalogue.metrics
+    after = columns.index([*MEASURES][-1]) + 1
+    columns[after:after] = [METRIC + name for name in metrics]
+    columns += [prefix + name for name in metrics for prefix in (METRIC_VERSION, METRIC_MESSAGE)]
+    rows = results.rows[[name for name in columns if name in results.rows]]
     rows = rows.reset_index(drop=True)
     names = [status.name.lower() for status in Status]
     after = rows.columns.get_loc("status") + 1

@@ -16,15 +16,14 @@ from geopac_dist.archive.results import Results
 from geopac_dist.errors import InputError
 from geopac_dist.study.catalogue import Catalogue
 from geopac_dist.study.definitions import DIMS, PROBLEM_KINDS, Kind
-from geopac_dist.study.records import MEASURES, Status
+from geopac_dist.study.records import MEASURES, METRIC, Status
 
 #: A grid with more places than this is lazy.
 MOST_EAGER = 2 * 10**6
 
 _CHUNK = 2**18
 
-#: The attributes of each variable.
-VARIABLES: dict[str, dict[str, Any]] = {
+_VARIABLES: dict[str, dict[str, Any]] = {
     "status": {
         "long_name": "what became of the trial",
         "flag_values": [int(status) for status in Status],
@@ -32,6 +31,12 @@ VARIABLES: dict[str, dict[str, Any]] = {
     },
     **{name: {"long_name": meaning} for name, meaning in MEASURES.items()},
 }
+
+
+def variables_of(catalogue: Catalogue) -> dict[str, dict[str, Any]]:
+    """The attributes of each variable of a study's grid."""
+    metrics = catalogue.metrics.items()
+    return _VARIABLES | {METRIC + name: {"long_name": metric.use} for name, metric in metrics}
 
 
 class SparseArray(BackendArray):
@@ -84,7 +89,7 @@ def chunk_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
 def to_dataset(results: Results) -> xr.Dataset:
     """The grid. A large one is lazy, and is never built whole."""
     grid, shape = skeleton(results), results.catalogue.shape
-    for name, attrs in VARIABLES.items():
+    for name, attrs in variables_of(results.catalogue).items():
         lazy = indexing.LazilyIndexedArray(SparseArray(results, name))
         grid[name] = xr.Variable(DIMS, lazy, dict(attrs))
     if math.prod(shape) <= MOST_EAGER:

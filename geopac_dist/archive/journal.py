@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from geopac_dist.archive import segments
+from geopac_dist.archive.metrics import PREFIXES
 from geopac_dist.archive.places import Place
 from geopac_dist.archive.segments import SCHEMA, Row
 from geopac_dist.errors import InputError
@@ -44,16 +45,18 @@ class Journal:
             )
 
     def frame(self, columns: Sequence[str] = TOLD_COLUMNS) -> pd.DataFrame:
-        """Every row once. The tables are used up."""
+        """Every row once, with these columns and its metrics. The tables are used up."""
         empty = SCHEMA.empty_table().select(columns)
-        parts = [
-            table.drop_columns(extra) if (extra := {*table.schema.names} - {*columns}) else table
-            for table in distinct(self.tables.values())
-        ]
+        parts = [_only(table, {*columns}) for table in distinct(self.tables.values())]
         table = pa.concat_tables([empty, *parts], promote_options="permissive")
         del parts
         self.tables = {}
         return table.to_pandas(split_blocks=True, self_destruct=True)
+
+
+def _only(table: pa.Table, columns: set[str]) -> pa.Table:
+    extra = [name for name in {*table.schema.names} - columns if not name.startswith(PREFIXES)]
+    return table.drop_columns(extra) if extra else table
 
 
 def write_segment(study: Place, rows: Sequence[Row]) -> None:

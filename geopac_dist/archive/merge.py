@@ -20,6 +20,7 @@ from geopac_dist.archive.studies import StoredSnapshot, StoredStudy, find_studie
 from geopac_dist.errors import InputError
 from geopac_dist.study.catalogue import Catalogue, describe
 from geopac_dist.study.definitions import KINDS
+from geopac_dist.study.records import METRIC, METRIC_VERSION
 from geopac_dist.study.spec import study_name
 from geopac_dist.study.versions import Counts, merged_versions, named_by
 
@@ -104,4 +105,8 @@ def _table_of(results: Results, stored: StoredSnapshot) -> pa.Table:
     )
     for column, values in texts.items():
         table = table.append_column(column, pa.array(values, pa.string()).take(numbers.to_numpy()))
+    for label, metric in catalogue.metrics.items():
+        unknown = rows[METRIC + label].isna().to_numpy()  # It may never have been computed.
+        versions = pa.array([metric.version] * len(rows), pa.string(), mask=unknown)
+        table = table.append_column(METRIC_VERSION + label, versions)
     return segments.conform(table)

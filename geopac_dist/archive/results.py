@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from geopac_dist.archive.metrics import failed_metrics, lacking_metrics, with_metrics
 from geopac_dist.geometry.arrays import Bools, Ints
 from geopac_dist.study.catalogue import Catalogue
 from geopac_dist.study.definitions import DIMS, KINDS, PROBLEM_KINDS, Kind, Name
 from geopac_dist.study.extent import Extent
-from geopac_dist.study.records import MEASURES, Status
+from geopac_dist.study.records import MEASURES, METRIC_MESSAGE, METRIC_VERSION, Status
 
 #: The measures that depend on how a trial was executed.
 TIMINGS = ("fit_seconds", "seconds", "n_shards")
@@ -43,6 +44,7 @@ class Results:
         counting = np.flatnonzero(np.logical_and.reduce([x >= 0 for x in (*places, *ranks)]))
         flat = np.ravel_multi_index([place[counting] for place in places], catalogue.shape)
         order = np.argsort(flat, kind="stable")
+        twins, owners = counting[order], np.arange(len(order))
         if not np.diff(flat[order]).all():
             failed, written = failures(journal).to_numpy(), journal["written"].astype("int64")
             keys = (
@@ -52,8 +54,12 @@ class Results:
                 -np.sum(ranks, axis=0),
             )
             order = np.lexsort([*(key[counting] for key in keys), flat])
-            order = order[np.append(True, np.diff(flat[order]) != 0)]
+            wins = np.append(True, np.diff(flat[order]) != 0)
+            twins, owners, order = counting[order], np.cumsum(wins) - 1, order[wins]
+            same = np.logical_and.reduce([x[twins] == x[counting[order]][owners] for x in ranks])
+            twins, owners = twins[same], owners[same]
         rows = journal.take(counting[order]).set_axis(flat[order])
+        rows = with_metrics(rows, catalogue, journal, twins, owners)
         software = [json.loads(text) for text in sorted(rows["software"].unique().dropna())]
         return cls(catalogue, rows, software)
 
@@ -63,12 +69,18 @@ class Results:
         inside[inside] = share[(places[-1], *places[:-1])]
         return self.rows if inside.all() else self.rows[inside]
 
-    def todo(self, extent: Extent, *, retry: bool) -> Bools:
-        """Which of an extent's trials have no row, by (trial, *cell). A retry adds the failures."""
+    def to_repeat(self, *, retry: bool, metrics: Sequence[str]) -> Bools:
+        """Which rows lack one of these metrics. A retry adds the failures."""
+        again = lacking_metrics(self.rows, metrics)
+        if retry:
+            again |= failures(self.rows) | failed_metrics(self.rows, metrics)
+        return np.asarray(again, np.bool_)
+
+    def todo(self, extent: Extent, *, retry: bool, metrics: Sequence[str] = ()) -> Bools:
+        """Which of an extent's trials have no row or are `to_repeat`, by (trial, *cell)."""
         todo = np.repeat(extent.wanted[None], extent.trials, axis=0)
         inside, places = self._locate(extent)
-        again = retry & failures(self.rows).to_numpy()[inside]
-        todo[(places[-1], *places[:-1])] = again
+        todo[(places[-1], *places[:-1])] = self.to_repeat(retry=retry, metrics=metrics)[inside]
         return todo
 
     def version_counts(self) -> dict[Name, dict[str, int]]:
@@ -78,6 +90,10 @@ class Results:
             groups = self.rows.groupby([_owner(kind), f"{kind}_version"], observed=True)
             for (owner, version), n in groups.size().items():
                 counts[kind, _label(kind, owner)][version] += n
+        for name in self.catalogue.metrics:
+            versions = self.rows[METRIC_VERSION + name][self.rows[METRIC_MESSAGE + name].isna()]
+            for version, n in versions.groupby(versions, observed=True).size().items():
+                counts["metric", name][version] = n
         return {name: dict(versions) for name, versions in counts.items()}
 
     def planned(self) -> pd.Series:

@@ -8,8 +8,17 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from geopac_dist.archive.metrics import PREFIXES
 from geopac_dist.study.definitions import DIMS, KINDS
-from geopac_dist.study.records import MEASURES, Outcome, Trial
+from geopac_dist.study.records import (
+    MEASURES,
+    METRIC,
+    METRIC_MESSAGE,
+    METRIC_VERSION,
+    Outcome,
+    Status,
+    Trial,
+)
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 
@@ -75,7 +84,7 @@ def table_of(rows: Sequence[Row]) -> pa.Table:
     """New rows, as one batch."""
     problems, learners, trials, outcomes, origins = zip(*rows, strict=True)
     recipes, *numbers = zip(*trials, strict=True)
-    statuses, measures, messages, tracebacks, traces = zip(*outcomes, strict=True)
+    statuses, measures, messages, tracebacks, traces, _ = zip(*outcomes, strict=True)
     columns = {
         "problem": problems,
         "learner": learners,
@@ -91,7 +100,25 @@ def table_of(rows: Sequence[Row]) -> pa.Table:
         "written": [time.time_ns() // 1000] * len(rows),
         "batch": [secrets.randbits(63)] * len(rows),
     }
-    return pa.table(columns, schema=SCHEMA)
+    for name in sorted({name for recipe in recipes for name in recipe.metrics}):
+        metrics = [recipe.metrics.get(name) for recipe in recipes]
+        columns[METRIC + name] = [values.get(METRIC + name) for values in measures]
+        columns[METRIC_VERSION + name] = [metric and metric.version for metric in metrics]
+        columns[METRIC_MESSAGE + name] = [_metric_failure(outcome, name) for outcome in outcomes]
+    return pa.table(columns, schema=pa.schema({name: _type_of(name) for name in columns}))
+
+
+def _metric_failure(outcome: Outcome, name: str) -> str | None:
+    """A trial that was run again for a new metric may fail, and the metric then does."""
+    if outcome.status != Status.OK:
+        return outcome.message or outcome.status.name.lower()
+    return (outcome.metric_failures or {}).get(name)
+
+
+def _type_of(name: str, unknown: pa.DataType | None = None) -> pa.DataType:
+    if name.startswith(PREFIXES):
+        return pa.float64() if name.startswith(METRIC) else _TEXT
+    return _TYPES.get(name, unknown)
 
 
 def encode(table: pa.Table) -> bytes:
@@ -105,10 +132,11 @@ def encode(table: pa.Table) -> bytes:
 
 
 def decode(data: bytes, columns: Collection[str] | None) -> pa.Table:
-    """Those of `columns` that a segment has, or all. Raises ValueError if it is not a segment."""
+    """A segment's metrics and those of `columns`, or all. Raises ValueError if it is no segment."""
     try:
         segment = pq.ParquetFile(pa.BufferReader(data), pre_buffer=False)
-        return conform(segment.read(columns and list(columns), use_threads=False))
+        metrics = [name for name in segment.schema.names if name.startswith(PREFIXES)]
+        return conform(segment.read(columns and [*columns, *metrics], use_threads=False))
     except (pa.ArrowException, OSError) as error:
         raise ValueError(f"it is not a Parquet table of rows ({error})") from error
 
@@ -116,8 +144,8 @@ def decode(data: bytes, columns: Collection[str] | None) -> pa.Table:
 def conform(table: pa.Table) -> pa.Table:
     """The table with the usual type for each known column, and no metadata."""
     table, names = table.replace_schema_metadata(), table.schema.names
-    if not all(_TYPES.get(n, t) == t for n, t in zip(names, table.schema.types, strict=True)):
-        table = table.cast(pa.schema((f.name, _TYPES.get(f.name, f.type)) for f in table.schema))
+    if not all(_type_of(n, t) == t for n, t in zip(names, table.schema.types, strict=True)):
+        table = table.cast(pa.schema((f.name, _type_of(f.name, f.type)) for f in table.schema))
     for name in REQUIRED:
         if name not in names or table[name].null_count:
             raise ValueError(f"some of its rows have no `{name}`")

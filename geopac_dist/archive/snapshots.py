@@ -17,11 +17,11 @@ from zarr.codecs import ZstdCodec
 
 from geopac_dist.archive.grid import (
     MOST_EAGER,
-    VARIABLES,
     SparseArray,
     catalogue_of,
     chunk_shape,
     skeleton,
+    variables_of,
 )
 from geopac_dist.archive.places import Place
 from geopac_dist.archive.plans import decode, encode
@@ -43,12 +43,12 @@ def is_snapshot(place: Place) -> bool:
     return (place / ROOT).is_file()
 
 
-def content_hash(results: Results, variables: Iterable[str] = VARIABLES) -> str:
+def content_hash(results: Results, variables: Iterable[str] = ()) -> str:
     """A SHA-256 of all that a snapshot of the results holds."""
     head = encode(results.catalogue) + json.dumps(list(results.software), sort_keys=True)
     digest = hashlib.sha256(head.encode())
     digest.update(np.ascontiguousarray(results.rows.index, "<i8").data)
-    for name in sorted(variables):
+    for name in sorted(variables or variables_of(results.catalogue)):
         values = results.rows[name].to_numpy(np.float64)
         digest.update(np.where(np.isnan(values), np.nan, values).astype("<f8", copy=False).data)
     return digest.hexdigest()
@@ -58,7 +58,7 @@ def write_grid(results: Results, folder: Path, digest: str, attrs: Mapping[str, 
     """Write the grid one chunk at a time, leaving out those with no row."""
     frame, shape = skeleton(results), results.catalogue.shape
     frame.attrs |= {**attrs, "sha256": digest}
-    chunks = chunk_shape(shape)
+    chunks, variables = chunk_shape(shape), variables_of(results.catalogue)
     blocks = _occupied(results, chunks)
     coordinates = " ".join(sorted(str(name) for name in frame.coords if name not in DIMS))
     with warnings.catch_warnings():
@@ -78,13 +78,13 @@ def write_grid(results: Results, folder: Path, digest: str, attrs: Mapping[str, 
                 compressors=ZstdCodec(level=1, checksum=True),
                 chunk_key_encoding={"name": "default", "separator": "."},  # No tree of folders.
                 dimension_names=DIMS,
-                attributes=VARIABLES[name] | {"coordinates": coordinates},
+                attributes=variables[name] | {"coordinates": coordinates},
             )
             for block in blocks:
                 array[block] = source.block(block)
 
         with ThreadPoolExecutor(4) as pool:
-            list(pool.map(write, VARIABLES))
+            list(pool.map(write, variables))
         zarr.consolidate_metadata(folder)
 
 
@@ -140,7 +140,7 @@ def _results(grid: xr.Dataset, digest: str, place: Place, *, load: bool) -> Resu
         raise DamageError(f"Cannot read the snapshot {place}: {error!r}.") from error
     if content_hash(results, map(str, grid.data_vars)) != digest:
         raise DamageError(f"{place} is damaged: its values are not those that were written.")
-    for name in VARIABLES.keys() - set(rows):
+    for name in variables_of(catalogue).keys() - set(rows):
         rows[name] = np.nan
     return results
 

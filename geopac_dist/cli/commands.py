@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from geopac_dist._version import __version__
-from geopac_dist.cli import analyse, bounds, models, upkeep
+from geopac_dist.cli import analyse, bounds, models, plugins, upkeep
 from geopac_dist.cli.options import (
     INTERRUPTED,
     SOME_FAILED,
@@ -138,6 +138,7 @@ def snapshot(archive: Archive, study: Study = None, as_json: Json = False) -> No
 _COMMANDS: list[Callable[..., None]] = [
     *(upkeep.verify, upkeep.compact, upkeep.merge, upkeep.export),
     *(analyse.complexity, analyse.report, bounds.bounds, models.fit, models.predict),
+    plugins.check,
 ]
 for command in _COMMANDS:
     app.command()(command)

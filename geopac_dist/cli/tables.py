@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from geopac_dist.engine.runs import RunOutcome
+    from geopac_dist.problems.tables import Table
     from geopac_dist.study.plan import Plan
 
 _MOST_CELLS = 300
@@ -25,6 +26,8 @@ def print_run(plan: "Plan", outcome: "RunOutcome") -> None:
     from geopac_dist.analysis.summary import learning_curves, messages
 
     name = plan.request.name
+    if table := plan.supplies.table:
+        _print_data(table)
     if outcome.snapshot is None:
         if plan.search is None:
             _print_axes(plan.extent.axes, plan.extent.trials)
@@ -55,11 +58,19 @@ def print_run(plan: "Plan", outcome: "RunOutcome") -> None:
 
 def print_status(summary: Mapping[str, Any]) -> None:
     """One study's `status_of`."""
+    from geopac_dist.study.catalogue import table_words
+
     print(f"{summary['study']} (seed {summary['seed']})")
     _print_axes(summary["axes"], summary["trials"])
+    if summary["table"]:
+        print(printable(f"Its data are {table_words(summary['table'])}.") + "\n")
     counts = {**summary["learners"], "(all)": summary}
     rows = [[label, *(f"{row[key]:,}" for key in _COUNTS)] for label, row in counts.items()]
     print_table([["learner", *_COUNTS], *rows], text_columns=1)
+    for name, metric in summary["metrics"].items():
+        print(
+            printable(f"metric_{name}, from {metric['use']}: {metric['values']:,} values.") + "\n"
+        )
     for search in summary["searches"]:
         print(f"Searched with {_coordinates(search)}.\n")
     for mixed in summary["mixed_versions"]:
@@ -96,10 +107,17 @@ def print_registries(registries: Mapping[str, Sequence[Mapping[str, Any]]]) -> N
         rows = []
         for entry in entries:
             parameters = ", ".join(entry["parameters"])
-            rows.append(
-                [entry["name"], entry["summary"] + f" Takes {parameters}." * bool(parameters)]
-            )
+            words = entry["summary"] + f" Takes {parameters}." * bool(parameters)
+            words += f" From {entry['package']}." if "package" in entry else ""
+            rows.append([entry["name"], words.strip()])
         print_table(rows, text_columns=2)
+
+
+def _print_data(table: "Table") -> None:
+    features, positives = ", ".join(_some(table.features)), int(table.positive.sum())
+    classes = f"{table.classes[1]!r} (positive) in {positives:,} rows,"
+    classes += f" {table.classes[0]!r} in {len(table.X) - positives:,}"
+    print_table([["features", features], ["label", f"{table.label}: {classes}"]], text_columns=2)
 
 
 def _print_findings(findings: Sequence[Mapping[str, Any]]) -> None:
@@ -126,13 +144,15 @@ def _print_curves(curves: "pd.DataFrame") -> None:
 
 
 def _print_axes(axes: Mapping[str, Sequence[Any]], trials: int, note: str = "") -> None:
-    rows = []
-    for dim, values in axes.items():
-        words = [str(value) for value in values]
-        if len(words) > _MOST_VALUES:
-            words = [*words[:3], "...", f"{words[-1]} ({len(words):,} values)"]
-        rows.append([dim, ", ".join(words)])
+    rows = [[dim, ", ".join(_some(values))] for dim, values in axes.items()]
     print_table([*rows, ["trials", f"{trials:,} {note}"]], text_columns=2)
+
+
+def _some(values: Sequence[Any]) -> list[str]:
+    words = [str(value) for value in values]
+    if len(words) > _MOST_VALUES:
+        return [*words[:3], "...", f"{words[-1]} ({len(words):,} values)"]
+    return words
 
 
 def _print_messages(messages: Iterable[Mapping[str, Any]], *, tracebacks: bool) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 from dask.system import CPU_COUNT
 
 from geopac_dist.archive.journal import write_segment
-from geopac_dist.archive.results import Results, failures
+from geopac_dist.archive.results import Results
 from geopac_dist.archive.segments import Row
 from geopac_dist.archive.studies import StoredStudy
 from geopac_dist.geometry.arrays import Bools
@@ -26,7 +26,8 @@ class GridCourse:
         self, plan: Plan, study: StoredStudy, before: Results, share: Bools, retry: bool
     ) -> None:
         self._plan, self._study, self._share = plan, study, share
-        self.agenda = GridAgenda(plan, before.todo(plan.extent, retry=retry) & share)
+        todo = before.todo(plan.extent, retry=retry, metrics=[*plan.request.metrics])
+        self.agenda = GridAgenda(plan, todo & share)
 
     def has_work_for_all_cores(self) -> bool:
         """Whether a local worker for each core would have something to do."""
@@ -62,7 +63,7 @@ class SearchCourse:
         retry: bool,
     ) -> None:
         self._study, self._request, self._covered = study, plan.request, plan.extent
-        rows = before.rows[~failures(before.rows)] if retry else before.rows
+        rows = before.rows[~before.to_repeat(retry=retry, metrics=[*plan.request.metrics])]
         known = (
             (cell, group["trial"].to_numpy(), group["error"].to_numpy())
             for cell, group in rows.groupby(list(CELL_DIMS), observed=True)[["trial", "error"]]

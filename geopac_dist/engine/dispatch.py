@@ -15,6 +15,7 @@ from distributed import Future, KilledWorker
 
 from geopac_dist.archive.segments import Origin, Row
 from geopac_dist.engine.cluster import check_connection, listen, wait_for
+from geopac_dist.engine.parcels import Parcel, on_offer
 from geopac_dist.engine.pools.base import Pool
 from geopac_dist.engine.progress import Report
 from geopac_dist.engine.roster import Roster
@@ -48,9 +49,10 @@ class Dispatcher:
         report: Report,
         *,
         spec: str,
+        parcel: Parcel | None = None,
         until: float = math.inf,
     ) -> None:
-        self._plan, self._agenda, self._spec = plan, agenda, spec
+        self._plan, self._agenda, self._spec, self._parcel = plan, agenda, spec, parcel
         self._recipe = functools.cache(plan.request.recipe)
         self._limits = functools.cache(plan.limits_for)
         self._pool, self._client = pool, pool.client
@@ -70,7 +72,10 @@ class Dispatcher:
     def run(self) -> int:
         """Run them until the time is up, and count them. However it ends, those done are saved."""
         try:
-            with contextlib.suppress(OutOfTimeError):
+            with (
+                contextlib.suppress(OutOfTimeError),
+                on_offer(self._client, self._id, self._parcel),
+            ):
                 self._loop()
         except Exception:
             check_connection(self._client)  # Without its scheduler, a client raises anything.
@@ -98,7 +103,10 @@ class Dispatcher:
         for problem, learner, trial in self._trials(self._to_shard).values():
             self._flush()  # The driver's own share of the trial may be long.
             timeout = self._limits(problem, learner).timeout
-            outcome = run_sharded(trial, self._roster, self._tend, timeout, trace=self._plan.trace)
+            supplies, trace = self._plan.supplies, self._plan.trace
+            outcome = run_sharded(
+                trial, self._roster, self._tend, timeout, supplies=supplies, trace=trace
+            )
             self._unsaved.append(Row(problem, learner, trial, outcome, origin))
             self._done += 1
 
@@ -140,7 +148,8 @@ class Dispatcher:
         for place, (problem, learner, trial) in sent.items():
             limits = self._limits(problem, learner)
             jobs.append(Job(place, trial, limits.timeout, limits.memory, limits.threads or 1))
-        batch = Batch(self._id, jobs, code_version(), 2 * BATCH_SECONDS, self._plan.trace)
+        parcel = self._parcel.digest if self._parcel else None
+        batch = Batch(self._id, jobs, code_version(), 2 * BATCH_SECONDS, self._plan.trace, parcel)
         future = self._client.submit(run_batch, batch, key=f"trials-{uuid.uuid4().hex}")
         self._flying[future] = sent
 

@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,12 +16,14 @@ import xarray as xr
 from distributed import Client
 
 from geopac_dist.archive.grid import to_dataset
+from geopac_dist.archive.metrics import failed_metrics
 from geopac_dist.archive.places import ArchiveLike, Place
 from geopac_dist.archive.results import Results, failures
 from geopac_dist.archive.specs import write_spec
 from geopac_dist.archive.studies import study_to_write
 from geopac_dist.engine.courses import GridCourse, SearchCourse
 from geopac_dist.engine.dispatch import Dispatcher
+from geopac_dist.engine.parcels import pack
 from geopac_dist.engine.pools.base import Launcher, Pool
 from geopac_dist.engine.pools.choice import choose, connect
 from geopac_dist.engine.pools.local import Local
@@ -58,11 +60,12 @@ class RunOutcome:
     computed: int
     snapshot: Place | None  #: None after a dry run.
     findings: list[dict[str, Any]] | None  #: Those of a search.
+    metrics: Sequence[str] = ()  #: The names of the plan's.
 
     @property
     def failed(self) -> int:
-        """Those that failed or timed out, in this run or an earlier one."""
-        return int(failures(self.rows).sum())
+        """Those that failed or timed out, or on which a metric did, in this run or before."""
+        return int((failures(self.rows) | failed_metrics(self.rows, self.metrics)).sum())
 
     @property
     def left(self) -> int:
@@ -88,7 +91,7 @@ def run(
     Parameters
     ----------
     spec : path or dict
-        A TOML file, or a dict of the same shape.
+        A TOML file, or a dict of the same shape, whose learners may be estimator objects.
     archive : path or str
         A folder, which is made if need be, or an s3:// URL.
     client : distributed.Client or str, optional
@@ -143,7 +146,7 @@ def execute(
     if isinstance(choice, Launcher):
         check_fits(plan.longest_timeout, choice.lifetime(), "a worker's walltime, less a margin,")
     name, share = plan.request.name, share_of(plan.extent, options.part)
-    study = study_to_write(archive, name)
+    study, parcel = study_to_write(archive, name), pack(plan.supplies)
     results = study.register(plan.request, options.redo, options.accept, write=not dry_run)
     course = (
         GridCourse(plan, study, results, share, options.retry)
@@ -164,13 +167,14 @@ def execute(
             )
             with _terminated_gently(), progress as report, connect(choice) as pool:
                 computed = Dispatcher(
-                    plan, agenda, pool, course.save, report, spec=spec, until=until
+                    plan, agenda, pool, course.save, report, spec=spec, parcel=parcel, until=until
                 ).run()
         results, snapshot = study.snapshot()
         check_still_counts(plan.request, results.catalogue)
     planned, rows = course.planned(), course.rows_in(results)
     reused = planned - agenda.asked
-    return RunOutcome(results, rows, planned, reused, computed, snapshot, course.findings())
+    findings, metrics = course.findings(), [*plan.request.metrics]
+    return RunOutcome(results, rows, planned, reused, computed, snapshot, findings, metrics)
 
 
 class _Terminated(BaseException):

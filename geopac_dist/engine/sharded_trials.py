@@ -15,14 +15,21 @@ from geopac_dist.learners.sq import StatisticalQueryCover
 from geopac_dist.learners.threads import one_native_thread
 from geopac_dist.problems.source import Source
 from geopac_dist.study.records import Outcome, Status, Trial
-from geopac_dist.study.trial import Fit, fit_here, run_trial
+from geopac_dist.study.supplies import Supplies
+from geopac_dist.study.trial import AnySource, Fit, fit_here, run_trial
 
 # Its parameters were checked with the plan, so an InputError comes from saving other trials.
 _NOT_THE_TRIALS = (DeadlineError, ClusterError, InputError, OutOfTimeError)
 
 
 def run_sharded(
-    trial: Trial, roster: Roster, tend: Callable[[], object], timeout: float | None, *, trace: bool
+    trial: Trial,
+    roster: Roster,
+    tend: Callable[[], object],
+    timeout: float | None,
+    *,
+    supplies: Supplies,
+    trace: bool,
 ) -> Outcome:
     """The outcome of `run_trial`, but for its timings and `n_shards`.
 
@@ -30,21 +37,26 @@ def run_sharded(
     """
     for _ in range(MOST_LOSSES):
         with DaskShards(roster, tend) as shards, one_native_thread():
-            outcome = _attempt(trial, shards, timeout, trace)
+            outcome = _attempt(trial, supplies, shards, timeout, trace)
         if outcome.status in (Status.OK, Status.SKIPPED) or roster.all_answer(shards.used):
             return outcome
     raise ClusterError(f"Workers were lost in each of {MOST_LOSSES} tries of a sharded trial.")
 
 
-def _attempt(trial: Trial, shards: DaskShards, timeout: float | None, trace: bool) -> Outcome:
+def _attempt(
+    trial: Trial, supplies: Supplies, shards: DaskShards, timeout: float | None, trace: bool
+) -> Outcome:
     shards.warm_up()
     start = time.monotonic()
     if timeout is not None:
         shards.deadline = start + timeout
 
-    def fit(learner: Any, source: Source, m: int) -> Fit:
+    def fit(learner: Any, source: AnySource, m: int) -> Fit:
         shards.fit_to(learner.shardable_seconds(source.d, m))
-        if not (isinstance(learner, StatisticalQueryCover) and learner.candidates is not None):
+        in_parts = isinstance(learner, StatisticalQueryCover) and learner.candidates is not None
+        # Workers make their own rows only where that needs no table and no code of a user's.
+        own = any(":" in definition.use for definition in trial.recipe.definitions.values())
+        if own or not (in_parts and isinstance(source, Source)):
             return fit_here(learner, source, m, shards)
         recipes = [(_generate, Sealed(source), *rows) for rows in stretches(m, shards.slots)]
         parts = shards.make(lambda: recipes)
@@ -53,7 +65,7 @@ def _attempt(trial: Trial, shards: DaskShards, timeout: float | None, trace: boo
         return Fit(time.perf_counter() - began, learner.train_error_)
 
     try:
-        return run_trial(trial, fit, trace=trace, passing=_NOT_THE_TRIALS)
+        return run_trial(trial, fit, supplies=supplies, trace=trace, passing=_NOT_THE_TRIALS)
     except DeadlineError:
         seconds = {"seconds": time.monotonic() - start}
         return Outcome(Status.TIMEOUT, seconds, f"The trial passed its limit of {timeout:g} s.")

@@ -44,6 +44,8 @@ class Order(NamedTuple):
     code: str  #: The driver's `code_version`.
     seconds: float  #: No trial is started after this long.
     trace: bool
+    #: The digest of the run's `Parcel`, and its bytes unless the child has them.
+    parcel: tuple[str, bytes | None] | None = None
 
 
 class StoppedError(Exception):
@@ -70,6 +72,7 @@ class Child:
         lifeline, self._lifeline = multiprocessing.Pipe(duplex=False)
         self._stacks = tempfile.TemporaryFile()  # noqa: SIM115  `close` closes it.
         self.n_outcomes = 0
+        self._parcel: str | None = None
         pipes = theirs.fileno(), lifeline.fileno(), self._stacks.fileno()
         arguments = ["-P", "-m", "geopac_dist.engine.child", *map(str, pipes)]
         with theirs, lifeline:
@@ -90,6 +93,10 @@ class Child:
 
     def start(self, order: Order, wanted: Callable[[], bool]) -> None:
         """Send trials, and wait until their code is loaded: that time counts against no limit."""
+        if order.parcel is not None:
+            digest, data = order.parcel
+            order = order._replace(parcel=(digest, None if digest == self._parcel else data))
+            self._parcel = digest
         with contextlib.suppress(ConnectionError):  # The next line reports how it died.
             self._connection.send(order)
         obstacle = self.receive(wanted)

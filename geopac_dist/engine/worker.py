@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from distributed import get_worker
 
+from geopac_dist.engine.parcels import fetch
 from geopac_dist.engine.software import whereabouts
 from geopac_dist.engine.supervisor import Child, Order, StoppedError, borrow_child
 from geopac_dist.errors import ClusterError
@@ -33,12 +34,15 @@ class Job(NamedTuple):
 class Batch:
     """Some jobs of one run. A class, so that Dask does not search it for keys."""
 
-    def __init__(self, run: str, jobs: list[Job], code: str, seconds: float, trace: bool) -> None:
+    def __init__(
+        self, run: str, jobs: list[Job], code: str, seconds: float, trace: bool, parcel: str | None
+    ) -> None:
         self.run = run
         self.jobs = jobs
         self.code = code  #: The driver's `code_version`.
         self.seconds = seconds  #: No trial is started after this long.
         self.trace = trace
+        self.parcel = parcel  #: The digest of the run's supplies, if it has any.
 
 
 class Finished:
@@ -70,9 +74,13 @@ class _Runner:
     def run(self) -> Finished:
         batch, threads = self._batch, self._batch.jobs[0].threads
         jobs = [job for job in batch.jobs if job.threads == threads]
+        parcel = fetch(self._worker, batch.run, batch.parcel) if batch.parcel else None
+        if batch.parcel and parcel is None:
+            return Finished({})
         for last_try in False, True:
             with borrow_child(threads, fresh=last_try) as child:
-                order = Order([job.trial for job in jobs], batch.code, batch.seconds, batch.trace)
+                trials = [job.trial for job in jobs]
+                order = Order(trials, batch.code, batch.seconds, batch.trace, parcel)
                 try:
                     child.start(order, self._wanted)
                 except StoppedError as stopped:

@@ -1,17 +1,81 @@
-"""Users' own code, by name."""
+"""Users' own code, by name or by entry point."""
 
+import contextlib
+import functools
 import importlib
-from typing import Any
+import importlib.metadata
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Any, NamedTuple
 
 from geopac_dist.errors import InputError
+
+#: The group of entry points for each kind of plug-in.
+GROUPS = {kind: f"geopac_dist.{kind}s" for kind in ("learner", "target", "distribution")}
+
+
+class Offer(NamedTuple):
+    """One entry point."""
+
+    package: str
+    use: str
 
 
 def imported(name: str) -> Any:
     """The object that "package.module:name" stands for."""
     module, _, attribute = name.partition(":")
     try:
-        return getattr(importlib.import_module(module), attribute)
-    except Exception as error:  # Importing runs the user's code, which may raise anything.
+        if module not in sys.modules:
+            with contextlib.redirect_stdout(sys.stderr):  # stdout is for results.
+                importlib.import_module(module)
+        return functools.reduce(getattr, attribute.split("."), importlib.import_module(module))
+    except (Exception, SystemExit) as error:  # Importing runs the user's code.
+        missing = isinstance(error, ModuleNotFoundError)
         raise InputError(
-            f"Cannot import {name!r}: {error}. Install its package, or put it on PYTHONPATH."
+            f"Cannot import {name!r}: {type(error).__name__}: {error}."
+            + " Install its package, or put it on PYTHONPATH." * missing
         ) from error
+
+
+def offers(kind: str) -> dict[str, list[Offer]]:
+    """The installed entry points of a kind, by their names in lower case. None is imported."""
+    found: dict[str, list[Offer]] = defaultdict(list)
+    if kind not in GROUPS:
+        return {}
+    seen = set()
+    for package in importlib.metadata.distributions():
+        try:
+            points = package.entry_points.select(group=GROUPS[kind])
+        except (TypeError, ValueError, OSError):  # One package's damaged list hides no other's.
+            continue
+        if not points or package.name in seen:  # As for imports, the first on the path counts.
+            continue
+        seen.add(package.name)
+        for point in points:
+            use = "".join(point.value.partition("[")[0].split())
+            found[point.name.strip().casefold()].append(Offer(package.name, use))
+    return dict(sorted(found.items()))
+
+
+def offered(kind: str, name: str, rivals: list[Offer], built_in: Collection[str]) -> str:
+    """The "package.module:Class" that the entry points of one name agree on."""
+    package, use = rivals[0]
+    about = f"The {kind} {name!r} of the package {package}"
+    if name in built_in:
+        raise InputError(
+            f"{about} is hidden by the built-in one. Rename its entry point, or name it as {use!r}."
+        )
+    if len({offer.use for offer in rivals}) > 1:
+        listed = " and ".join(f"{offer.use!r} by {offer.package}" for offer in sorted(rivals))
+        raise InputError(
+            f"The {kind} {name!r} is registered as {listed}. Uninstall all but one, or give the"
+            " full name of the one that you mean."
+        )
+    if not re.fullmatch(r"\w[\w.+-]{0,99}", name) or ":" not in use:
+        raise InputError(
+            f"{about} has a faulty entry point. It must read NAME = 'package.module:Class', with a"
+            " name of letters, digits and _ . + -"
+        )
+    return use

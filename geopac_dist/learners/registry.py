@@ -1,13 +1,13 @@
 """The names by which users ask for learners."""
 
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from geopac_dist.errors import InputError, suggestion
 from geopac_dist.learners.base import HalfspaceClassifier
 from geopac_dist.learners.builtin import BUILT_IN
-from geopac_dist.learners.imports import imported
+from geopac_dist.learners.imports import imported, offered, offers
 
 _BASELINES = ("boosting", "forest", "knn", "mlp", "svm")
 
@@ -21,6 +21,9 @@ class _Registry(Mapping[str, type[Any]]):
 
             return baselines.LEARNERS[name]
         return BUILT_IN[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in BUILT_IN or name in _BASELINES
 
     def __iter__(self) -> Iterator[str]:
         return iter([*BUILT_IN, *_BASELINES])
@@ -52,14 +55,9 @@ def make_learner(name: str, **params: Any) -> Any:
 
 def construct(name: str, params: Mapping[str, Any]) -> Any:
     """`make_learner`, for parameters of any name."""
-    cls = learner_class(name)
-    parameters = inspect.signature(cls).parameters
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-        for key in params.keys() - parameters.keys():
-            raise InputError(f"{name} has no parameter {key!r}. {suggestion(key, parameters)}")
+    learner = instance_of(learner_class(name), name, params)
     try:
-        learner = cls(**params)
-        ours = ":" not in name or isinstance(learner, HalfspaceClassifier)
+        ours = name.strip().casefold() in LEARNERS or isinstance(learner, HalfspaceClassifier)
         if ours and hasattr(learner, "check_params"):
             learner.check_params()
     except (TypeError, ValueError) as error:
@@ -67,13 +65,37 @@ def construct(name: str, params: Mapping[str, Any]) -> Any:
     return learner
 
 
+def instance_of(cls: type[Any], name: str, params: Mapping[str, Any]) -> Any:
+    """An instance of any class that a spec calls `name`."""
+    parameters = inspect.signature(cls).parameters
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        for key in params.keys() - parameters.keys():
+            raise InputError(f"{name} has no parameter {key!r}. {suggestion(key, parameters)}")
+    try:
+        return cls(**params)
+    except (TypeError, ValueError) as error:
+        raise InputError(str(error)) from error
+    except Exception as error:  # A user's class may raise anything.
+        raise InputError(f"{name} raised {type(error).__name__}: {error}") from error
+
+
+def full_name(kind: str, name: str, built_in: Collection[str]) -> str:
+    """A built-in name in lower case, or else "package.module:Class"."""
+    key = name.strip().casefold()
+    if ":" in name or key in built_in:
+        return name.strip() if ":" in name else key
+    installed = offers(kind)
+    if key not in installed:
+        mend = suggestion(name, [*built_in, *installed])
+        raise InputError(f"There is no {kind} {name!r}. {mend}")
+    return offered(kind, key, installed[key], built_in)
+
+
 def learner_class(name: str) -> type[Any]:
     """The class that a registered name, or "package.module:Class", stands for."""
+    name = full_name("learner", name, LEARNERS)
     if ":" not in name:
-        key = name.strip().casefold()
-        if key not in LEARNERS:
-            raise InputError(f"There is no learner {name!r}. {suggestion(name, LEARNERS)}")
-        return LEARNERS[key]
+        return LEARNERS[name]
     cls = imported(name)
     if not (inspect.isclass(cls) and hasattr(cls, "fit") and hasattr(cls, "predict")):
         raise InputError(f"{name!r} is not a classifier: it must be a class with fit and predict.")

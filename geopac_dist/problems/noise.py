@@ -1,5 +1,6 @@
 """The built-in noise models. All toss the same coins, so they corrupt the same examples."""
 
+from abc import abstractmethod
 from typing import Annotated, Literal
 
 import numpy as np
@@ -9,27 +10,37 @@ from geopac_dist.geometry.arrays import Bools, Floats
 from geopac_dist.problems.base import Concept, Noise
 
 
-class Flip(Noise):
-    """Each label is flipped with probability eta."""
-
-    def corrupt(
-        self, rng: np.random.Generator, X: Floats, y: Bools, eta: float, concept: Concept
-    ) -> tuple[Floats, Bools]:
-        """The coins do not depend on eta, so a larger eta flips the same labels and more."""
-        return X, y ^ (rng.random(len(y)) < eta)
-
-
-class AdversarialLabel(Noise):
-    """With probability eta an adversary sets the label."""
-
-    #: What it says. Unlike flips, that favours one class.
-    says: Literal["positive", "negative"] = "positive"
+class LabelNoise(Noise):
+    """Noise that moves no point and needs no target, so that it applies to a table too."""
 
     def corrupt(
         self, rng: np.random.Generator, X: Floats, y: Bools, eta: float, concept: Concept
     ) -> tuple[Floats, Bools]:
         """See `Noise.corrupt`."""
-        return X, np.where(rng.random(len(y)) < eta, self.says == "positive", y)
+        return X, self.relabel(rng, y, eta)
+
+    @abstractmethod
+    def relabel(self, rng: np.random.Generator, y: Bools, eta: float) -> Bools:
+        """The labels after noise of rate `eta`."""
+
+
+class Flip(LabelNoise):
+    """Each label is flipped with probability eta."""
+
+    def relabel(self, rng: np.random.Generator, y: Bools, eta: float) -> Bools:
+        """The coins do not depend on eta, so a larger eta flips the same labels and more."""
+        return y ^ (rng.random(len(y)) < eta)
+
+
+class AdversarialLabel(LabelNoise):
+    """With probability eta an adversary sets the label."""
+
+    #: What it says. Unlike flips, that favours one class.
+    says: Literal["positive", "negative"] = "positive"
+
+    def relabel(self, rng: np.random.Generator, y: Bools, eta: float) -> Bools:
+        """See `LabelNoise.relabel`."""
+        return np.where(rng.random(len(y)) < eta, self.says == "positive", y)
 
 
 class Malicious(Noise):

@@ -11,9 +11,20 @@ import numpy as np
 from geopac_dist.errors import InputError
 from geopac_dist.geometry.arrays import Ints
 from geopac_dist.study import limits
-from geopac_dist.study.definitions import DIMS, KINDS, Definition, Name, family, names_of
+from geopac_dist.study.definitions import (
+    DIMS,
+    KINDS,
+    TABLE,
+    Definition,
+    Kind,
+    Name,
+    family,
+    names_of,
+)
 from geopac_dist.study.extent import CELL_DIMS, Extent
-from geopac_dist.study.records import Recipe
+from geopac_dist.study.records import Metric, Recipe
+
+_LABELLED: tuple[Kind, ...] = (*KINDS, "metric")
 
 
 @dataclass(frozen=True)
@@ -42,8 +53,8 @@ class Catalogue:
             (kind, label): Meaning(
                 Definition.from_json(item), tuple(item["versions"]), item["swept"]
             )
-            for kind in KINDS
-            for label, item in data["labels"][kind].items()
+            for kind in _LABELLED
+            for label, item in ({"metric": {}} | data["labels"])[kind].items()
         }
         extents = tuple(Extent(**extent) for extent in data["extents"])
         return cls(data["study"], data["seed"], meanings, extents)
@@ -52,7 +63,7 @@ class Catalogue:
         """The form that is stored."""
         labels: dict[str, dict[str, Any]] = {kind: {} for kind in KINDS}
         for (kind, label), meaning in sorted(self.meanings.items()):
-            labels[kind][label] = meaning.definition.to_json() | {
+            labels.setdefault(kind, {})[label] = meaning.definition.to_json() | {
                 "versions": list(meaning.versions),
                 "swept": dict(meaning.swept),
             }
@@ -85,6 +96,21 @@ class Catalogue:
         """The shape of the grid."""
         return tuple(len(self.axes[dim]) for dim in DIMS)
 
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        """Each metric at its newest version, by name."""
+        return {
+            label: Metric(meaning.definition.use, meaning.versions[-1])
+            for (kind, label), meaning in sorted(self.meanings.items())
+            if kind == "metric"
+        }
+
+    @property
+    def table(self) -> Mapping[str, Any] | None:
+        """In the study of a table: its `hash`, and its `rows`, `features` and `positives`."""
+        meaning = self.meanings.get(("target", TABLE))
+        return meaning.definition.params if meaning and meaning.definition.use == TABLE else None
+
     def places_of(self, extent: Extent) -> tuple[Ints, ...]:
         """Where the cells that an extent asks for lie, along each axis of the grid."""
         return tuple(
@@ -99,10 +125,19 @@ class Catalogue:
             self.seed,
             {kind: meaning.definition for kind, meaning in meanings.items()},
             {kind: meaning.versions[-1] for kind, meaning in meanings.items()},
+            self.metrics,
         )
 
     def check_fits(self, request: "Catalogue") -> None:
         """Refuse a request that gives the seed or a label another meaning, or is too far off."""
+        if request.meanings and request.table != self.table:
+            raise InputError(
+                f"The archive already holds a different study named {self.name!r}:\n"
+                f"  its data were {table_words(self.table)}\n"
+                f"  and are now {table_words(request.table)}\n"
+                "A table is known by its features' values and its positive rows, in their order."
+                " Restore it and its keys in [problem], or give the study a new name."
+            )
         clashes = list(self._clashes(request))
         if clashes:
             raise InputError(
@@ -130,6 +165,16 @@ class Catalogue:
             old, new = self.meanings[name].definition, request.meanings[name].definition
             for difference in old.differences(new):
                 yield f"{describe(name)}: {difference}"
+
+
+def table_words(table: Mapping[str, Any] | None) -> str:
+    """A `Catalogue.table` as messages show it."""
+    if table is None:
+        return "drawn from a distribution"
+    return (
+        f"a table of {table['rows']:,} rows ({table['positives']:,} positive) and"
+        f" {table['features']:,} features, with the hash {table['hash'][:12]}"
+    )
 
 
 def describe(name: Name) -> str:

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
-Kind: TypeAlias = Literal["learner", "target", "distribution", "noise", "test"]
+Kind: TypeAlias = Literal["learner", "target", "distribution", "noise", "test", "metric"]
 
-#: The parts of a trial. The `[test]` table is one, under the label "test".
+#: The parts of a trial. The `[test]` table is one, under the label "test". A metric is not.
 KINDS: tuple[Kind, ...] = ("learner", "target", "distribution", "noise", "test")
 
 #: The kinds whose labels, joined by "/", make a problem's label.
@@ -16,6 +16,12 @@ PROBLEM_KINDS: tuple[Kind, ...] = ("target", "distribution", "noise")
 
 #: The dimensions of the grid.
 DIMS = ("problem", "learner", "d", "s", "eta", "m", "trial")
+
+#: The `use`, and the label, of the target and of the distribution in the study of a table.
+TABLE, ROWS = "table", "rows"
+
+#: What the `use` of an estimator object starts with. No module has this name.
+OBJECT = "(object):"
 
 Name: TypeAlias = tuple[Kind, str]
 
@@ -36,6 +42,11 @@ class Definition:
     def to_json(self) -> dict[str, Any]:
         """The form that is stored and hashed."""
         return {"use": self.use, "params": dict(self.params), "from_trial": list(self.from_trial)}
+
+    @property
+    def is_object(self) -> bool:
+        """Whether it describes an estimator object, which only its spec can supply."""
+        return self.use.startswith(OBJECT)
 
     @property
     def code(self) -> tuple[str, ...]:

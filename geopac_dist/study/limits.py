@@ -12,6 +12,7 @@ MOST_VALUES = 10**5
 #: Entries that one `sweep` makes.
 MOST_ENTRIES = 10**4
 
+MOST_METRICS = 100
 MOST_D = 1000
 MOST_S = 1000
 MOST_M = 10**9

@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -35,6 +35,17 @@ MEASURES = {
 }
 
 
+#: What the names of a metric's variable, of its version and of its failure's message start with.
+METRIC, METRIC_VERSION, METRIC_MESSAGE = "metric_", "version_metric_", "message_metric_"
+
+
+class Metric(NamedTuple):
+    """A user's function of a trial."""
+
+    use: str
+    version: str
+
+
 @dataclass(frozen=True)
 class Recipe:
     """All that the trials of one problem and one learner share."""
@@ -42,6 +53,7 @@ class Recipe:
     seed: int
     definitions: Mapping[Kind, Definition]
     versions: Mapping[Kind, str]
+    metrics: Mapping[str, Metric] = field(default_factory=dict)  #: By name. No part of the hash.
 
     @cached_property
     def fingerprint(self) -> str:
@@ -88,10 +100,11 @@ class Outcome(NamedTuple):
     """What a trial gave."""
 
     status: Status
-    measures: Mapping[str, float]  #: Some of `MEASURES`.
+    measures: Mapping[str, float]  #: Some of `MEASURES`, and the variables of metrics.
     message: str | None = None
     traceback: str | None = None
     trace: Sequence[Mapping[str, object]] | None = None
+    metric_failures: Mapping[str, str] | None = None  #: Why, by the metric's name.
 
     @property
     def seconds(self) -> float:

@@ -21,6 +21,9 @@ _LEAST_EVENTS = 50
 #: The mistakes that the test points must be able to show at an error of eps.
 _LEAST_MISTAKES = 100
 
+#: The same for a table. Its error is exact for its held-out rows, but moves in steps of one row.
+_LEAST_HELD_OUT_MISTAKES = 10
+
 Chance = Annotated[float, Field(ge=1e-15, lt=1)]
 
 
@@ -32,6 +35,23 @@ def check_measurable(eps: float, max_points: int) -> None:
             f"eps = {eps:g} is under {_LEAST_MISTAKES} / test.max_points: errors from at most"
             f" {max_points:,} test points are too coarse for it. Use a larger eps, or run the study"
             f" under a new name with max_points = {needed} or more in [test]."
+        )
+
+
+def most_m(eps: float, rows: int) -> int:
+    """The largest sample of a table that leaves enough rows to compare an error with eps."""
+    return rows - math.ceil(_LEAST_HELD_OUT_MISTAKES / eps * (1 - 1e-12))
+
+
+def check_held_out(eps: float, rows: int, m: int, how: str) -> None:
+    """Refuse an eps that is too fine for the rows that m leaves. `how` says how m is limited."""
+    most = most_m(eps, rows)
+    if m > most:
+        held_out = max(rows - m, 0)
+        raise InputError(
+            f"eps = {eps:g} is under {_LEAST_HELD_OUT_MISTAKES} / the held-out rows: it needs"
+            f" {rows - most:,} of them, and m = {m:,} leaves {held_out:,} of the table's {rows:,}."
+            f" Use a larger eps{f', or {how} of at most {most:,}' * (most > 0)}."
         )
 
 

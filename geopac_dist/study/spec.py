@@ -15,12 +15,15 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainSerializer,
+    PrivateAttr,
     ValidationError,
 )
 
 from geopac_dist.errors import InputError
 from geopac_dist.problems.error import ErrorMeter
 from geopac_dist.study import limits
+from geopac_dist.study.definitions import PROBLEM_KINDS
 from geopac_dist.study.keys import Bytes, Many, Table, Whole, listed, whole
 from geopac_dist.study.search import Search
 from geopac_dist.study.values import explain, plain
@@ -57,6 +60,26 @@ def study_name(name: str) -> str:
     return name
 
 
+def _text(value: Any) -> Any:
+    """A path, or a number or a truth value that names a column or a class, as text."""
+    if isinstance(value, os.PathLike):
+        return os.path.join(os.curdir, value)  # noqa: PTH118  It is never a shipped table's name.
+    return str(value).lower() if isinstance(value, int | float) else value
+
+
+def _path(path: str) -> str:
+    if not path.strip() or "\0" in path:
+        raise ValueError(f"must be a file's path, not {path!r}.")
+    return path
+
+
+def _code_name(use: Any) -> Any:
+    if use is None or isinstance(use, str):
+        return use
+    return (use if isinstance(use, type) else type(use)).__name__
+
+
+Text = Annotated[str, BeforeValidator(_text)]
 Eta = Annotated[float, AfterValidator(_noise_rate)]
 Size = Annotated[int, Field(ge=1, le=limits.MOST_M)]
 Seconds = Annotated[float, Field(gt=0, le=10**9)]
@@ -89,18 +112,27 @@ def _sizes(value: Any) -> Any:
 class Grid(Table):
     """The numeric axes."""
 
-    d: Many[Annotated[int, Field(ge=1, le=limits.MOST_D)]]
-    s: Many[Annotated[int, Field(ge=1, le=limits.MOST_S)]]
+    d: Many[Annotated[int, Field(ge=1, le=limits.MOST_D)]] | None = None
+    s: Many[Annotated[int, Field(ge=1, le=limits.MOST_S)]] | None = None
     eta: Many[Eta] = [0.0]
     m: Annotated[Many[Size], BeforeValidator(_sizes)] | None = None
 
 
 class Problem(Table):
-    """The labels whose product makes the problems."""
+    """The labels whose product makes the problems. A table replaces the first two."""
 
     target: Many[str] = ["parity"]
     distribution: Many[str] = ["uniform"]
     noise: Many[str] = ["flip"]
+    data: Annotated[Text, AfterValidator(_path)] | None = None
+    label: Text | None = None
+    features: Many[Text] | None = None
+    ignore: Annotated[list[Text], BeforeValidator(listed)] = []
+    positive: Text | None = None
+    one_vs_rest: bool = False
+    sheet: Text | None = None
+    header: Annotated[Whole, Field(ge=0)] | None = None
+    decimal: Literal[".", ","] | None = None
 
 
 class Exclude(Table):
@@ -130,7 +162,8 @@ class Variant(Table):
 
     model_config = ConfigDict(extra="allow")
 
-    use: str | None = None
+    #: A name, or for a learner an estimator or its class.
+    use: Annotated[Any, PlainSerializer(_code_name)] = None
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
     from_trial: Annotated[list[str], BeforeValidator(listed)] = []
     run: Limits = Limits()
@@ -150,8 +183,11 @@ class Spec(Table):
     timeout: Seconds | None = None
     shard: Annotated[bool | Literal["auto"], BeforeValidator(_shard)] = "auto"
     trace: bool = False
+    metrics: Annotated[
+        list[str], Field(max_length=limits.MOST_METRICS), BeforeValidator(listed)
+    ] = []
     problem: Problem = Problem()
-    grid: Grid
+    grid: Grid = Grid()
     test: Annotated[ErrorMeter, BeforeValidator(whole)] = ErrorMeter()
     search: Search | None = None
     exclude: Annotated[list[Exclude], BeforeValidator(listed)] = []
@@ -160,6 +196,13 @@ class Spec(Table):
     distribution: dict[str, Variant] = {}
     noise: dict[str, Variant] = {}
 
+    _folder: Path = PrivateAttr(Path())
+
+    @property
+    def folder(self) -> Path:
+        """What a relative path in it starts from."""
+        return self._folder
+
 
 def read_spec(source: SpecLike) -> Spec:
     """Read a TOML file, or take a dict of the same shape."""
@@ -167,12 +210,58 @@ def read_spec(source: SpecLike) -> Spec:
         data = {"name": "study", **source}
     else:
         data = {"name": Path(source).stem, **read_toml(Path(source), "spec")}
+    data = _label_objects(plain(data, whole=False, strict=False))
+    _check_data_keys(data)
     try:
-        spec = Spec.model_validate(plain(data, whole=False, strict=False))
+        spec = Spec.model_validate(data)
     except ValidationError as error:
         raise InputError(explain(error, Spec)) from None
+    spec._folder = Path() if isinstance(source, Mapping) else Path(source).parent
+    for key in ("d", "s"):
+        if spec.problem.data is None and getattr(spec.grid, key) is None:
+            raise InputError(f"The key 'grid.{key}' is missing.")
     _check_design(spec)
     return spec
+
+
+def _label_objects(data: dict[str, Any]) -> dict[str, Any]:
+    """Give each estimator that stands alone a table. In `learners` its class's name labels it."""
+    given, tables = data.get("learners"), data.get("learner", {})
+    if not isinstance(tables, dict):
+        return data
+    tables = {key: {"use": item} if hasattr(item, "fit") else item for key, item in tables.items()}
+    learners = given if isinstance(given, list) else [given]
+    taken = {name.strip().casefold() for name in (*learners, *tables) if isinstance(name, str)}
+    for place, learner in enumerate(learners):
+        if hasattr(learner, "fit"):
+            learners[place] = label = _code_name(learner)
+            if label.casefold() in taken:
+                raise InputError(
+                    f"Two learners would be labelled {label!r}. List a label in place of each"
+                    ' object, and define it by "learner": {LABEL: estimator}.'
+                )
+            taken.add(label.casefold())
+            tables[label], data = {"use": learner}, data | {"learners": learners}
+    return data | {"learner": tables} if tables else data
+
+
+def _check_data_keys(data: Mapping[str, Any]) -> None:
+    """Refuse the keys that only a table has a use for, or else those that it has none for."""
+    problem, grid = (data.get(key) for key in ("problem", "grid"))
+    if not isinstance(problem, dict):
+        return
+    if problem.get("data") is None:
+        for key in problem.keys() & Problem.model_fields.keys() - {*PROBLEM_KINDS, "data"}:
+            raise InputError(f"problem.{key} is about a table. Give problem.data, or remove it.")
+        return
+    unused = [f"problem.{key}" for key in ("target", "distribution") if key in problem]
+    unused += [f"grid.{key}" for key in ("d", "s") if isinstance(grid, dict) and key in grid]
+    unused += [f"[{key}]" for key in ("target", "distribution", "test") if key in data]
+    if unused:
+        raise InputError(
+            "With problem.data the table gives the points, their labels, d and the rows to test"
+            f" on, and s is 0. Remove {', '.join(unused)}."
+        )
 
 
 def _check_design(spec: Spec) -> None:

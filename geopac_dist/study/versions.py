@@ -105,6 +105,7 @@ def _with_relatives(known: Catalogue, request: Catalogue) -> Catalogue:
     current = {
         (kind, meaning.definition.code): meaning.versions
         for (kind, _), meaning in request.meanings.items()
+        if not meaning.definition.is_object  # Each of those has a version of its own.
     }
     relatives = {
         name: replace(meaning, versions=current[name[0], meaning.definition.code])

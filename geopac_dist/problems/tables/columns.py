@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from geopac_dist.errors import InputError, suggestion
+from geopac_dist.problems.tables.options import option
 from geopac_dist.problems.text import printable
 
 #: Text without outer spaces, or a number that the file's format stores as one. Empty is "".
@@ -55,7 +56,7 @@ class Sheet:
             names = [column.name for column in self.columns]
             mend = printable(suggestion(name, names), longest=_MOST_LISTED * _LONGEST_QUOTE)
         else:
-            mend = "No header was found. Add one, or give its row with --header"
+            mend = f"No header was found. Add one, or give its row with {option('header')}"
             last = self.columns[-1].place
             mend += f", or give the column's number, from 1 to {last}." if or_number else "."
         raise InputError(f"There is no column {quote(name)}. {mend}")

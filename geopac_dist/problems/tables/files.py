@@ -16,6 +16,7 @@ from geopac_dist.problems.tables import limits
 from geopac_dist.problems.tables.columns import Cell, Column, Sheet, key, quote, tidy
 from geopac_dist.problems.tables.delimited import split_text
 from geopac_dist.problems.tables.layout import Rows, filled_rows, lay_out
+from geopac_dist.problems.tables.options import option
 from geopac_dist.problems.text import printable
 
 _MEND = "Save it as CSV, TSV, Parquet, xlsx or npz."
@@ -29,15 +30,17 @@ def read_sheet(path: Path, names: Collection[str], header: int | None, sheet: st
     data = _read_bytes(path)
     kind = _kind(data)
     if sheet is not None and kind != "xlsx":
-        raise InputError("It is not an xlsx workbook, so it has no sheets. Leave out --sheet.")
+        raise InputError(
+            f"It is not an xlsx workbook, so it has no sheets. Leave out {option('sheet')}."
+        )
     if header is not None and kind not in ("xlsx", "text"):
-        raise InputError(f"A {kind} file names its own columns. Leave out --header.")
+        raise InputError(f"A {kind} file names its own columns. Leave out {option('header')}.")
     if kind == "text":
         rows, delimiter, notes = split_text(data)
         return lay_out(rows, names, header, delimiter, notes)
     with _explained(kind):
         if kind != "xlsx":
-            return _from_arrays(_parquet(data) if kind == "Parquet" else _npz(data))
+            return from_arrays(_parquet(data) if kind == "Parquet" else _npz(data))
         rows = _xlsx(data, sheet)
     return lay_out(rows, names, header, None, [])
 
@@ -133,7 +136,7 @@ def _worksheet(data: bytes, name: str | None, *, values: bool) -> Rows:
         used = [s for s in sheets if any(cell is not None for row in s.values for cell in row)]
         if len(used) > 1:
             listed = ", ".join(quote(sheet.title) for sheet in used)
-            raise InputError(f"It has the sheets {listed}. Choose one with --sheet.")
+            raise InputError(f"It has the sheets {listed}. Choose one with {option('sheet')}.")
         return filled_rows(list(map(_cell, row)) for row in (used or sheets)[0].values)
 
 
@@ -178,7 +181,8 @@ def _npz(data: bytes) -> list[tuple[str, NDArray[Any]]]:
     return columns
 
 
-def _from_arrays(arrays: list[tuple[str, NDArray[Any]]]) -> Sheet:
+def from_arrays(arrays: list[tuple[str, NDArray[Any]]]) -> Sheet:
+    """The sheet of some named vectors."""
     if not any(len(array) for _, array in arrays):
         raise InputError("It has no rows. Save it again with its data.")
     first, rows = arrays[0][0], range(1, len(arrays[0][1]) + 1)

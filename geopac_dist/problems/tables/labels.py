@@ -9,6 +9,7 @@ from geopac_dist.errors import InputError
 from geopac_dist.geometry.arrays import Bools
 from geopac_dist.problems.tables.columns import Cell, Column, key, quote, tidy
 from geopac_dist.problems.tables.numbers import number
+from geopac_dist.problems.tables.options import giving, option
 
 _MISSING = {"", "?", "na", "n/a", "<na>", "nan", "null"}
 _ERRORS = {"#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
@@ -41,22 +42,24 @@ def read_labels(
     if len(counts) == 1:
         raise InputError(
             f"Column {quote(column.name)} holds only the class {quote(names[classes[0]])}. Add"
-            " rows of a second class, or choose another --label."
+            f" rows of a second class, or choose another {option('label')}."
         )
     if one_vs_rest and positive is None:
-        raise InputError(f"--one-vs-rest needs --positive, with one of {listed}.")
+        raise InputError(
+            f"{option('one_vs_rest')} needs {option('positive')}, with one of {listed}."
+        )
     if len(counts) > 2 and not one_vs_rest:
         rarest = counts.most_common()[-1][0]
         raise InputError(
             f"{column.where(classes.index(rarest))}: {quote(names[rarest])} is one of"
             f" {len(counts):,} classes, and there must be two. They are, with their rows: {listed}."
-            " Correct the labels, or pass --positive CLASS --one-vs-rest."
+            f" Correct the labels, or {giving(positive='CLASS', one_vs_rest=True)}."
         )
     chosen = _greater(*counts) if positive is None else key(class_name(positive))
     if chosen not in names:
         raise InputError(
-            f"Column {quote(column.name)} has no class {quote(chosen)}. Give --positive one of"
-            f" {listed}."
+            f"Column {quote(column.name)} has no class {quote(chosen)}. Give"
+            f" {option('positive')} one of {listed}."
         )
     name, others = names.pop(chosen), list(names.values())
     negative = others[0] if len(others) == 1 else f"not {name}"

@@ -13,6 +13,7 @@ from geopac_dist.errors import InputError
 from geopac_dist.problems.tables import limits
 from geopac_dist.problems.tables.columns import Cell, Column, Sheet, key, quote, tidy
 from geopac_dist.problems.tables.numbers import is_number
+from geopac_dist.problems.tables.options import giving, option
 
 #: The rows that are not empty, by their numbers from 1.
 Rows: TypeAlias = dict[int, Sequence[Cell]]
@@ -40,7 +41,9 @@ def lay_out(
     if header is None:
         header = _find_header(dict(itertools.islice(rows.items(), _SAMPLE_ROWS)), names)
     elif header and header not in rows:
-        raise InputError(f"Row {header} is empty, so it is not the header. Correct --header.")
+        raise InputError(
+            f"Row {header} is empty, so it is not the header. Correct {option('header')}."
+        )
     data = {number: cells for number, cells in rows.items() if number > header}
     if not data:
         raise InputError(f"It has no rows below the header in row {header}. Save it with its data.")
@@ -87,12 +90,12 @@ def _find_header(sample: Rows, names: Collection[str]) -> int:
         if number < header and 2 * numbers_in(number) > len(numeric):
             raise InputError(
                 f"Row {number} looks like data, but is above the header in row {header}. Move or"
-                f" delete it, or pass --header {header} to leave it out."
+                f" delete it, or {giving(header=header)} to leave it out."
             )
     if not header and top and _counts_columns(sample[top[0]]):
         raise InputError(
-            f"Row {top[0]} may be data, or may number the columns. Pass --header {top[0]} if it"
-            " is the header, and --header 0 if there is none."
+            f"Row {top[0]} may be data, or may number the columns. If it is the header,"
+            f" {giving(header=top[0])}. If there is none, {giving(header=0)}."
         )
     return header
 

@@ -11,6 +11,7 @@ from geopac_dist.errors import InputError
 from geopac_dist.geometry.arrays import Floats
 from geopac_dist.geometry.cloud import LARGEST
 from geopac_dist.problems.tables.columns import Cell, Column, quote
+from geopac_dist.problems.tables.options import giving, option
 
 _MARKS = {".": "point", ",": "comma"}
 _OTHER = {".": ",", ",": "."}
@@ -54,8 +55,8 @@ def read_numbers(
 ) -> tuple[Floats, list[str]]:
     """The matrix of these columns, and any notes for the user."""
     if decimal is not None and decimal not in _MARKS:
-        raise InputError(f"--decimal must be '.' or ',', not {decimal!r}.")
-    mark, reason = (decimal, "--decimal") if decimal else _decimal_mark(columns, delimiter)
+        raise InputError(f"{option('decimal')} must be '.' or ',', not {decimal!r}.")
+    mark, reason = (decimal, option("decimal")) if decimal else _decimal_mark(columns, delimiter)
     X = np.empty((len(columns[0].cells), len(columns)))
     for j, column in enumerate(columns):
         X[:, j] = _values(column.cells, mark)
@@ -96,7 +97,7 @@ def _decimal_mark(columns: Sequence[Column], delimiter: str | None) -> tuple[str
         # 1.234 is a decimal, unless the delimiter or a neighbour such as 987 suggests thousands.
         mixed = delimiter != "," and any("." not in str(other) for other in column.cells)
         if "," in cell or delimiter == ";" or mixed:
-            readings = (f"{number(cell, mark):g} (pass --decimal '{mark}')" for mark in _MARKS)
+            readings = (f"{number(cell, mark):g} ({giving(decimal=mark)})" for mark in _MARKS)
             raise InputError(f"{column.where(i)}: {quote(cell)} may be {' or '.join(readings)}.")
     return ".", "the other cells"
 
@@ -124,6 +125,6 @@ def _complaint(column: Column, i: int, values: Floats, mark: str, reason: str) -
     if np.isnan(values).all():
         return (
             f"{where}: {fault}, and the column holds no number. Write it as plain numbers, or fit"
-            " without it by --ignore or --features."
+            f" without it by {option('ignore')} or {option('features')}."
         )
     return f"{where}: {fault}. Write a number there, or delete the row."

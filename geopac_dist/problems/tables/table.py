@@ -15,6 +15,8 @@ from geopac_dist.problems.tables.columns import Column, Sheet, quote
 from geopac_dist.problems.tables.files import read_sheet
 from geopac_dist.problems.tables.labels import read_labels
 from geopac_dist.problems.tables.numbers import read_numbers
+from geopac_dist.problems.tables.options import option
+from geopac_dist.problems.tables.shipped import shipped_sheet
 from geopac_dist.problems.text import printable
 
 
@@ -48,7 +50,7 @@ class Points(NamedTuple):
 
 
 def read_table(
-    path: Path,
+    path: Path | str,
     label: str,
     *,
     features: Sequence[str] = (),
@@ -61,6 +63,8 @@ def read_table(
 
     Parameters
     ----------
+    path : Path or str
+        Text is the name of a table that scikit-learn ships, such as "sklearn/iris".
     label : str
         The column of classes. A column is given by its name, or else by its number from 1.
     features, ignore : sequence of str
@@ -72,7 +76,10 @@ def read_table(
     """
     how = reading or Reading()
     with _about(path):
-        sheet = read_sheet(path, [label, *features, *ignore], how.header, how.sheet)
+        if isinstance(path, str):
+            sheet = shipped_sheet(path)
+        else:
+            sheet = read_sheet(path, [label, *features, *ignore], how.header, how.sheet)
         labels = sheet.find(label, or_number=True)
         columns = _features(sheet, labels, features, ignore)
         X, notes = read_numbers(columns, how.decimal, sheet.delimiter)
@@ -93,7 +100,7 @@ def read_points(path: Path, features: Sequence[str], reading: Reading | None = N
 
 
 @contextmanager
-def _about(path: Path) -> Iterator[None]:
+def _about(path: Path | str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
@@ -105,7 +112,9 @@ def _features(
 ) -> list[Column]:
     chosen = [sheet.find(name, or_number=True) for name in features]
     if any(column is labels for column in chosen):
-        raise InputError(f"Column {quote(labels.name)} is the label. Take it out of --features.")
+        raise InputError(
+            f"Column {quote(labels.name)} is the label. Take it out of {option('features')}."
+        )
     unwanted = {labels.place, *(sheet.find(name, or_number=True).place for name in ignore)}
     columns = [column for column in chosen or sheet.columns if column.place not in unwanted]
     if not columns:

@@ -1,0 +1,86 @@
+"""Getting a run's supplies to each worker once.
+
+The scheduler keeps them while the run lasts, and a worker asks when a batch first needs them. So
+the driver waits for no worker, and one that joins late or restarts needs nothing special.
+"""
+
+import contextlib
+import hashlib
+import threading
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cloudpickle
+from distributed import Client, Worker
+from distributed.utils import sync
+
+from geopac_dist.errors import InputError
+
+#: The bytes of the estimator objects in one spec.
+MOST_BYTES = 5 * 10**8
+
+_SHELF = "geopac-supplies"
+_STOP_SECONDS = 2.0
+
+# Runs that share a worker each need theirs.
+_MOST_KEPT = 4
+
+_kept: dict[str, bytes] = {}
+_lock = threading.Lock()
+
+
+class Parcel(NamedTuple):
+    """Pickled `Supplies`. Only a worker's child process opens them."""
+
+    digest: str
+    data: bytes
+
+
+def pack(supplies: object) -> Parcel | None:
+    """The parcel, unless there is nothing to send."""
+    if not supplies:
+        return None
+    try:
+        data = cloudpickle.dumps(supplies)
+    except Exception as error:  # Pickling runs the user's code.
+        raise InputError(
+            f"An estimator cannot be sent to the workers ({type(error).__name__}: {error}). Open"
+            " files, locks and connections inside its fit, and keep none in it or in a global."
+        ) from error
+    if len(data) > MOST_BYTES:
+        raise InputError(
+            f"The spec's estimators and table take {len(data):,} bytes, with the globals that their"
+            f" code uses; the limit is {MOST_BYTES:,}. Let a learner load large data in its fit."
+        )
+    return Parcel(hashlib.sha256(data).hexdigest(), data)
+
+
+@contextlib.contextmanager
+def on_offer(client: Client, run: str, parcel: Parcel | None) -> Iterator[None]:
+    """Within it, workers can `fetch` a run's parcel."""
+    if parcel is None:
+        yield
+        return
+    try:
+        client.set_metadata([_SHELF, run], parcel.data)
+        yield
+    finally:
+        if client.status == "running" and client.scheduler is not None:
+            with contextlib.suppress(OSError):  # The scheduler may be gone.
+                clear = client.scheduler.set_metadata
+                client.sync(clear, keys=[_SHELF, run], value=None, callback_timeout=_STOP_SECONDS)
+
+
+def fetch(worker: Worker, run: str, digest: str) -> Parcel | None:
+    """A run's parcel, on a worker. None if that run is over."""
+    with _lock:
+        data = _kept.pop(digest, None)
+        if data is None:
+            ask = worker.scheduler.get_metadata
+            data = sync(worker.loop, ask, keys=[_SHELF, run], default=None)
+        if data is None:
+            return None
+        _kept[digest] = data = bytes(data)
+        for old in list(_kept)[:-_MOST_KEPT]:
+            del _kept[old]
+    return Parcel(digest, data)

@@ -1,0 +1,76 @@
+"""Users' own targets and distributions, whose answers are checked before they are used."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from geopac_dist.errors import NotApplicableError
+from geopac_dist.geometry.arrays import Bools, Floats
+from geopac_dist.problems.base import Concept, Distribution, Target
+from geopac_dist.problems.shapes import Polyhedral
+
+
+class OwnTarget(Target):
+    """A class with `draw(rng, s, points)`."""
+
+    #: Gives an instance. So a report can ask whether the target is fixed, and import nothing.
+    make: Callable[[], Any]
+
+    def draw(self, rng: np.random.Generator, s: int, points: Floats) -> Concept:
+        """See `Target.draw`."""
+        label = self.make().draw(rng, s, points.copy())
+        if not callable(label):
+            raise ValueError(f"draw must return a function of points, not {type(label).__name__}.")
+        d = points.shape[1]
+        planes = np.array(getattr(label, "planes", np.zeros((0, d + 1))), float)
+        if planes.shape[1:] != (d + 1,):
+            raise ValueError(f"planes must be rows (w, b) of d + 1 = {d + 1} numbers.")
+        return OwnConcept(label, planes)
+
+    def hard_case(
+        self, rng: np.random.Generator, d: int, s: int, size: int | None
+    ) -> tuple[Floats, Concept]:
+        """There is none."""
+        raise NotApplicableError("`hard` knows no points that a target of your own shatters.")
+
+
+@dataclass(frozen=True, eq=False)
+class OwnConcept(Polyhedral):
+    """What a user's `draw` returned, as `label`."""
+
+    label: Callable[[Floats], Any]
+    planes: Floats
+
+    def __call__(self, X: Floats) -> Bools:
+        """Whether each point is positive."""
+        labels = np.asarray(self.label(np.array(X, float)))
+        positive = labels == 1
+        if labels.shape != (len(X),) or not (positive | (labels == 0)).all():
+            raise ValueError("A target must give one label, true or false, for each row of X.")
+        return np.asarray(positive)
+
+    def approach(self, X: Floats, squeeze: float) -> Floats:
+        """See `Concept.approach`."""
+        if len(X) and not len(self.planes):
+            raise NotApplicableError(
+                "`boundary` and `malicious` move points towards the target's planes. Give what its"
+                " draw returns the attribute `planes`."
+            )
+        return super().approach(X, squeeze)
+
+
+class OwnDistribution(Distribution):
+    """A class with `sample(rng, n, d)`."""
+
+    make: Callable[[], Any]
+
+    def sample(self, rng: np.random.Generator, n: int, d: int) -> Floats:
+        """See `Distribution.sample`."""
+        points = np.array(self.make().sample(rng, n, d), float, order="C")
+        if points.shape != (n, d):
+            raise ValueError(f"sample must return the shape (n, d) = {n, d}, not {points.shape}.")
+        if not np.isfinite(points).all():
+            raise ValueError("sample must return finite numbers.")
+        return points

@@ -1,0 +1,41 @@
+"""The reader's options as its messages name them: a command's flags, or a spec's keys."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_in_spec = ContextVar("in_spec", default=False)
+
+
+@contextmanager
+def as_spec_keys() -> Iterator[None]:
+    """Within it, messages name the keys of `[problem]`."""
+    token = _in_spec.set(True)
+    try:
+        yield
+    finally:
+        _in_spec.reset(token)
+
+
+def option(name: str) -> str:
+    """An option's name."""
+    return f"problem.{name}" if _in_spec.get() else f"--{name.replace('_', '-')}"
+
+
+def giving(**values: str | int) -> str:
+    """The words for giving some options these values. Text in capitals stands for a value.
+
+    >>> giving(positive="CLASS", one_vs_rest=True), giving(decimal=",")
+    ('pass --positive CLASS --one-vs-rest', "pass --decimal ','")
+    >>> with as_spec_keys():
+    ...     print(giving(positive="CLASS", one_vs_rest=True))
+    set problem.positive = "CLASS" and problem.one_vs_rest = true
+    """
+    if _in_spec.get():
+        return "set " + " and ".join(f"{option(k)} = {json.dumps(v)}" for k, v in values.items())
+    words = ["pass"]
+    for name, value in values.items():
+        text = str(value) if str(value).isalnum() else repr(value)
+        words += [option(name)] if value is True else [option(name), text]
+    return " ".join(words)

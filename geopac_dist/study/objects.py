@@ -1,0 +1,144 @@
+"""Estimators that a spec holds as Python objects. An archive gets only their description."""
+
+import copy
+import hashlib
+import inspect
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from geopac_dist.errors import InputError, suggestion
+from geopac_dist.learners.registry import LEARNERS
+from geopac_dist.study.definitions import OBJECT, Definition
+from geopac_dist.study.fingerprints import Fingerprint
+from geopac_dist.study.sources import check_unedited, source_digest
+from geopac_dist.study.values import plain
+
+_DEEPEST = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Prototype:
+    """An unfitted estimator, of which each trial gets a copy."""
+
+    estimator: Any
+    digest: str  #: Of its state, and of the code that travels with it.
+    modules: tuple[str, ...]  #: Those of the code that workers import, and that counts.
+
+    @classmethod
+    def of(cls, given: Any, params: Mapping[str, Any], from_trial: list[str]) -> "Prototype":
+        """A copy of an estimator with these parameters set, or an instance of a class."""
+        if not (hasattr(given, "fit") and hasattr(given, "predict")):
+            raise InputError("`use` must be a name, or a classifier with fit and predict.")
+        try:
+            estimator = _unfitted(given(**params) if inspect.isclass(given) else given)
+            settings = {} if inspect.isclass(given) else params
+            known = _params(estimator, deep=True)
+            for key in {*settings, *from_trial} - known.keys():
+                raise InputError(f"it has no parameter {key!r}. {suggestion(key, known)}")
+            _set(estimator, settings)
+            fingerprint = Fingerprint(estimator)
+        except InputError:
+            raise
+        except Exception as error:  # Copying runs the user's code.
+            raise InputError(f"it cannot be copied: {type(error).__name__}: {error}") from error
+        check_unedited(fingerprint.modules)
+        return cls(estimator, fingerprint.digest, tuple(sorted(fingerprint.modules)))
+
+    def definition(self, from_trial: list[str]) -> Definition:
+        """Its class's name, and the parameters that are not at their defaults."""
+        described = _describe(self.estimator, 0)
+        return Definition(OBJECT + described["class"], described["params"], (*sorted(from_trial),))
+
+    def version(self) -> str:
+        """Its version with the modules as this process has them."""
+        text = self.digest + source_digest(self.modules)
+        return f"object-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
+
+    def make(self, params: Mapping[str, Any], random_state: int) -> Any:
+        """One trial's learner. Each `random_state` that is None, however deep, is seeded."""
+        estimator = copy.deepcopy(self.estimator)
+        _set(estimator, dict.fromkeys(self._unseeded, random_state) | dict(params))
+        return estimator
+
+    @cached_property
+    def _unseeded(self) -> list[str]:
+        params = _params(self.estimator, deep=True)
+        return [k for k in params if k.rpartition("__")[2] == "random_state" and params[k] is None]
+
+
+def as_built_in(given: Any) -> tuple[str, dict[str, Any]] | None:
+    """The name and the parameters of an object from `make_learner`, if a spec could give them."""
+    if not type(given).__module__.startswith("geopac_dist."):
+        return None
+    for name, cls in LEARNERS.items():
+        if type(given) is cls:
+            changed = _describe(given, 0)["params"]
+            try:
+                return name, plain({key: getattr(given, key) for key in changed}, whole=True)
+            except InputError:
+                break
+    return None
+
+
+def _unfitted(estimator: Any) -> Any:
+    if hasattr(estimator, "get_params"):
+        return clone(estimator)
+    estimator = copy.deepcopy(estimator)
+    for name in [name for name in vars(estimator) if name.endswith("_")]:
+        delattr(estimator, name)
+    return estimator
+
+
+def _params(value: Any, *, deep: bool) -> dict[str, Any]:
+    return dict(value.get_params(deep=deep) if hasattr(value, "get_params") else vars(value))
+
+
+def _set(estimator: Any, params: Mapping[str, Any]) -> None:
+    if hasattr(estimator, "set_params"):
+        estimator.set_params(**params)
+    else:
+        vars(estimator).update(params)
+
+
+def _describe(value: Any, depth: int) -> Any:
+    """A parameter as JSON. What this leaves out, such as a function's code, is in the version."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if value is None or type(value) in (bool, int, str):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else {"float": repr(value)}
+    if depth > _DEEPEST:
+        return {"class": type(value).__name__}
+    if isinstance(value, list | tuple):
+        return [_describe(item, depth + 1) for item in value]
+    if isinstance(value, Mapping):
+        plain_keys = all(isinstance(key, str | int | float | np.generic) for key in value)
+        if plain_keys:
+            return {str(key): _describe(item, depth + 1) for key, item in value.items()}
+    if callable(value) and hasattr(value, "__name__"):
+        return {"code": value.__name__}
+    if isinstance(value, np.ndarray):
+        return {"array": Fingerprint(value).digest[:12]}
+    if depth and not (hasattr(value, "get_params") or hasattr(value, "fit")):
+        return {"class": type(value).__name__}
+    defaults = {name: item.default for name, item in _signature(type(value)).items()}
+    params = {key: _describe(item, depth + 1) for key, item in _params(value, deep=False).items()}
+    kept = {
+        key: item
+        for key, item in sorted(params.items())
+        if key not in defaults or repr(item) != repr(_describe(defaults[key], depth + 1))
+    }
+    return {"class": type(value).__name__, "params": kept}
+
+
+def _signature(cls: type) -> Mapping[str, inspect.Parameter]:
+    try:
+        return inspect.signature(cls).parameters
+    except ValueError:  # A compiled class may have none.
+        return {}
