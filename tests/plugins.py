@@ -1,4 +1,4 @@
-"""Learners as users might write them, good and bad. Workers import this module too."""
+"""Plug-ins as users might write them, good and bad. Workers import this module too."""
 
 import ctypes
 import os
@@ -95,3 +95,44 @@ class Faulty(Constant):
 
     def _babble(self):
         self.label = 7
+
+
+class Slab:
+    """Positive where the first coordinate is over a random share of the mass."""
+
+    def __init__(self, flat=False):
+        self.flat = flat
+
+    def draw(self, rng, s, points):
+        level = np.quantile(points[:, 0], rng.uniform(0.3, 0.7))
+
+        def label(X):
+            return X[:, 0] > level
+
+        if self.flat:
+            label.planes = [[1, *[0] * (points.shape[1] - 1), level]]
+        return label
+
+
+class Shifted:
+    def __init__(self, shift=0):
+        self.shift = shift
+
+    def sample(self, rng, n, d):
+        return self.shift + rng.random((n, d))
+
+
+def positives(trial):
+    return trial.y.sum()
+
+
+def held_out_error(trial):
+    return np.mean(trial.learner.predict(trial.X_test) != trial.y_test)
+
+
+def planes(trial):
+    return len(trial.learner.hyperplanes_)
+
+
+def crash(trial):
+    os._exit(3)

@@ -5,10 +5,12 @@ the driver waits for no worker, and one that joins late or restarts needs nothin
 """
 
 import contextlib
+import functools
 import hashlib
+import io
 import threading
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import cloudpickle
 from distributed import Client, Worker
@@ -36,18 +38,33 @@ class Parcel(NamedTuple):
     data: bytes
 
 
+class _Pickler(cloudpickle.Pickler):
+    """It also takes a notebook's functions and properties that `functools` caches."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, functools.cached_property):
+            return functools.cached_property, (value.func,), {"attrname": value.attrname}
+        if isinstance(value, functools._lru_cache_wrapper) and value.__module__ == "__main__":
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        return super().reducer_override(value)
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
+
+
 def pack(supplies: object) -> Parcel | None:
     """The parcel, unless there is nothing to send."""
     if not supplies:
         return None
     try:
-        data = cloudpickle.dumps(supplies)
+        _Pickler(file := io.BytesIO()).dump(supplies)
     except Exception as error:  # Pickling runs the user's code.
         raise InputError(
             f"An estimator cannot be sent to the workers ({type(error).__name__}: {error}). Open"
             " files, locks and connections inside its fit, and keep none in it or in a global."
         ) from error
-    if len(data) > MOST_BYTES:
+    if len(data := file.getvalue()) > MOST_BYTES:
         raise InputError(
             f"The spec's estimators and table take {len(data):,} bytes, with the globals that their"
             f" code uses; the limit is {MOST_BYTES:,}. Let a learner load large data in its fit."

@@ -6,14 +6,13 @@ import importlib
 import importlib.metadata
 import re
 import sys
-from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from geopac_dist.errors import InputError
 
-#: The group of entry points for each kind of plug-in.
-GROUPS = {kind: f"geopac_dist.{kind}s" for kind in ("learner", "target", "distribution")}
+_GROUPS = {f"geopac_dist.{kind}s": kind for kind in ("learner", "target", "distribution")}
 
 
 class Offer(NamedTuple):
@@ -39,24 +38,32 @@ def imported(name: str) -> Any:
         ) from error
 
 
-def offers(kind: str) -> dict[str, list[Offer]]:
+def offers(kind: str) -> Mapping[str, list[Offer]]:
     """The installed entry points of a kind, by their names in lower case. None is imported."""
-    found: dict[str, list[Offer]] = defaultdict(list)
-    if kind not in GROUPS:
-        return {}
+    stamps = []
+    for folder in sys.path:
+        with contextlib.suppress(OSError):
+            stamps.append((folder, Path(folder).stat().st_mtime_ns))
+    return _offers(tuple(stamps)).get(kind, {})
+
+
+@functools.lru_cache(maxsize=1)
+def _offers(stamps: object) -> dict[str, dict[str, list[Offer]]]:
+    """Cached until a folder of the path changes, as it does when a package is installed."""
+    found: dict[str, dict[str, list[Offer]]] = {kind: {} for kind in _GROUPS.values()}
     seen = set()
     for package in importlib.metadata.distributions():
         try:
-            points = package.entry_points.select(group=GROUPS[kind])
+            points = [point for point in package.entry_points if point.group in _GROUPS]
         except (TypeError, ValueError, OSError):  # One package's damaged list hides no other's.
             continue
         if not points or package.name in seen:  # As for imports, the first on the path counts.
             continue
         seen.add(package.name)
         for point in points:
-            use = "".join(point.value.partition("[")[0].split())
-            found[point.name.strip().casefold()].append(Offer(package.name, use))
-    return dict(sorted(found.items()))
+            offer = Offer(package.name, "".join(point.value.partition("[")[0].split()))
+            found[_GROUPS[point.group]].setdefault(point.name.casefold(), []).append(offer)
+    return {kind: dict(sorted(named.items())) for kind, named in found.items()}
 
 
 def offered(kind: str, name: str, rivals: list[Offer], built_in: Collection[str]) -> str:
