@@ -2,12 +2,15 @@
 
 import json
 import math
+import os
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from geopac_dist.errors import InputError
+from geopac_dist.errors import InputError, suggestion
+from geopac_dist.problems.tables import shipped
 from geopac_dist.service.refusals import past_limit
 from geopac_dist.service.settings import Limits, Settings
 from geopac_dist.study import spec as specs
@@ -16,6 +19,7 @@ from geopac_dist.study.plan import Plan, make_plan
 from geopac_dist.study.spec import Spec, Variant, read_spec
 
 _KINDS = ("learner", *PROBLEM_KINDS)
+_MOST_OFFERED = 50
 
 
 def parse(body: bytes, is_json: bool, name: str) -> dict[str, Any]:
@@ -37,6 +41,10 @@ def parse(body: bytes, is_json: bool, name: str) -> dict[str, Any]:
 def admit(keys: Mapping[str, Any], settings: Settings) -> Plan:
     """The plan of a spec that keeps to the limits, with a time and a memory limit for trials."""
     spec, limits = read_spec(keys), settings.limits
+    if spec.metrics:
+        raise InputError(
+            "metrics would import code, which this service never does. Remove the key."
+        )
     for key, text in _code_names(spec):
         if ":" in text:
             raise InputError(
@@ -49,8 +57,9 @@ def admit(keys: Mapping[str, Any], settings: Settings) -> Plan:
             " Remove the key."
         )
     _check_execution(spec, limits)
-    _check_axes(spec.grid.d, spec.grid.m or [], spec, limits)
-    plan = make_plan(spec)
+    _check_axes(spec.grid.d or [0], spec, limits)
+    plan = make_plan(_confined(spec, settings.data))
+    _check_axes(plan.extent.axes["d"], spec, limits)  # A table's is known only now.
     trials = plan.extent.n_trials * (spec.search.max_trials if spec.search else 1)
     if trials > limits.trials:
         what = "search.max_trials lets the search take" if spec.search else "The spec has"
@@ -93,9 +102,29 @@ def _check_execution(spec: Spec, limits: Limits) -> None:
             raise past_limit(f"{key} is {math.ceil(value or 0):,}", name, getattr(limits, name))
 
 
-def _check_axes(d: list[int], m: list[int], spec: Spec, limits: Limits) -> None:
+def _check_axes(d: Sequence[int], spec: Spec, limits: Limits) -> None:
     if max(d) > limits.d:
-        raise past_limit(f"grid.d reaches {max(d):,}", "d", limits.d)
-    key, most = ("search.m_max", spec.search.m_max) if spec.search else ("grid.m", max(m))
-    if most > limits.m:
-        raise past_limit(f"{key} reaches {most:,}", "m", limits.m)
+        raise past_limit(f"d reaches {max(d):,}", "d", limits.d)
+    key, m = ("search.m_max", [spec.search.m_max]) if spec.search else ("grid.m", spec.grid.m or [])
+    if max(m) > limits.m:
+        raise past_limit(f"{key} reaches {max(m):,}", "m", limits.m)
+
+
+def _confined(spec: Spec, folder: Path | None) -> Spec:
+    """The spec with its table's full path. A refusal tells nothing of what lies outside."""
+    name = spec.problem.data
+    if name is None or name.startswith(shipped.PREFIX):
+        return spec
+    if folder is None:
+        raise InputError(
+            "problem.data: this service offers no folder of tables. Ask its operator for --data."
+        )
+    path = Path(os.path.realpath(folder / name))
+    if not (path.is_relative_to(folder) and os.path.isfile(path)):  # noqa: PTH113  It never raises.
+        offered = [file.name for file in sorted(folder.glob("[!.]*")) if file.is_file()]
+        raise InputError(
+            f"problem.data: {name!r} is not a file in the folder that this service offers."
+            f" {suggestion(name, offered[:_MOST_OFFERED])}"
+        )
+    problem = spec.problem.model_copy(update={"data": str(path)})
+    return spec.model_copy(update={"problem": problem})
