@@ -100,7 +100,7 @@ def test_only_a_table_inside_the_folder_is_read(tmp_path, monkeypatch):
     settings = replace(SETTINGS, data=folder)
     assert admit(on_table("more/in.csv"), settings).extent.axes["d"] == [1]
     outside = "out.csv", "../out.csv", "../absent.csv", "../tables-2.csv", str(tmp_path / "out.csv")
-    for name in *outside, "link.csv", "loop", "loop/../../out.csv", "more", "x" * 5000:
+    for name in *outside, "link.csv", "loop", "loop/../link.csv", "more", "x" * 5000:
         with pytest.raises(InputError, match="not a file in the folder"):
             admit(on_table(name), settings)
     with pytest.raises(InputError, match="ships no such table"):
@@ -114,9 +114,9 @@ def test_only_a_table_inside_the_folder_is_read(tmp_path, monkeypatch):
         ("trials", "trails", 2),
         ("greedy", "greedo", 3),
         ("d = 2", "d = 9", 6),
-        ("s = 2", "s = 0", 7),
+        ("\ns = 2", "\ns = 0", 7),
         ("[8, 16]", "[8, 999]", 8),
-        ("s = 2", "", None),
+        ("\ns = 2", "", None),
     ],
 )
 def test_the_editor_finds_the_line_of_an_error(old, new, line):

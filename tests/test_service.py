@@ -37,6 +37,7 @@ def service(archive):
         assert service.end() == []
         assert service.process.returncode == 0
         assert TOKEN not in service.output()
+        print(service.output())
         assert "Traceback" not in service.output()
 
 
@@ -232,10 +233,10 @@ def test_the_line_of_python_opens_the_study(service, shown):
         (b"\xff\xfe", "toml", 422, "UTF-8"),
         ("trials = ", "toml", 422, "not valid TOML"),
         ("[" * 19_000, "json", 422, "not valid JSON"),
-        ('{"learners": ' + "[" * 900 + "]" * 900 + "}", "json", 422, "RecursionError"),
+        ('{"learners": ' + "[" * 900 + "]" * 900 + "}", "json", 422, "20 deep"),
         ("[]", "json", 422, "JSON object"),
         (json.dumps(spec(name="../out")), "json", 422, "folder's name"),
-        (json.dumps(spec(learners=["\ud800"])), "json", 422, "learners"),
+        (json.dumps(spec(learners=["\ud800"])), "json", 422, "no learner"),
         (json.dumps(spec(timeout=float("nan"))), "json", 422, "timeout"),
         (json.dumps(spec(learners=["os:system"])), "json", 422, "would import code"),
         (json.dumps(spec(trials=10**7)), "json", 422, "5,000,000 (--max-trials)"),
@@ -284,13 +285,14 @@ def test_submit_follows_a_run_and_says_what_is_wrong(service, geopac, tmp_path):
 @pytest.mark.slow
 def test_schemathesis_finds_no_fault(service, shown, tmp_path):
     known = {"path.name": shown["study"], "query.eps": "0.3", "query.delta": "0.5"}
-    # Half the phases would otherwise meet nothing but 404.
+    # Left to itself, it hardly ever gets past the refusals of `complexity`.
     pinned = "[parameters]\n" + "".join(f'"{key}" = "{value}"\n' for key, value in known.items())
-    for config in "", pinned:
+    for config, operations in ("", "."), (pinned, "complexity"):
         (tmp_path / "schemathesis.toml").write_text(config, encoding="utf-8")
         words = [
             *(Path(sys.executable).with_name("schemathesis"), "run", f"{service.url}/openapi.json"),
             *("--header", f"Authorization: Bearer {TOKEN}", "--seed", "1", "--max-examples", "25"),
+            *("--include-operation-id-regex", operations),
             # What makes a spec or a goal valid is more than a schema can say.
             *("--checks", "all", "--exclude-checks", "positive_data_acceptance,use_after_free"),
         ]
@@ -319,17 +321,23 @@ def test_a_browser_submits_a_study_and_sees_its_curve(service):
         page.get_by_label("Token").fill(TOKEN)
         page.get_by_role("button", name="Sign in").click()
         expect(page.locator("#verdict")).to_contain_text("in the study quickstart")
-        text = TOML.replace("tiny", "browsed").replace("trials = 2", "trials = 40")
+        text = TOML.replace("tiny", "browsed").replace("trials = 2", "trials = 20000")
+        text = text.replace("[8, 16]", "[100, 10000]")
         page.get_by_label("The spec").fill(text.replace("greedy", "greedo"))
         expect(page.locator("#verdict")).to_contain_text("Did you mean 'greedy'?")
         page.get_by_label("The spec").fill(text)
-        expect(page.locator("#verdict")).to_contain_text("80 trials")
+        expect(page.locator("#verdict")).to_contain_text("40,000 trials")
         page.get_by_role("button", name="Submit").click()
 
-        expect(page.locator("#progress")).to_contain_text("done 80 of 80")
         expect(curve := page.get_by_alt_text("The error against m")).to_be_visible()
         assert curve.evaluate("picture => picture.decode().then(() => picture.naturalWidth)") > 100
         assert "#1f77b4" in curve.evaluate("picture => atob(picture.src.split(',')[1])")  # A line.
+        # The progress moves on with no reload, and leaves the curve where it is.
+        for _ in range(2):
+            expect(done := page.locator("#progress strong")).not_to_have_text(done.inner_text())
+            assert curve.is_visible()
+        page.get_by_role("button", name="Cancel").click()
+        expect(page.locator("#progress")).to_contain_text("cancelled")
 
         page.get_by_role("link", name="Report and downloads").click()
         page.get_by_label("eps").fill("0.45")

@@ -1,5 +1,6 @@
 """From a submitted spec to a plan that is safe to run."""
 
+import contextlib
 import json
 import math
 import os
@@ -20,6 +21,7 @@ from geopac_dist.study.spec import Spec, Variant, read_spec
 
 _KINDS = ("learner", *PROBLEM_KINDS)
 _MOST_OFFERED = 50
+_DEEPEST = 20
 
 
 def parse(body: bytes, is_json: bool, name: str) -> dict[str, Any]:
@@ -35,6 +37,11 @@ def parse(body: bytes, is_json: bool, name: str) -> dict[str, Any]:
         ) from None
     if not isinstance(keys, dict):
         raise InputError("The spec must be a JSON object, with the keys of a spec file.")
+    level: list[Any] = [keys]
+    for _ in range(_DEEPEST):
+        level = [item for value in level for item in _items(value)]
+    if level:
+        raise InputError(f"The spec nests lists or tables over {_DEEPEST} deep, the limit.")
     return {"name": name, **keys}
 
 
@@ -85,12 +92,17 @@ def _code_names(spec: Spec) -> Iterator[tuple[str, str]]:
         yield from ((key, text) for text in _texts([table.use, table.model_extra, table.sweep]))
 
 
+def _items(value: Any) -> list[Any]:
+    return (
+        [*value.values()] if isinstance(value, dict) else value if isinstance(value, list) else []
+    )
+
+
 def _texts(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif isinstance(value, Mapping | list):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _texts(item)
+    for item in _items(value):
+        yield from _texts(item)
 
 
 def _check_execution(spec: Spec, limits: Limits) -> None:
@@ -119,12 +131,13 @@ def _confined(spec: Spec, folder: Path | None) -> Spec:
         raise InputError(
             "problem.data: this service offers no folder of tables. Ask its operator for --data."
         )
-    path = Path(os.path.realpath(folder / name))
-    if not (path.is_relative_to(folder) and os.path.isfile(path)):  # noqa: PTH113  It never raises.
-        offered = [file.name for file in sorted(folder.glob("[!.]*")) if file.is_file()]
-        raise InputError(
-            f"problem.data: {name!r} is not a file in the folder that this service offers."
-            f" {suggestion(name, offered[:_MOST_OFFERED])}"
-        )
-    problem = spec.problem.model_copy(update={"data": str(path)})
-    return spec.model_copy(update={"problem": problem})
+    with contextlib.suppress(OSError, ValueError):
+        path = Path(os.path.realpath(folder / name, strict=True))
+        if path.is_relative_to(folder) and path.is_file():
+            problem = spec.problem.model_copy(update={"data": str(path)})
+            return spec.model_copy(update={"problem": problem})
+    offered = [file.name for file in sorted(folder.glob("[!.]*")) if file.is_file()]
+    raise InputError(
+        f"problem.data: {name!r} is not a file in the folder that this service offers."
+        f" {suggestion(name, offered[:_MOST_OFFERED])}"
+    )

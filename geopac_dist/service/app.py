@@ -1,5 +1,6 @@
 """Putting the service together, and serving it."""
 
+import asyncio
 import contextlib
 import http
 import socket
@@ -10,6 +11,8 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from geopac_dist._version import __version__
 from geopac_dist.archive.studies import study_to_write
@@ -24,6 +27,7 @@ from geopac_dist.service.settings import Settings
 from geopac_dist.study.durations import check_fits
 
 _CLOSING_SECONDS = 2
+_ROUTERS = api.health, api.router, pages.router
 
 
 def serve(
@@ -70,12 +74,27 @@ def make_app(service: Service, token: str) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service, app.state.keys = service, Keys(token, service.settings)
-    for router in api.health, api.router, pages.router:
+    for router in _ROUTERS:
         app.include_router(router)
     for kind in RefusalError, InputError, HTTPException, RequestValidationError, ClientDisconnect:
         app.add_exception_handler(kind, _refuse)
+    app.add_middleware(_answering_to_the_end)
     app.add_middleware(Gate, app.state.keys, _refuse)
     return app
+
+
+def _answering_to_the_end(app: ASGIApp) -> ASGIApp:
+    """A request that is cut short because the server stops is told so."""
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await app(scope, receive, send)
+        except asyncio.CancelledError:
+            refusal = RefusalError(503, "The service is stopping. Try again when it is back.")
+            with contextlib.suppress(RuntimeError):  # Its answer may have begun.
+                await _refuse(Request(scope), refusal)(scope, receive, send)
+
+    return answer
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -96,6 +115,8 @@ def _refuse(request: Request, error: Exception) -> Response:
         status = error.status
     elif isinstance(error, HTTPException):
         status, message, headers = error.status_code, f"{error.detail}.", dict(error.headers or {})
+        if status == 405:  # The router names the methods of only one route.
+            headers["Allow"] = ", ".join(_methods(request))
     elif isinstance(error, RequestValidationError):
         message = " ".join(f"{problem['loc'][1]}: {problem['msg']}." for problem in error.errors())
     headers |= {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "10"}}.get(status, {})
@@ -111,3 +132,9 @@ def _refuse(request: Request, error: Exception) -> Response:
         response = render(request, "error.html", status, title=title, message=message)
     response.headers.update(headers)
     return response
+
+
+def _methods(request: Request) -> list[str]:
+    routes = [route for router in _ROUTERS for route in router.routes if isinstance(route, Route)]
+    path = request.scope["path"]
+    return [m for r in routes if r.path_regex.match(path) for m in r.methods or ()] or ["GET"]

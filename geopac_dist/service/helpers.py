@@ -7,12 +7,13 @@ import os
 import resource
 import sys
 import threading
+import traceback
 import warnings
 from collections.abc import Callable
 from multiprocessing import forkserver
 from multiprocessing.connection import wait
 from pathlib import Path
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 import psutil
 from pebble import ProcessExpired, ProcessPool
@@ -26,6 +27,8 @@ _T = TypeVar("_T")
 
 #: The jobs that one set of helpers holds at once.
 MOST_WAITING = 64
+
+_LEAST_MEMORY = 2 * 10**9
 
 _FORKS = sys.platform == "linux"  # Elsewhere, forking after native libraries have loaded is unsafe.
 
@@ -47,10 +50,10 @@ class Helpers:
     """A few processes for one kind of job. One that passes a limit is killed and replaced."""
 
     def __init__(self, work: str, processes: int, seconds: float, memory: int) -> None:
-        self._work, self._seconds, self._memory = work, seconds, memory
+        self._work, self._seconds, self._memory = work, seconds, max(memory, _LEAST_MEMORY)
         self._waiting = 0
         context = multiprocessing.get_context("forkserver" if _FORKS else "spawn")
-        self._pool = ProcessPool(processes, 0, _prepare, [memory], context)
+        self._pool = ProcessPool(processes, 0, _prepare, [self._memory], context)
         self._pool.schedule(os.getpid)  # They start with their first job.
 
     async def run(self, job: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
@@ -59,20 +62,35 @@ class Helpers:
             raise RefusalError(429, f"{MOST_WAITING} requests, the limit, are waiting. Try again.")
         self._waiting += 1
         try:
-            future = self._pool.schedule(job, list(args), kwargs, self._seconds)
-            return await asyncio.wrap_future(future)
+            future = self._pool.schedule(_call, [job, *args], kwargs, self._seconds)
+            return cast(_T, await asyncio.wrap_future(future))
         except TimeoutError:
-            limit = f"{self._seconds:g} s"
-        except (MemoryError, ProcessExpired):
-            limit = f"{self._memory:,} bytes (--max-memory)"
+            cause = f"passed its limit of {self._seconds:g} s"
+        except MemoryError:
+            cause = f"passed its limit of {self._memory:,} bytes (--max-memory)"
+        except ProcessExpired:
+            cause = "ended its process, perhaps for lack of memory"
         finally:
             self._waiting -= 1
-        raise InputError(f"{self._work} passed its limit of {limit}. Ask for a smaller part.")
+        raise InputError(f"{self._work} {cause}. Ask for a smaller part.")
 
     def close(self) -> None:
         """End the processes."""
         self._pool.stop()
         self._pool.join()
+
+
+def _call(job: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Only plain errors go back: one that the server could not unpickle would break the pool."""
+    try:
+        return job(*args, **kwargs)
+    except InputError as error:
+        failure: Exception = InputError(str(error))
+    except MemoryError:
+        failure = MemoryError()
+    except Exception:
+        failure = RuntimeError(traceback.format_exc())
+    raise failure
 
 
 def _prepare(memory: int) -> None:
@@ -82,7 +100,7 @@ def _prepare(memory: int) -> None:
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     one_native_thread().__enter__()
     with contextlib.suppress(ValueError, OSError, AttributeError):  # Only Linux enforces it.
-        most = psutil.Process().memory_info().data + max(memory, 2**31)
+        most = psutil.Process().memory_info().data + memory
         resource.setrlimit(resource.RLIMIT_DATA, (most, most))
 
 

@@ -17,8 +17,8 @@ async function load(url, options) {
   }
 }
 
-function swap(page) {
-  for (const part of page.querySelectorAll("[data-part]")) {
+function swap(page, region) {
+  for (const part of page.querySelectorAll(`header [data-part], #health, #${region} [data-part]`)) {
     const old = byId(part.id);
     if (old && !old.isEqualNode(part)) old.replaceWith(part);
   }
@@ -32,7 +32,7 @@ async function follow(region) {
     const { page, status } = await load(url);
     if (status === 401) return location.reload();
     if (status !== 200) continue;
-    swap(page);
+    swap(page, region.id);
     if (!page.getElementById(region.id).dataset.follow) return;
   }
 }
@@ -44,7 +44,9 @@ function checkWhileTyping(form) {
     const sent = text.value;
     const body = new URLSearchParams(new FormData(form));
     const { page } = await load(form.getAttribute("action"), { method: "POST", body });
-    if (page && sent === text.value) swap(page);
+    if (!page || sent !== text.value) return;
+    if (page.getElementById("verdict")) return swap(page, "editor");
+    byId("verdict").replaceChildren(page.querySelector(".error") ?? "Sign in again to check it.");
   }
   text.addEventListener("input", () => {
     clearTimeout(timer);
