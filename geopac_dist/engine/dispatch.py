@@ -4,19 +4,18 @@ import contextlib
 import functools
 import math
 import pickle
-import queue
 import time
 import uuid
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
-from typing import Any
 
 import numpy as np
 from distributed import Future, KilledWorker
 
 from geopac_dist.archive.segments import Origin, Row
-from geopac_dist.engine.cluster import check_connection, wait_for
+from geopac_dist.engine.cluster import check_connection, listen, wait_for
+from geopac_dist.engine.parcels import Parcel, on_offer
 from geopac_dist.engine.pools.base import Pool
 from geopac_dist.engine.progress import Report
 from geopac_dist.engine.roster import Roster
@@ -50,9 +49,10 @@ class Dispatcher:
         report: Report,
         *,
         spec: str,
+        parcel: Parcel | None = None,
         until: float = math.inf,
     ) -> None:
-        self._plan, self._agenda, self._spec = plan, agenda, spec
+        self._plan, self._agenda, self._spec, self._parcel = plan, agenda, spec, parcel
         self._recipe = functools.cache(plan.request.recipe)
         self._limits = functools.cache(plan.limits_for)
         self._pool, self._client = pool, pool.client
@@ -62,7 +62,8 @@ class Dispatcher:
         self._backlog = Backlog(np.zeros(0, np.bool_))
         self._to_shard: list[int] = []
         self._flying: dict[Future[Finished], dict[int, tuple[str, str, Trial]]] = {}
-        self._early: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        check_connection(pool.client)
+        self._early = listen(pool.client, TOPIC)
         self._losses: Counter[int] = Counter()
         self._unsaved: list[Row] = []
         self._saved = self._counted = -math.inf
@@ -71,9 +72,10 @@ class Dispatcher:
     def run(self) -> int:
         """Run them until the time is up, and count them. However it ends, those done are saved."""
         try:
-            check_connection(self._client)
-            self._client.subscribe_topic(TOPIC, lambda event: self._early.put(event[1]))
-            with contextlib.suppress(OutOfTimeError):
+            with (
+                contextlib.suppress(OutOfTimeError),
+                on_offer(self._client, self._id, self._parcel),
+            ):
                 self._loop()
         except Exception:
             check_connection(self._client)  # Without its scheduler, a client raises anything.
@@ -94,15 +96,17 @@ class Dispatcher:
         self._backlog, self._to_shard = self._agenda.begin(slots)
         while self._backlog or self._flying:
             slots = self._tend()
-            # With a second batch waiting for each slot, no worker waits for the driver.
-            while self._backlog and len(self._flying) < 2 * slots:
+            while self._pool.admits(self._backlog, len(self._flying), slots):
                 self._submit(self._backlog.take(slots))
-            self._collect(_WAIT_SECONDS, "FIRST_COMPLETED")
+            self._collect(self._pool.patience, "FIRST_COMPLETED")
         origin = Origin(self._spec, *whereabouts())
         for problem, learner, trial in self._trials(self._to_shard).values():
             self._flush()  # The driver's own share of the trial may be long.
             timeout = self._limits(problem, learner).timeout
-            outcome = run_sharded(trial, self._roster, self._tend, timeout, trace=self._plan.trace)
+            supplies, trace = self._plan.supplies, self._plan.trace
+            outcome = run_sharded(
+                trial, self._roster, self._tend, timeout, supplies=supplies, trace=trace
+            )
             self._unsaved.append(Row(problem, learner, trial, outcome, origin))
             self._done += 1
 
@@ -144,7 +148,8 @@ class Dispatcher:
         for place, (problem, learner, trial) in sent.items():
             limits = self._limits(problem, learner)
             jobs.append(Job(place, trial, limits.timeout, limits.memory, limits.threads or 1))
-        batch = Batch(self._id, jobs, code_version(), 2 * BATCH_SECONDS, self._plan.trace)
+        parcel = self._parcel.digest if self._parcel else None
+        batch = Batch(self._id, jobs, code_version(), 2 * BATCH_SECONDS, self._plan.trace, parcel)
         future = self._client.submit(run_batch, batch, key=f"trials-{uuid.uuid4().hex}")
         self._flying[future] = sent
 
