@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from specs import plan
+from specs import assert_same_results, plan, spec
 from trials import outcome
 
 import geopac_dist as gp
@@ -176,17 +176,29 @@ def test_an_edit_counts_in_any_file_that_a_plugin_imports(write, keys):
 
 
 @pytest.mark.slow
+def test_sharding_changes_nothing_for_a_problem_of_ones_own(client, tmp_path):
+    keys = {"problem": {"target": "plugins:Slab", "distribution": "plugins:Shifted"}}
+    keys |= {"learners": "sq", "learner": {"sq": {"candidates": 16}}, "trials": 1}
+    whole, sharded = (
+        gp.run(spec({"m": 200}, shard=shard, **keys), tmp_path / str(shard), client=client)
+        for shard in (False, True)
+    )
+    assert_same_results(whole, sharded)
+    assert sharded.status.item() == Status.OK
+
+
+@pytest.mark.slow
 def test_a_lasting_worker_never_runs_the_code_from_before_an_edit(write, client, tmp_path):
     source = "from plugins import Constant\nclass A(Constant): ...\nclass B(Constant):\n"
     source += "    def fit(self, X, y):\n        self.n_rounds_ = {}\n"
     client.run(lambda: sys.path.append(str(tmp_path)))
-    spec = {"trials": 8, "grid": {"d": 1, "s": 1, "m": 5}}
+    keys = {"trials": 8, "grid": {"d": 1, "s": 1, "m": 5}}
     write("pair.py", source.format(1))
-    gp.run(spec | {"learners": "pair:A"}, tmp_path / "a", client=client)
+    gp.run(keys | {"learners": "pair:A"}, tmp_path / "a", client=client)
     write("pair.py", source.format(22))
     importlib.reload(sys.modules["pair"])
     assert (
-        gp.run(spec | {"learners": "pair:B"}, tmp_path / "b", client=client).n_rounds == 22
+        gp.run(keys | {"learners": "pair:B"}, tmp_path / "b", client=client).n_rounds == 22
     ).all()
 
 

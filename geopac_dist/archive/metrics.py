@@ -22,7 +22,8 @@ def with_metrics(
     `rows`, and `owners` says which. A value wins over a failure, then the newer version of the
     metric; then the first value written, or the last failure.
     """
-    rows = rows.drop(columns=[name for name in rows if name.startswith(PREFIXES)])
+    if stored := [name for name in rows if name.startswith(PREFIXES)]:
+        rows = rows.drop(columns=stored)
     if not catalogue.metrics:
         return rows
     written = journal["written"].astype("int64").to_numpy()[twins]

@@ -88,15 +88,15 @@ def on_offer(client: Client, run: str, parcel: Parcel | None) -> Iterator[None]:
                 client.sync(clear, keys=[_SHELF, run], value=None, callback_timeout=_STOP_SECONDS)
 
 
-def fetch(worker: Worker, run: str, digest: str) -> Parcel | None:
-    """A run's parcel, on a worker. None if that run is over."""
+def fetch(worker: Worker, run: str, digest: str) -> Parcel:
+    """A run's parcel, on a worker."""
     with _lock:
         data = _kept.pop(digest, None)
         if data is None:
             ask = worker.scheduler.get_metadata
             data = sync(worker.loop, ask, keys=[_SHELF, run], default=None)
         if data is None:
-            return None
+            raise OSError("the scheduler no longer holds the run's table and estimators")
         _kept[digest] = data = bytes(data)
         for old in list(_kept)[:-_MOST_KEPT]:
             del _kept[old]

@@ -75,8 +75,6 @@ class _Runner:
         batch, threads = self._batch, self._batch.jobs[0].threads
         jobs = [job for job in batch.jobs if job.threads == threads]
         parcel = fetch(self._worker, batch.run, batch.parcel) if batch.parcel else None
-        if batch.parcel and parcel is None:
-            return Finished({})
         for last_try in False, True:
             with borrow_child(threads, fresh=last_try) as child:
                 trials = [job.trial for job in jobs]

@@ -55,13 +55,14 @@ def _offers(stamps: object) -> dict[str, dict[str, list[Offer]]]:
     for package in importlib.metadata.distributions():
         try:
             points = [point for point in package.entry_points if point.group in _GROUPS]
-        except (TypeError, ValueError, OSError):  # One package's damaged list hides no other's.
+            name = str(package.name) if points else None
+        except (KeyError, TypeError, ValueError, OSError):  # One's damage hides no other package.
             continue
-        if not points or package.name in seen:  # As for imports, the first on the path counts.
+        if name is None or name in seen:  # As for imports, the first on the path counts.
             continue
-        seen.add(package.name)
+        seen.add(name)
         for point in points:
-            offer = Offer(package.name, "".join(point.value.partition("[")[0].split()))
+            offer = Offer(name, "".join(point.value.partition("[")[0].split()))
             found[_GROUPS[point.group]].setdefault(point.name.casefold(), []).append(offer)
     return {kind: dict(sorted(named.items())) for kind, named in found.items()}
 

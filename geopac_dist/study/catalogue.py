@@ -135,8 +135,8 @@ class Catalogue:
                 f"The archive already holds a different study named {self.name!r}:\n"
                 f"  its data were {table_words(self.table)}\n"
                 f"  and are now {table_words(request.table)}\n"
-                "A table is known by its features' values and its positive rows, in their order."
-                " Restore it and its keys in [problem], or give the study a new name."
+                "A table is known by its values, its positive class, and the order of its rows and"
+                " features. Restore it and its keys in [problem], or give the study a new name."
             )
         clashes = list(self._clashes(request))
         if clashes:

@@ -1,7 +1,7 @@
 """The study of a table: reading what `[problem] data` names, and the identity that it gives."""
 
+import os
 import warnings
-from pathlib import Path
 
 from geopac_dist.errors import InputError
 from geopac_dist.problems.rows import RowSource
@@ -21,9 +21,10 @@ def read_data(spec: Spec) -> Table | None:
     is_shipped = problem.data.startswith(shipped.PREFIX)
     if problem.label is None and not is_shipped:
         raise InputError("The key 'problem.label' is missing. Give it the column of classes.")
+    path = spec.folder / os.path.expanduser(problem.data)  # noqa: PTH111  Path's may raise.
     with as_spec_keys():
         table = read_table(
-            problem.data if is_shipped else spec.folder / Path(problem.data),
+            problem.data if is_shipped else path,
             shipped.LABEL if problem.label is None else problem.label,
             features=problem.features or (),
             ignore=problem.ignore,

@@ -82,6 +82,10 @@ class Trial(NamedTuple):
         """Names the points and coins. It leaves out the learner, m, eta and the noise model."""
         return digest({**self._problem(), "seed": self.recipe.seed, "trial": self.trial})
 
+    def order_key(self) -> str:
+        """Names an order of a table's rows, so that studies of other columns of it are paired."""
+        return digest({"seed": self.recipe.seed, "trial": self.trial})
+
     def random_state(self) -> int:
         """The seed for a learner that draws random numbers."""
         return int(digest({"data": self.data_key(), "stream": "learner"})[:7], 16)

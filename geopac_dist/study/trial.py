@@ -142,7 +142,7 @@ def _run(
                 f"The table has {rows:,} rows, so m must be under that to leave some to test on."
             )
         noise = build("noise", definitions["noise"], values)
-        source = RowSource(trial.data_key(), supplies.table, noise, trial.eta)
+        source = RowSource(trial.order_key(), supplies.table, noise, trial.eta)
         fitted = fit(learner, source, trial.m)
         X, positive = source.held_out(trial.m)
         n_test, vc_dim = float(len(X)), math.nan
