@@ -9,6 +9,7 @@ import numpy as np
 
 from geopac_dist.analysis.curves import Curve
 from geopac_dist.study.records import Status
+from geopac_dist.study.search import most_m
 from geopac_dist.theory.intervals import Tally, estimate, least_trials, limits, rises
 
 
@@ -39,8 +40,10 @@ class Answer(NamedTuple):
     n_skipped: int = 0
 
 
-def answer(curve: Curve, eps: float, delta: float, confidence: float, rivals: int = 1) -> Answer:
-    """m* for one curve. For `rivals`, see `limits`."""
+def answer(
+    curve: Curve, eps: float, delta: float, confidence: float, rivals: int, rows: int | None
+) -> Answer:
+    """m* for one curve, which may be of a table with so many rows. For `rivals`, see `limits`."""
     skipped = curve.count(Status.SKIPPED)
     if not curve.rungs:
         advice = "The learner does not apply here. `geopac status` says why."
@@ -55,6 +58,11 @@ def answer(curve: Curve, eps: float, delta: float, confidence: float, rivals: in
     monotone = not rises(tally, confidence)
     if not monotone:
         advice += " P(error > eps) rises with m in places, so it may rise again past the last m."
+    if rows is not None and (decisive := int(min(high, tally.m[-1]))) > most_m(eps, rows):
+        advice += (
+            f" At m = {decisive:,} only {rows - decisive:,} of the table's rows are held out, which"
+            f" is too few to tell an error of {eps:g} well. Use a larger eps, or a larger table."
+        )
     return Answer(
         guess if high < math.inf else math.inf,
         low,

@@ -74,7 +74,7 @@ def sample_complexity(
         raise InputError("The worst case is taken along `problem`. Keep that dimension.")
     rivals = ds.sizes["problem"] if worst_case else 1
     cells = map_curves(
-        ds, lambda curve: [answer(curve, *goal, confidence, rivals) for goal in goals]
+        ds, lambda curve: [answer(curve, *goal, confidence, rivals, goals.rows) for goal in goals]
     )
     blank: dict[str, Any] = Answer()._asdict()
     if worst_case:

@@ -14,6 +14,7 @@ from geopac_dist.analysis.curves import cell_sizes
 from geopac_dist.archive.grid import catalogue_of
 from geopac_dist.errors import InputError
 from geopac_dist.problems.error import ErrorMeter
+from geopac_dist.study.catalogue import Catalogue
 from geopac_dist.study.search import check_measurable
 
 Chances: TypeAlias = float | Sequence[float]
@@ -30,13 +31,16 @@ class Goals:
     delta: list[float]
     confidence: float
     single: tuple[str, ...]  #: Which of the two was given as one number, and not as a list.
+    rows: int | None  #: Those of the study's table, if it has one.
 
     @classmethod
     def of(cls, ds: xr.Dataset, eps: Chances, delta: Chances, confidence: float) -> "Goals":
         """Check the goals, and that this grid's errors are fine enough to judge them."""
         given = {"eps": eps, "delta": delta}
         single = tuple(name for name, value in given.items() if np.ndim(value) == 0)
-        goals = cls(_chances("eps", eps), _chances("delta", delta), confidence, single)
+        catalogue = catalogue_of(ds, "The Dataset") if "geopac" in ds.attrs else None
+        rows = catalogue.table["rows"] if catalogue and catalogue.table else None
+        goals = cls(_chances("eps", eps), _chances("delta", delta), confidence, single, rows)
         check_confidence(confidence)
         answers = math.prod(cell_sizes(ds).values()) * len(goals.eps) * len(goals.delta)
         if answers > MOST_ANSWERS:
@@ -44,7 +48,8 @@ class Goals:
                 f"The grid's cells, eps and delta make {answers:,} answers; the limit is"
                 f" {MOST_ANSWERS:,}. Select a part of the grid."
             )
-        _check_resolution(ds, min(goals.eps))
+        if rows is None:  # A table's error is exact for its held-out rows.
+            _check_resolution(ds, catalogue, min(goals.eps))
         return goals
 
     def __iter__(self) -> Iterator[tuple[float, float]]:
@@ -80,13 +85,13 @@ def _chances(name: str, given: Any) -> list[float]:
     return list(dict.fromkeys(map(float, values)))
 
 
-def _check_resolution(ds: xr.Dataset, eps: float) -> None:
+def _check_resolution(ds: xr.Dataset, catalogue: Catalogue | None, eps: float) -> None:
     """A grid that was made by hand has no `[test]`, and is judged by its own `n_test`."""
     if "n_test" not in ds:
         return
     sampled = ds["n_test"].where(np.isfinite(ds["n_test"]), 0)
-    if "geopac" in ds.attrs:
-        test = catalogue_of(ds, "The Dataset").meanings["test", "test"]
+    if catalogue:
+        test = catalogue.meanings["test", "test"]
         max_points = ErrorMeter(**test.definition.params).max_points
     else:
         max_points = int(sampled.max().values)

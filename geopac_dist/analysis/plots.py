@@ -168,6 +168,8 @@ def trial(ax: Axes, replayed: Replay) -> Axes:
     """
     if (d := replayed.X.shape[1]) != 2:
         raise InputError(f"Only a trial in the plane can be drawn, and this has d = {d}. Use d=2.")
+    if replayed.s == 0:
+        raise InputError("A table has no target to draw. Use `geopac fit` to draw its planes.")
     x, y, target, hypothesis = series.scene(replayed)
     shades = ListedColormap(["white", _INSIDE, _WRONG])
     ax.imshow(

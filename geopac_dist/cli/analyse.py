@@ -1,12 +1,12 @@
 """The commands that turn a study into answers. Each imports what it needs."""
 
 import json
-from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from geopac_dist.analysis.questions import numbers, slices
 from geopac_dist.cli.options import Archive, Json, Study
 from geopac_dist.errors import InputError
 
@@ -38,7 +38,7 @@ def complexity(
     as_json: Json = False,
 ) -> None:
     """Say how many examples each learner needs, with an interval."""
-    goals, kept = (_numbers("--eps", eps), _numbers("--delta", delta)), _slices(where)
+    goals, kept = (numbers("--eps", eps), numbers("--delta", delta)), slices("--where", where or [])
     from geopac_dist.analysis.complexity import sample_complexity
     from geopac_dist.analysis.curves import select
     from geopac_dist.analysis.listing import answers_json
@@ -73,7 +73,10 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Write a study's answers and plots as one HTML file, and print its path."""
-    goals, kept = (_numbers("--eps", eps or []), _numbers("--delta", delta or [])), _slices(where)
+    goals, kept = (
+        (numbers("--eps", eps or []), numbers("--delta", delta or [])),
+        slices("--where", where or []),
+    )
     if output.is_dir() or not output.parent.is_dir():
         raise InputError(f"Cannot write {output}. Give -o a file's name, in a folder that exists.")
     from geopac_dist.analysis.report import report as make_report
@@ -93,25 +96,6 @@ def report(
     except OSError as error:
         raise InputError(f"Cannot write {output}: {error.strerror}. Give -o another.") from None
     print(json.dumps({"report": str(output.absolute())}) if as_json else output.absolute())
-
-
-def _numbers(option: str, given: list[str]) -> list[float]:
-    try:
-        return [float(word) for text in given for word in text.split(",")]
-    except ValueError:
-        raise InputError(
-            f"{option} takes numbers, such as 0.1 or 0.1,0.05, not {' '.join(given)!r}."
-        ) from None
-
-
-def _slices(where: list[str] | None) -> dict[str, list[str]]:
-    kept = defaultdict(list)
-    for text in where or []:
-        name, equals, value = text.partition("=")
-        if not equals:
-            raise InputError(f"--where takes NAME=VALUE, such as d=2, not {text!r}.")
-        kept[name.strip()].append(value)
-    return dict(kept)
 
 
 def _print_answers(study: str, answers: "xr.Dataset") -> None:
