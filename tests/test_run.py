@@ -1,5 +1,7 @@
 """Whole runs, on real workers."""
 
+import asyncio
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -165,3 +167,14 @@ def test_a_wrong_cluster_writes_nothing(tmp_path, choice):
     with pytest.raises(ValueError, match=r"workers|client|address"):
         gp.run(spec(), tmp_path, **choice)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_request_for_results_that_was_cancelled_early_stops_no_run(client, tmp_path):
+    async def cancel_a_request():
+        """As a time-out does, if the client's loop is held up at just that moment."""
+        client._gather_keys = set()
+        client._gather_future = asyncio.ensure_future(client._gather_remote(False, None))
+        client._gather_future.cancel()
+
+    client.sync(cancel_a_request)
+    assert (gp.run(spec(), tmp_path, client=client).status == 1).all()

@@ -164,7 +164,7 @@ class Dispatcher:
                 self._keep(future, pickle.loads(pickled))
         for future in [future for future in self._flying if future.done()]:
             try:
-                self._keep(future, future.result(timeout=_STOP_SECONDS))
+                self._keep(future, self._result(future))
             except TimeoutError:  # Its worker has gone with the result. Dask runs it again.
                 continue
             except (KilledWorker, CancelledError, OSError) as error:  # No trial is to blame.
@@ -177,6 +177,18 @@ class Dispatcher:
                 ) from error
             self._backlog.give_back(self._flying.pop(future))
             future.release()
+
+    def _result(self, future: Future[Finished]) -> Finished:
+        try:
+            return future.result(timeout=_STOP_SECONDS)
+        except UnboundLocalError:
+            if future.status == "error":
+                raise
+        # Dask raises that if a time-out, on a busy machine, has cancelled a request before it began.
+        # Each later request of the client would join the cancelled one.
+        if (pending := self._client._gather_future) is not None and pending.cancelled():
+            self._client._gather_future = None
+        raise TimeoutError
 
     def _keep(self, future: Future[Finished], finished: Finished) -> None:
         sent, origin = self._flying[future], Origin(self._spec, *finished.whereabouts)

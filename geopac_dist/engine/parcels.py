@@ -93,10 +93,11 @@ def fetch(worker: Worker, run: str, digest: str) -> Parcel:
     with _lock:
         data = _kept.pop(digest, None)
         if data is None:
-            ask = worker.scheduler.get_metadata
-            data = sync(worker.loop, ask, keys=[_SHELF, run], default=None)
+            with contextlib.suppress(TimeoutError):  # The driver would take it for one of its own.
+                ask = worker.scheduler.get_metadata
+                data = sync(worker.loop, ask, keys=[_SHELF, run], default=None)
         if data is None:
-            raise OSError("the scheduler no longer holds the run's table and estimators")
+            raise OSError("the scheduler does not give the run's table and estimators")
         _kept[digest] = data = bytes(data)
         for old in list(_kept)[:-_MOST_KEPT]:
             del _kept[old]
