@@ -6,6 +6,7 @@ from collections import Counter
 from fractions import Fraction
 
 import numpy as np
+from scipy.special import xlogy
 
 
 def all_splits(points):
@@ -71,6 +72,27 @@ def pair_gains(splits, y, together, like_penalty=0, unlike_reward=1):
     i, j = np.nonzero(np.triu(together, 1))
     worth = np.where(y[i] != y[j], unlike_reward, -like_penalty)
     return (splits[:, i] != splits[:, j]) @ worth
+
+
+def entropy_gains(splits, y, cell):
+    """For each split, the nats by which it lowers the entropy of the labels given their cells."""
+
+    def entropy(members):
+        n, pos = members.sum(axis=-1), (members & y).sum(axis=-1)
+        return xlogy(n, n) - xlogy(pos, pos) - xlogy(n - pos, n - pos)
+
+    cells = (cell == name for name in np.unique(cell))
+    return sum(entropy(own) - entropy(own & splits) - entropy(own & ~splits) for own in cells)
+
+
+def planar_splits(X):
+    """Every split of some hundred points of the plane in general position, in floats."""
+    splits = []
+    for i, j in itertools.combinations(range(len(X)), 2):
+        left = np.tile((X - X[i]) @ ((X[j] - X[i])[::-1] * [1, -1]) > 0, (4, 1))
+        left[:, i], left[:, j] = [0, 0, 1, 1], [0, 1, 0, 1]
+        splits.append(left)
+    return np.concatenate(splits)
 
 
 def best_pair_gain_2d(X, y, cell):

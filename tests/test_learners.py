@@ -14,7 +14,7 @@ from geopac_dist.geometry.margin import widest_plane
 from geopac_dist.learners.reweighted import ReweightedCover
 from geopac_dist.learners.subdivision import Subdivision
 
-EXACT = ["greedy", "halfspace", "union"]
+EXACT = ["greedy", "halfspace", "refined", "union"]
 LISTING = ["parallel-cover", "reweighted"]
 NAMES = [*EXACT, *LISTING, "sq"]
 BASES = ["balls", "thresholds", "boxes"]
@@ -99,6 +99,7 @@ def test_a_point_with_both_labels_takes_its_majority(name):
     ("name", "params"),
     [
         ("reweighted", {"random_state": 0}),
+        ("refined", {}),
         ("union", {}),
         ("subdivision", {}),
         *(("greedy", {"base": base}) for base in BASES),
@@ -197,6 +198,8 @@ def test_a_fitted_learner_is_small_and_survives_pickling():
         ("greedy", {"work_limit": 0}, "work_limit must be"),
         ("greedy", {"work_limit": "fast"}, "work_limit must be"),
         ("sq", {"eta": 0.5}, "eta must be"),
+        ("refined", {"eta": -0.1}, "eta must be"),
+        ("refined", {"random_state": "one"}, "cannot be used to seed"),
         ("sq", {"candidates": 1}, "candidates must be"),
         ("parallel-cover", {"beta": 0.1}, "beta must be"),
         ("reweighted", {"random_state": "one"}, "cannot be used to seed"),

@@ -19,6 +19,7 @@ from geopac_dist.analysis.model import model_of, read_model
 from geopac_dist.cli import waiting
 from geopac_dist.cli.commands import app
 from geopac_dist.errors import InputError
+from geopac_dist.learners.trace import after_each_round
 from geopac_dist.problems.tables import Table
 
 FIXTURE = Path(__file__).parent / "fixtures" / "model-1.json"
@@ -48,7 +49,8 @@ def test_fit_then_predict_with_the_real_command(geopac, frame):
     fitted = geopac("fit", "t.csv", "--label", "kind", "-o", "m.json")
     assert fitted.returncode == 0, fitted.stderr
     assert re.search(r"Held-out error .*95% interval .* in 60 rows", fitted.stdout)
-    assert "Fitting" in fitted.stderr
+    assert "Fitting refined" in fitted.stderr
+    assert len(read_model(Path("m.json")).planes) == 2
     frame.drop(columns="depth").to_csv("less.csv", index=False)
     refused = geopac("predict", "m.json", "less.csv")
     assert (refused.returncode, refused.stdout) == (2, "")
@@ -78,7 +80,8 @@ def test_the_printed_plane_is_in_the_columns_units(frame):
 
 
 @pytest.mark.parametrize(
-    ("name", "m", "eta"), [("sq", 400, 0.1), ("greedy", 700, 0.5), ("parallel-cover", 30, 0)]
+    ("name", "m", "eta"),
+    [("refined", 400, 0.1), ("sq", 400, 0.1), ("greedy", 700, 0.5), ("parallel-cover", 30, 0)],
 )
 def test_a_model_predicts_as_its_learner_did(name, m, eta):
     X, y = parity(m, eta=eta)
@@ -193,9 +196,11 @@ def test_the_drawing_shades_each_side_for_its_class(frame):
 def test_a_long_step_keeps_reporting(monkeypatch, capsys):
     monkeypatch.setattr(waiting, "_LINE_SECONDS", 0.01)
     seen = ""
-    with waiting.waiting("Fitting"):
+    with waiting.waiting("Fitting") as count, after_each_round(count):
+        rounds = gp.make_learner("greedy").fit(*parity(100)).n_rounds_
+        line = f"Fitting, {rounds} rounds done: "
         for _ in range(3000):
-            if (seen := seen + capsys.readouterr().err).count("Fitting: ") >= 2:
+            if (seen := seen + capsys.readouterr().err).count(line) >= 2:
                 break
             time.sleep(0.01)
-    assert seen.count("Fitting: ") >= 2
+    assert seen.count(line) >= 2

@@ -28,6 +28,8 @@ FITS = [
     ("sq", {"eta": 0.2}, 8000, 2, 0.2),
     ("sq", {}, 3000, 2, 0.1),
     ("sq", {"candidates": 32}, 20_003, 2, 0.2),
+    ("refined", {}, 1000, 2, 0.15),
+    ("refined", {"eta": 0, "random_state": 1}, 400, 3, 0),
     ("parallel-cover", {"shortcut": False, "random_state": 1}, 60, 2, 0.1),
     ("parallel-cover", {}, 60, 2, 0),
 ]
@@ -197,6 +199,16 @@ def test_a_study_is_the_same_sharded_or_not_and_keeps_traces_on_request(client, 
         "cells",
         "seconds",
     }
+
+
+def test_a_study_of_refined_is_the_same_sharded_or_not(client, tmp_path):
+    keys = {"trials": 1, "learners": ["refined"], "grid": {"eta": 0.1, "m": 2000}}
+    whole, sharded = (
+        gp.run(spec(**keys, shard=shard), tmp_path / str(shard), client=client)
+        for shard in (False, True)
+    )
+    assert_same_results(whole, sharded)
+    assert (whole.n_shards.item(), sharded.n_shards.item()) == (1, 2)
 
 
 def test_a_sharded_trial_keeps_its_time_limit(client, tmp_path):

@@ -9,7 +9,7 @@ import typer
 from geopac_dist.cli.options import Json
 from geopac_dist.errors import InputError
 
-DEFAULT_LEARNER = "sq"
+DEFAULT_LEARNER = "refined"
 
 _PICTURES = (".png", ".svg", ".pdf")
 
@@ -77,6 +77,7 @@ def fit(
     from geopac_dist.cli.fit_report import headline, print_fit, summarise
     from geopac_dist.cli.waiting import waiting
     from geopac_dist.learners.base import HalfspaceClassifier
+    from geopac_dist.learners.trace import after_each_round
     from geopac_dist.problems.tables import Reading, read_table
 
     params = io.parameters(settings or [])
@@ -104,7 +105,8 @@ def fit(
             f"--plot needs two features, and there are {len(data.features)}. Choose two with"
             " --features A,B."
         )
-    with waiting(f"Fitting {learner}", hint="a first run compiles code" * compiled):
+    hint = "a first run compiles code" * compiled
+    with waiting(f"Fitting {learner}", hint) as count, after_each_round(count):
         evaluation = held.evaluate(classifier, data, holdout, seed)
     summary = summarise(data, learner, params, classifier, evaluation, seed)
     model = model_of(classifier, data, summary) if has_planes else None

@@ -3,7 +3,7 @@
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -15,10 +15,21 @@ _LINE_SECONDS = 5.0
 
 
 @contextmanager
-def waiting(step: str, hint: str = "") -> Iterator[None]:
-    """A spinner and a clock on a terminal. Elsewhere a line, and more as time passes."""
+def waiting(step: str, hint: str = "") -> Iterator[Callable[[], None]]:
+    """A spinner and a clock on a terminal. Elsewhere a line, and more as time passes.
+
+    It yields a function to call after each round of the step, if that has rounds.
+    """
     step, aside = printable(step), f" ({hint})" * bool(hint)
-    console = Console(stderr=True)
+    console, rounds = Console(stderr=True), 0
+
+    def state() -> str:
+        return f"{step}, {rounds:,} round{'s' * (rounds > 1)} done" if rounds else step
+
+    def count() -> None:
+        nonlocal rounds
+        rounds += 1
+
     if console.is_terminal:
         columns = (
             SpinnerColumn(),
@@ -26,21 +37,26 @@ def waiting(step: str, hint: str = "") -> Iterator[None]:
             TimeElapsedColumn(),
         )
         with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-            bar.add_task(step + aside, total=None)
-            yield
+            task = bar.add_task(step + aside, total=None)
+
+            def count_and_show() -> None:
+                count()
+                bar.update(task, description=state())
+
+            yield count_and_show
         return
 
     start, done = time.monotonic(), threading.Event()
 
     def tick() -> None:
         while not done.wait(max(_LINE_SECONDS, (time.monotonic() - start) / 4)):
-            print(f"{step}: {time.monotonic() - start:.0f} s", file=sys.stderr)
+            print(f"{state()}: {time.monotonic() - start:.0f} s", file=sys.stderr)
 
     print(step + aside, file=sys.stderr)
     clock = threading.Thread(target=tick, daemon=True)
     clock.start()
     try:
-        yield
+        yield count
     finally:
         done.set()
         clock.join()

@@ -14,7 +14,7 @@ from geopac_dist.geometry.arrays import Floats, Ints
 from geopac_dist.geometry.jit import array, inline, kernel, struct
 from geopac_dist.geometry.margin import SOLVER, Solver, copy_state, separate
 from geopac_dist.geometry.planes import dot
-from geopac_dist.geometry.scores import SCORE, Score, corner_gains
+from geopac_dist.geometry.scores import SCORER, Score, Scorer, corner_gains
 from geopac_dist.geometry.tree import NONE, WALK, Span, Visit, Walk
 
 
@@ -42,7 +42,7 @@ class AssignmentTree:
     ) -> None:
         self._points = _Points(z, pos, neg, cell, floor, *np.zeros((3, len(z)), np.int64))
         self._solver = Solver.empty(z.shape[0], z.shape[1], states=len(z) + 1)
-        self._score = score
+        self._score = score.scorer()
 
     def visit(self, span: Span, need: int, optimism: float, budget: int) -> Visit:
         """See `Tree.visit`. It is exact at any optimism."""
@@ -52,8 +52,8 @@ class AssignmentTree:
         return walk.result(*_walk(self._points, self._solver, self._score, walk))
 
 
-@kernel(_POINTS, SOLVER, SCORE, WALK)
-def _walk(points: _Points, solver: Solver, score: Score, walk: Walk) -> tuple[int, int, int, int]:
+@kernel(_POINTS, SOLVER, SCORER, WALK)
+def _walk(points: _Points, solver: Solver, score: Scorer, walk: Walk) -> tuple[int, int, int, int]:
     (n, d), sides, chosen = points.z.shape, points.sides, points.chosen
     need, best_depth = walk.need, NONE
     depth = work = 0
@@ -94,7 +94,7 @@ def _walk(points: _Points, solver: Solver, score: Score, walk: Walk) -> tuple[in
 
 
 @inline
-def _bound(points: _Points, score: Score) -> int:
+def _bound(points: _Points, score: Scorer) -> int:
     """The four-corner bound over the free points. It also sets their wishes."""
     n, bound, start = len(points.z), 0, 0
     a = b = free_pos = free_neg = all_pos = all_neg = 0

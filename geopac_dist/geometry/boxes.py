@@ -18,6 +18,8 @@ from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.scores import PAIRS, cell_gain, corner_gains
 from geopac_dist.geometry.sweeps import ThresholdSearch, midway
 
+_PAIRS = PAIRS.scorer()
+
 # As in `Tree.visit`: the last pass is exact, and the others find it a gain to start from.
 _OPTIMISM = (0.15, 0.25, 0.4, 0.6, 1.0)
 
@@ -178,10 +180,10 @@ def _swap(points: Ints, i: int, j: int) -> None:
 def _count(walk: _Walk, i: int, sign: int) -> None:
     """Put a point inside, or with a sign of -1 take it out again."""
     cell = walk.cells[walk.points[i, _CELL]]
-    walk.tally[1] -= cell_gain(PAIRS, cell[_A], cell[_B], cell[_ALL_POS], cell[_ALL_NEG])
+    walk.tally[1] -= cell_gain(_PAIRS, cell[_A], cell[_B], cell[_ALL_POS], cell[_ALL_NEG])
     cell[_A] += sign * walk.points[i, _POS]
     cell[_B] += sign * walk.points[i, _NEG]
-    walk.tally[1] += cell_gain(PAIRS, cell[_A], cell[_B], cell[_ALL_POS], cell[_ALL_NEG])
+    walk.tally[1] += cell_gain(_PAIRS, cell[_A], cell[_B], cell[_ALL_POS], cell[_ALL_NEG])
 
 
 @inline
@@ -196,7 +198,7 @@ def _rate(walk: _Walk, node: Ints) -> tuple[int, float]:
         open_pos, open_neg = cell[_OPEN_POS], cell[_OPEN_NEG]
         if open_pos or open_neg:
             g0, g1, g2, g3 = corner_gains(
-                PAIRS, cell[_A], cell[_B], open_pos, open_neg, cell[_ALL_POS], cell[_ALL_NEG]
+                _PAIRS, cell[_A], cell[_B], open_pos, open_neg, cell[_ALL_POS], cell[_ALL_NEG]
             )
             bound += max(max(g0, g1), max(g2, g3)) - g0
             guess += (g1 + g2 + g3 - 3 * g0) / 4

@@ -21,7 +21,7 @@ from geopac_dist.geometry.frames import (
 )
 from geopac_dist.geometry.jit import inline, kernel
 from geopac_dist.geometry.planes import slack_of
-from geopac_dist.geometry.scores import SCORE, Score
+from geopac_dist.geometry.scores import SCORER, Score, Scorer
 from geopac_dist.geometry.stack import (
     ABOVE,
     BELOW,
@@ -49,7 +49,7 @@ class ConeTree:
 
     def __init__(self, store: Frames, score: Score) -> None:
         self._store = store
-        self._score = score
+        self._score = score.scorer()
         self._n, self._d = int(store.frames[0]["size"]), len(store.floor)
         self._stack = Stack.empty(self._n, self._d, height=32 * self._d)
 
@@ -66,8 +66,8 @@ class ConeTree:
             self._stack = Stack.empty(self._n, self._d, 2 * height)
 
 
-@kernel(FRAMES, STACK, SCORE, WALK)
-def _walk(store: Frames, stack: Stack, score: Score, walk: Walk) -> tuple[int, int, int, int]:
+@kernel(FRAMES, STACK, SCORER, WALK)
+def _walk(store: Frames, stack: Stack, score: Scorer, walk: Walk) -> tuple[int, int, int, int]:
     d, need = len(store.floor), walk.need
     best_depth, work, top = NONE, 0, 0
     _plant(stack, store.frames[0])
@@ -163,7 +163,7 @@ def _descend(node: Record, digit: int, walk: Walk) -> None:
 
 
 @inline
-def _refresh(store: Frames, stack: Stack, top: int, score: Score) -> None:
+def _refresh(store: Frames, stack: Stack, top: int, score: Scorer) -> None:
     """Make the node's sets if it is an orthant, or if it is time for a smaller frame."""
     node, sets, d = stack.nodes[top], stack.sets, len(store.floor)
     size = store.frames[node.level].size
@@ -192,7 +192,7 @@ def _refresh(store: Frames, stack: Stack, top: int, score: Score) -> None:
 
 
 @inline
-def _halve(store: Frames, stack: Stack, top: int, score: Score, walk: Walk, need: int) -> int:
+def _halve(store: Frames, stack: Stack, top: int, score: Scorer, walk: Walk, need: int) -> int:
     """Replace the top node by its promising children, the likelier on top. Returns the new top."""
     frame, draft = store.frames[stack.nodes[top].level], stack.draft
     replaced = choose_cut(store, stack, top, score)
@@ -266,7 +266,7 @@ def _adopt(stack: Stack, top: int, child: int, corner: int) -> None:
 
 
 @inline
-def _centre_gain(store: Frames, stack: Stack, top: int, score: Score) -> int:
+def _centre_gain(store: Frames, stack: Stack, top: int, score: Scorer) -> int:
     """The gain of a leaf's central plane, left in `stack.plane`, if it clears every point.
 
     A leaf can be a sliver that only rounding made. This keeps such a one from being the answer.

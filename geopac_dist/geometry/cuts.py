@@ -17,13 +17,13 @@ from geopac_dist.geometry.arrays import Floats, Ints, Record, Records
 from geopac_dist.geometry.bits import lowest_bit, popcount
 from geopac_dist.geometry.frames import Frames, values_at, weigh
 from geopac_dist.geometry.jit import inline
-from geopac_dist.geometry.scores import Score
+from geopac_dist.geometry.scores import Scorer
 from geopac_dist.geometry.stack import ABOVE, BELOW, OPEN, SAMPLES, UP, Stack, at, whole_set
 from geopac_dist.geometry.tree import NONE
 
 
 @inline
-def choose_cut(store: Frames, stack: Stack, top: int, score: Score) -> tuple[int, int]:
+def choose_cut(store: Frames, stack: Stack, top: int, score: Scorer) -> tuple[int, int]:
     """Choose an edge `(i, j)` of the top node, and put the new corner in `stack.plane`."""
     node, sets, blocks = stack.nodes[top], stack.sets, store.blocks
     frame, d = store.frames[node.level], blocks.shape[1]

@@ -13,7 +13,7 @@ import numpy as np
 from geopac_dist.geometry.arrays import Floats, Ints, Record, Records
 from geopac_dist.geometry.bits import LANES, lowest_bit, popcount, side_masks
 from geopac_dist.geometry.jit import array, constant, inline, kernel, struct
-from geopac_dist.geometry.scores import Score, cell_gain, corner_gains
+from geopac_dist.geometry.scores import Scorer, cell_gain, corner_gains
 
 #: A frame is copied when at most one of this many of its points is still open.
 SHRINK = 4
@@ -106,7 +106,7 @@ def values_at(
 
 
 @inline
-def rate(store: Frames, frame: Record, score: Score, up: Ints, open_: Ints) -> tuple[int, float]:
+def rate(store: Frames, frame: Record, score: Scorer, up: Ints, open_: Ints) -> tuple[int, float]:
     """A bound on the gain, and a guess at it, with `up` above and `open_` on either side."""
     bound: int = frame.settled
     guess, first_run = 4.0 * frame.settled, frame.first_run
@@ -121,7 +121,7 @@ def rate(store: Frames, frame: Record, score: Score, up: Ints, open_: Ints) -> t
 
 
 @inline
-def weigh(store: Frames, frame: Record, score: Score, up: Ints, open_: Ints) -> None:
+def weigh(store: Frames, frame: Record, score: Scorer, up: Ints, open_: Ints) -> None:
     """Set each run's weight to about the most that one of its open points can change the gain."""
     first_run = frame.first_run
     for c in range(frame.first_cell, frame.end_cell):
@@ -152,7 +152,7 @@ def _tally(
 
 
 @inline
-def shrink(store: Frames, level: int, score: Score, up: Ints, open_: Ints) -> None:
+def shrink(store: Frames, level: int, score: Scorer, up: Ints, open_: Ints) -> None:
     """Make frame `level + 1` of the open points of frame `level`."""
     old, new = store.frames[level], store.frames[level + 1]
     _start(new, old.first_block + (old.size + LANES - 1) // LANES, old.end_cell, old.end_run)

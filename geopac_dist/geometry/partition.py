@@ -41,6 +41,10 @@ class Partition:
         start = self if continues else Partition.whole(self.cloud)
         return functools.reduce(Partition.cut, planes[len(start.planes) :], start)
 
+    def without(self, j: int) -> "Partition":
+        """The partition by all planes but one."""
+        return self.with_planes(np.delete(self.planes, j, axis=0))
+
     @cached_property
     def pos(self) -> Ints:
         """The number of positive examples in each cell."""
@@ -55,6 +59,11 @@ class Partition:
     def pairs(self) -> int:
         """The +/- pairs that share a cell."""
         return int(self.pos @ self.neg)
+
+    @property
+    def mistakes(self) -> int:
+        """The examples that are in their cell's minority."""
+        return int(np.minimum(self.pos, self.neg).sum())
 
     @cached_property
     def mixed(self) -> Bools:

@@ -3,11 +3,27 @@
 Scores are integers, so equal gains are equal on every machine.
 """
 
+import functools
 from typing import NamedTuple
 
-from geopac_dist.geometry.jit import INT, inline, struct
+import numpy as np
 
-_PAIRS, _MISTAKES = 0, 1
+from geopac_dist.geometry.arrays import Ints
+from geopac_dist.geometry.jit import INT, constant, inline, struct
+
+_PAIRS, _MISTAKES, _ENTROPY = 0, 1, 2
+
+
+class Scorer(NamedTuple):
+    """A `Score` as kernels take it."""
+
+    kind: int
+    unlike: int
+    like: int
+    table: Ints  #: k ln k, for the entropy.
+
+
+SCORER = struct(Scorer, INT, INT, INT, constant(np.int64))
 
 
 class Score(NamedTuple):
@@ -16,9 +32,12 @@ class Score(NamedTuple):
     kind: int
     unlike: int = 1  #: The reward for separating two examples of different labels.
     like: int = 0  #: The penalty for separating two examples of one label.
+    bits: int = 0  #: For the entropy: there are fewer than 2^bits examples.
 
+    def scorer(self) -> Scorer:
+        """This score with its table, which is too large to send with every request."""
+        return Scorer(self.kind, self.unlike, self.like, _k_ln_k(self.bits))
 
-SCORE = struct(Score, INT, INT, INT)
 
 #: The +/- pairs that the split separates.
 PAIRS = Score(_PAIRS)
@@ -38,11 +57,57 @@ def noisy_pairs(eta: float, m: int) -> Score:
     return Score(_PAIRS, whole - like, like) if like else PAIRS
 
 
+def entropy(m: int) -> Score:
+    """The fall in the entropy of `m` labels given their cells, in units of 1 / `nat`."""
+    return Score(_ENTROPY, bits=m.bit_length())
+
+
+def nat(score: Score) -> int:
+    """The gain under an `entropy` that stands for one nat: as large as 64 bits allow."""
+    return 1 << min(40, 60 - score.bits - score.bits.bit_length())
+
+
+def entropy_left(score: Score, pos: Ints, neg: Ints) -> int:
+    """The `entropy` of the labels in cells with these counts. A split's gain is the fall in it."""
+    table = _k_ln_k(score.bits)
+    return int((table[pos + neg] - table[pos] - table[neg]).sum())
+
+
+@functools.lru_cache(maxsize=4)
+def _k_ln_k(bits: int) -> Ints:
+    """The table for each k under 2^bits.
+
+    Rounding each entry would spoil the convexity that `corner_gains` needs. That holds just if the
+    second differences never rise, so it is they that are rounded, and then summed twice. They come
+    from their series in 1/k, because `log` rounds differently on each machine.
+    """
+    inverse = 1 / np.arange(1, 2**bits - 1)
+    bends, square = np.zeros(len(inverse)), inverse * inverse
+    for j in range(20, 0, -1):
+        bends *= square
+        bends += 1 / (j * (2 * j - 1))
+    bends *= inverse
+    bends[:1] = 1.3862943611198906  # 2 ln 2, which the series is slow to reach.
+    whole = np.rint(bends * nat(Score(_ENTROPY, bits=bits))).astype(np.int64)
+    table = np.append([0, 0], whole.cumsum().cumsum())
+    table.flags.writeable = False
+    return table
+
+
 @inline
-def cell_gain(score: Score, a: int, b: int, pos: int, neg: int) -> int:
+def _entropy(table: Ints, pos: int, neg: int) -> int:
+    total: int = table[np.uint64(pos + neg)] - table[np.uint64(pos)] - table[np.uint64(neg)]
+    return total
+
+
+@inline
+def cell_gain(score: Scorer, a: int, b: int, pos: int, neg: int) -> int:
     """The gain of putting `a` of a cell's `pos` positives and `b` of its `neg` negatives above."""
     if score.kind == _MISTAKES:
         return min(pos, neg) - min(a, b) - min(pos - a, neg - b)
+    if score.kind == _ENTROPY:
+        after = _entropy(score.table, a, b) + _entropy(score.table, pos - a, neg - b)
+        return _entropy(score.table, pos, neg) - after
     unlike = a * (neg - b) + (pos - a) * b
     like = a * (pos - a) + b * (neg - b)
     return score.unlike * unlike - score.like * like
@@ -50,7 +115,7 @@ def cell_gain(score: Score, a: int, b: int, pos: int, neg: int) -> int:
 
 @inline
 def corner_gains(
-    score: Score, a: int, b: int, open_pos: int, open_neg: int, pos: int, neg: int
+    score: Scorer, a: int, b: int, open_pos: int, open_neg: int, pos: int, neg: int
 ) -> tuple[int, int, int, int]:
     """The gains when none, the positives, the negatives or all of the open examples go above.
 

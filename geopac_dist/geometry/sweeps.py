@@ -6,7 +6,7 @@ from geopac_dist.geometry.arrays import Floats, Ints
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.jit import array, constant, kernel
 from geopac_dist.geometry.partition import Partition
-from geopac_dist.geometry.scores import PAIRS, SCORE, Score, cell_gain
+from geopac_dist.geometry.scores import PAIRS, SCORER, Score, Scorer, cell_gain
 
 
 class ThresholdSearch:
@@ -40,13 +40,14 @@ def sweep(partition: Partition, score: Score, rows: Ints, moves: Ints) -> Ints:
     """The gain after each of the points `rows` has crossed: upwards if its move is 1, else down."""
     cloud, gains = partition.cloud, np.empty(len(rows), np.int64)
     counts = np.stack([partition.pos, partition.neg, *np.zeros((2, len(partition.pos)), np.int64)])
-    _sweep(score, cloud.pos[rows], cloud.neg[rows], partition.cell[rows], moves, counts, gains)
+    pos, neg, cell = cloud.pos[rows], cloud.neg[rows], partition.cell[rows]
+    _sweep(score.scorer(), pos, neg, cell, moves, counts, gains)
     return gains
 
 
-@kernel(SCORE, *[constant(np.int64)] * 4, array(np.int64, 2), array(np.int64))
+@kernel(SCORER, *[constant(np.int64)] * 4, array(np.int64, 2), array(np.int64))
 def _sweep(
-    score: Score, pos: Ints, neg: Ints, cell: Ints, moves: Ints, counts: Ints, gains: Ints
+    score: Scorer, pos: Ints, neg: Ints, cell: Ints, moves: Ints, counts: Ints, gains: Ints
 ) -> None:
     all_pos, all_neg, a, b = counts[0], counts[1], counts[2], counts[3]
     for i in range(len(cell)):

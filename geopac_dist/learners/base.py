@@ -150,6 +150,12 @@ def check_size(X: Floats) -> None:
         raise ValueError(f"X must stay under {LARGEST:g} in size. Rescale its columns.")
 
 
+def check_eta(eta: Any) -> None:
+    """Raise ValueError unless it is None or a rate of flips."""
+    if eta is not None and not (isinstance(eta, Real) and 0 <= float(eta) < 0.5):
+        raise ValueError(f"eta must be at least 0 and under 0.5, not {eta!r}.")
+
+
 def check_work_limit(work_limit: object) -> None:
     """Raise ValueError unless it is None or a positive number."""
     number = isinstance(work_limit, Real) and not isinstance(work_limit, bool)

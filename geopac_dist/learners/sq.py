@@ -1,7 +1,7 @@
 """The noise-tolerant cover: Figure 4 of Bshouty et al., corrected."""
 
 import math
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.counts import Part, held_out
 from geopac_dist.geometry.search import Search
 from geopac_dist.geometry.shards import LocalTeam, Shards, Team, stretches
-from geopac_dist.learners.base import HalfspaceClassifier, check_reach, check_work_limit
+from geopac_dist.learners.base import HalfspaceClassifier, check_eta, check_reach, check_work_limit
 from geopac_dist.learners.estimates import noise_rate
 from geopac_dist.learners.oracle import Oracle
 from geopac_dist.learners.oracle_cover import cover_oracle
@@ -78,9 +78,7 @@ class StatisticalQueryCover(HalfspaceClassifier):
 
     def check_params(self) -> None:
         """See `HalfspaceClassifier.check_params`."""
-        eta: Any = self.eta
-        if eta is not None and not (isinstance(eta, Real) and 0 <= float(eta) < 0.5):
-            raise ValueError(f"eta must be at least 0 and under 0.5, not {eta!r}.")
+        check_eta(self.eta)
         k: Any = self.candidates
         if k is not None and not (isinstance(k, Integral) and int(k) >= 2):
             raise ValueError(f"candidates must be a whole number from 2 up, not {k!r}.")

@@ -1,10 +1,25 @@
 """The record of a fit's rounds."""
 
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypedDict
 
 from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.search import Search
+
+_LISTENER: ContextVar[Callable[[], object]] = ContextVar("listener", default=lambda: None)
+
+
+@contextmanager
+def after_each_round(call: Callable[[], object]) -> Iterator[None]:
+    """Have the fits of this thread report their progress."""
+    token = _LISTENER.set(call)
+    try:
+        yield
+    finally:
+        _LISTENER.reset(token)
 
 
 class RoundTrace(TypedDict):
@@ -32,6 +47,7 @@ class Trace:
         self.rounds.append(
             RoundTrace(gain=gain, pair_error=pair_error, cells=cells, seconds=seconds)
         )
+        _LISTENER.get()()
 
     def add_cut(self, gain: float, after: Partition) -> None:
         """Record a round on labels that are taken at their word."""
