@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from services import TOKEN, serving
 from specs import TOML, assert_same_results, files, spec
 
 import geopac_dist as gp
+from geopac_dist.service.editor import workflows
 
 MARKUP = "<img src=x onerror=alert(1)>"
 LARGE = {"trials": 10_000, "grid": {"m": 20_000}}
@@ -201,6 +203,12 @@ def test_the_editor_counts_trials_and_shows_an_error_by_its_line(archive, signed
     page = browser.post("/new", data=fields | {"spec": wrong, "action": "submit"})
     assert (page.status_code, "Line 3" in page.text, MARKUP in page.text) == (422, True, False)
     assert wrong in html.unescape(page.text)
+
+
+def test_every_ready_workflow_is_within_the_default_limits(service):
+    for name, text in workflows().items():
+        checked = service.post("/api/check", json=tomllib.loads(text))
+        assert checked.status_code == 200, (name, checked.text)
 
 
 def test_names_and_messages_stay_text_on_every_page(service, shown):

@@ -1,6 +1,7 @@
 """The service when it, or its cluster, is killed. Each test has a server of its own."""
 
 import json
+import os
 import re
 import shutil
 import signal
@@ -84,6 +85,20 @@ def test_a_public_service_lets_anyone_read_and_applies_its_limits(tmp_path):
         assert stranger.delete(f"/api/runs/{slow}").status_code == 401
         assert stranger.post(f"/runs/{slow}/retry").status_code == 401
         assert service.output().count(token) == 1
+
+
+def test_the_operator_offers_a_table_and_a_learner(tmp_path):
+    (package := tmp_path / "offer-1.dist-info").mkdir()
+    (package / "METADATA").write_text("Name: offer\nVersion: 1\n")
+    (package / "entry_points.txt").write_text("[geopac_dist.learners]\nmine = plugins:Constant\n")
+    (tmp_path / "t.csv").write_text("x,y\n" + "".join(f"{x},{x % 2}\n" for x in range(40)))
+    path = os.pathsep.join(map(str, [tmp_path, Path(__file__).parent]))
+    words = tmp_path / "results", "--workers", 1, "--data", tmp_path
+    keys = {"name": "offered", "learners": ["mine", "greedy"], "trials": 2, "grid": {"m": 30}}
+    with serving(*words, PYTHONPATH=path) as service:
+        run = service.ended(service.submit(keys | {"problem": {"data": "t.csv", "label": "y"}}))
+    assert (run["state"], run["done"], run["failed"]) == ("done", 4, 0)
+    assert (gp.open_results(tmp_path / "results").n_test == 10).all()
 
 
 def test_stored_runs_open_and_one_that_names_code_is_not_run(tmp_path):

@@ -24,8 +24,6 @@ def shrunk(path):
     """Every cell of the other axes, at the smallest values of m and with few trials."""
     plan = make_plan(read_spec(path))  # It must be sound at its full size too.
     spec = {"name": path.stem} | tomllib.loads(path.read_text(encoding="utf-8"))
-    if "data" in spec.get("problem", {}):
-        spec["problem"]["data"] = str(FOLDER / spec["problem"]["data"])
     if plan.search:
         spec["search"] |= {"delta": 0.5, "m_max": 8, "precision": 0.9, "max_trials": 100}
     else:
@@ -54,7 +52,13 @@ def test_the_findings_have_the_tables_and_pictures_of_the_page(archive, client, 
     for path in SPECS:
         if not (archive / path.stem).exists():
             gp.run(shrunk(path), archive, client=client)
-    command = [sys.executable, FOLDER / "findings.py", archive, "--pictures", tmp_path]
+    command = [
+        sys.executable,
+        FOLDER.parent / "benchmarks" / "findings.py",
+        archive,
+        "--pictures",
+        tmp_path,
+    ]
     finished = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert finished.returncode == 0, finished.stderr
 

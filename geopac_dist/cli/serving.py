@@ -71,7 +71,7 @@ def serve(
     from geopac_dist.engine.pools.choice import choose_standing
     from geopac_dist.service.settings import Limits, Settings
     from geopac_dist.study.durations import seconds_of
-    from geopac_dist.study.keys import _bytes as bytes_of
+    from geopac_dist.study.keys import bytes_of
 
     try:
         memory = bytes_of(max_memory)

@@ -184,8 +184,8 @@ class Dispatcher:
         except UnboundLocalError:
             if future.status == "error":
                 raise
-        # Dask raises that if a time-out, on a busy machine, has cancelled a request before it began.
-        # Each later request of the client would join the cancelled one.
+        # Dask raises that if a time-out has cancelled a request before it began, as happens on a
+        # busy machine. Each later request of the client would join the cancelled one.
         if (pending := self._client._gather_future) is not None and pending.cancelled():
             self._client._gather_future = None
         raise TimeoutError

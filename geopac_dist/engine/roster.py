@@ -9,12 +9,11 @@ from typing import Any
 
 from distributed import Client
 
-from geopac_dist.engine.cluster import check_connection
+from geopac_dist.engine.cluster import ANSWER_SECONDS, threads_by_worker
 from geopac_dist.engine.software import MEND, code_version
 from geopac_dist.errors import ClusterError
 from geopac_dist.study.durations import check_fits
 
-_ANSWER_SECONDS = 3
 _SILENT_SECONDS = 15
 
 
@@ -29,7 +28,7 @@ class Roster:
 
     def places(self) -> list[str]:
         """A running, checked worker's address for each of its threads, different workers first."""
-        threads = self._threads("ncores_running") or {}
+        threads = threads_by_worker(self.client, "ncores_running") or {}
         # Waiting for a silent worker again and again would hold up the others.
         since = time.monotonic() - _SILENT_SECONDS * bool(threads.keys() & self._checked)
         new = [w for w in threads.keys() - self._checked if self._asked.get(w, -math.inf) <= since]
@@ -41,7 +40,7 @@ class Roster:
 
     def has_lost(self, workers: set[str]) -> bool:
         """Whether the scheduler says that any of these has left."""
-        threads = self._threads("ncores")
+        threads = threads_by_worker(self.client, "ncores")
         return threads is not None and not workers <= threads.keys()
 
     def all_answer(self, workers: set[str]) -> bool:
@@ -51,14 +50,6 @@ class Roster:
         silent = workers - self._ask(_nothing, workers, _SILENT_SECONDS).keys()
         self._checked -= silent
         return not silent
-
-    def _threads(self, question: str) -> dict[str, int] | None:
-        check_connection(self.client)
-        try:
-            ask = getattr(self.client.scheduler, question)
-            return dict(self.client.sync(ask, callback_timeout=_ANSWER_SECONDS))
-        except (OSError, AttributeError):  # The scheduler is gone, as the client will soon notice.
-            return None
 
     def _ask(
         self, function: Callable[..., Any], workers: Collection[str], seconds: float
@@ -88,7 +79,7 @@ class Roster:
                 return f"none ({error})", None
             return software.code_version(), dask_worker.lifetime
 
-        for worker, answer in self._ask(describe, workers, _ANSWER_SECONDS).items():
+        for worker, answer in self._ask(describe, workers, ANSWER_SECONDS).items():
             version, lifetime = answer if isinstance(answer, tuple) else (repr(answer), None)
             if version != code_version():
                 raise ClusterError(

@@ -30,7 +30,8 @@ def listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
-def _bytes(size: Any) -> int:
+def bytes_of(size: Any) -> int:
+    """The bytes in a size such as "8GB"."""
     with contextlib.suppress(ValidationError):
         if (number := int(TypeAdapter(ByteSize).validate_python(size))) >= 10**6:
             return number
@@ -41,7 +42,7 @@ Many = Annotated[
     list[_T], Field(min_length=1, max_length=limits.MOST_VALUES), BeforeValidator(listed)
 ]
 Whole = Annotated[int, BeforeValidator(whole)]
-Bytes = Annotated[int, BeforeValidator(_bytes)]
+Bytes = Annotated[int, BeforeValidator(bytes_of)]
 
 
 class Table(BaseModel):

@@ -1,6 +1,6 @@
 """The tables and pictures of docs/workflows.md, from an archive that holds those studies.
 
-Usage: python workflows/findings.py ARCHIVE [STUDY ...] [--pictures FOLDER]
+Usage: python benchmarks/findings.py ARCHIVE [STUDY ...] [--pictures FOLDER]
 """
 
 import argparse
@@ -17,7 +17,7 @@ import geopac_dist as gp
 EPS, DELTA = 0.1, 0.1
 
 
-def table(head, rows):
+def show(head, rows):
     for row in head, ["---"] * len(head), *rows:
         print("| " + " | ".join(map(str, row)) + " |")
     print()
@@ -81,7 +81,7 @@ def cover_size(ds):
         last = f"{mean(sizes[-1])} at {sizes.m[-1].item():,}"
         share = f"{(sizes / guarantee).max().item():.2f}"
         rows.append([s, f"`{learner}`", *at, last, mean(growth, 2), share])
-    table(["s", "Learner", "m = 32", "512", "The largest m", "Growth", "Share"], rows)
+    show(["s", "Learner", "m = 32", "512", "The largest m", "Growth", "Share"], rows)
     batches = (ds.n_concepts / ds.n_rounds).sel(learner="parallel-cover")
     print(f"The most planes a round, in one fit of parallel-cover: {batches.max().item():.2f}\n")
     figure, axes = panels(2)
@@ -101,14 +101,14 @@ def size_and_dimension(ds):
             rows.append([f"`{target}`", d, *cells, fitted(in_s.sel(problem=problem, d=d))])
         exponents = [fitted(in_d.sel(problem=problem, s=s)) for s in ds.s.values]
         rows.append(["", "Exponent in d", *exponents, ""])
-    table(["Target", "d", *(f"s = {s}" for s in ds.s.values), "Exponent in s"], rows)
+    show(["Target", "d", *(f"s = {s}" for s in ds.s.values), "Exponent in s"], rows)
 
     names, corners = ["theorem-1-planes-printed", "theorem-1-planes"], [(1, 1), (2, 2), (3, 4)]
     parity = found.sel(problem="parity/uniform/flip")
     rows = [["m* of `parity`", *(count(parity.sel(d=d, s=s)) for d, s in corners)]]
     for name in *names, "theorem-3":
         rows.append([f"`{name}`", *(bound(name, d=d, s=s) for d, s in corners)])
-    table(["", *(f"d = {d}, s = {s}" for d, s in corners)], rows)
+    show(["", *(f"d = {d}, s = {s}" for d, s in corners)], rows)
     figure, (left, right) = panels(2)
     names.append("theorem-3")
     gp.plots.complexity(left, ds.sel(d=3), "s", EPS, DELTA, bounds=names).set_title("d = 3")
@@ -125,12 +125,12 @@ def noise_rate(ds):
         scaled = told[["m_star", "m_low", "m_high"]] * (1 - 2 * eta) ** 2
         ratio = fitted(pair.sel(eta=eta), "ratio")
         rows.append([f"{eta:g}", count(told), count(scaled), count(plain), ratio])
-    table(["eta", "`sq-told`", "Times (1 - 2 eta)^2", "`sq`", "`sq` over `sq-told`"], rows)
+    show(["eta", "`sq-told`", "Times (1 - 2 eta)^2", "`sq`", "`sq` over `sq-told`"], rows)
     rows = []
     for least in 0, 0.1, 0.2:
         fit = gp.fit_scaling(ds.sel(eta=slice(least, None)), "eta", EPS, DELTA)
         rows.append([f"{least:g}", *(fitted(fit.sel(learner=name)) for name in ("sq-told", "sq"))])
-    table(["Exponent, from eta =", "`sq-told`", "`sq`"], rows)
+    show(["Exponent, from eta =", "`sq-told`", "`sq`"], rows)
 
 
 def distributions(ds):
@@ -141,7 +141,7 @@ def distributions(ds):
         cells = [count(found.isel(problem=k).sel(eps=eps)) for eps in goals]
         rows.append([f"`{ds.distribution.values[k]}`", *cells, fitted(fit.isel(problem=k))])
     rows.append(["`theorem-3`", *(bound("theorem-3", d=2, s=3, eps=eps) for eps in goals), ""])
-    table(["Distribution", *(f"eps = {eps}" for eps in goals), "Exponent in 1/eps"], rows)
+    show(["Distribution", *(f"eps = {eps}" for eps in goals), "Exponent in 1/eps"], rows)
 
 
 def noise_kinds(ds):
@@ -153,7 +153,7 @@ def noise_kinds(ds):
             cell = {"problem": f"parity/uniform/{noise}", "learner": learner, "eta": eta}
             rows[-1] += [count(found.sel(cell)), mean(ds.error.sel(cell).isel(m=-1), 3)]
     heads = itertools.chain(*((f"m* of `{learner}`", "Its error") for learner in learners))
-    table(["Noise", "eta", *heads], rows)
+    show(["Noise", "eta", *heads], rows)
     figure, axes = panels(2)
     for ax, learner in zip(axes, learners, strict=True):
         part = ds.sel(learner=learner, eta=0.3)
@@ -174,7 +174,7 @@ def union(ds):
         ratio = fitted(pair.sel(cell), "ratio")
         rows.append([f"`{target}`", s, *counts, ratio, stalled, mean(last.error, 3)])
     heads = ["m* of `union`", "m* of `greedy`", "Ratio", "`union` stalls", "Its error"]
-    table(["Target", "s", *heads], rows)
+    show(["Target", "s", *heads], rows)
 
 
 def exact_m_star(learner, vc_dim, sizes, eps, delta):
@@ -201,7 +201,7 @@ def closure(ds):
         names = "tail-lemma", "central-theorem", "theorem-1"
         rows[-1] += [bound(name, vc_dim=V, eps=eps) for name in names]
     heads = itertools.chain(*((f"`{learner}`", "Exact") for learner in learners))
-    table(["V", "eps", *heads, *(f"`{name}`" for name in names)], rows)
+    show(["V", "eps", *heads, *(f"`{name}`" for name in names)], rows)
 
     rows, centre = [], {"s": [4], "eps": [EPS], "delta": [DELTA]}
     for words, along, values in (
@@ -221,7 +221,7 @@ def closure(ds):
             ]
             rows[-1] += [fitted(fit.sel(learner=learner)), f"{np.polyfit(x, exact, 1)[0]:z.2f}"]
     heads = itertools.chain(*((f"`{learner}`", "Exact") for learner in learners))
-    table(["Slope of eps m* in", *heads], rows)
+    show(["Slope of eps m* in", *heads], rows)
 
 
 def candidates(ds):
@@ -232,13 +232,43 @@ def candidates(ds):
         errors = [ds.error.sel(learner=learner).reindex(m=[m]) for m in (512, 8192)]
         cells = [count(found.sel(learner=learner)), *(mean(error, 4) for error in errors)]
         rows.append(["Every split" if math.isnan(k) else f"{k:g}", *cells])
-    table(["Candidate points", "m*", "Error at m = 512", "At 8,192"], rows)
+    show(["Candidate points", "m*", "Error at m = 512", "At 8,192"], rows)
     print(*(f"{name}: {bound(name, d=2, s=2)}\n" for name in ("m_u-printed", "m_u")), sep="")
+
+
+def baselines(ds):
+    ds = ds.squeeze(["problem", "d", "s"])
+    found = gp.sample_complexity(ds, 0.05, 0.5)
+    rows = []
+    for learner in found.learner.sortby(found.m_star.sel(eta=0, drop=True)).values:
+        rows.append([f"`{learner}`"])
+        rows[-1] += [count(found.sel(learner=learner, eta=eta)) for eta in ds.eta.values]
+    show(["Learner", *(f"m* at eta = {eta:g}" for eta in ds.eta.values)], rows)
+    figure, axes = panels(2)
+    for ax, eta in zip(axes, ds.eta.values, strict=True):
+        gp.plots.learning_curves(ax, ds.sel(eta=eta)).set_title(f"eta = {eta:g}")
+    axes[1].sharey(axes[0])
+    return figure
+
+
+def table(ds):
+    cells = list(itertools.product(ds.eta.values, (32, 128, 448)))
+    rows = []
+    for learner in ds.learner.values:
+        errors = 100 * ds.error.sel(learner=learner)
+        rows.append([f"`{learner}`"])
+        rows[-1] += [mean(errors.sel(eta=eta).reindex(m=[m])) for eta, m in cells]
+    show(["Learner", *(f"m = {m}" + f", eta = {eta:g}" * bool(eta) for eta, m in cells)], rows)
+    figure, axes = panels(2)
+    for ax, eta in zip(axes, ds.eta.values, strict=True):
+        gp.plots.learning_curves(ax, ds.sel(eta=eta)).set_title(f"eta = {eta:g}")
+    axes[1].sharey(axes[0])
+    return figure
 
 
 def main():
     sections = quickstart, cover_size, size_and_dimension, noise_rate, distributions
-    sections += noise_kinds, union, closure, candidates
+    sections += noise_kinds, union, closure, candidates, baselines, table
     studies = {section.__name__.replace("_", "-"): section for section in sections}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("archive")
