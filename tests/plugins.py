@@ -23,6 +23,23 @@ class Constant:
         return np.full(len(X), self.label)
 
 
+class Guess:
+    """It uses its parameters at once, and writes to the points that it is given."""
+
+    def __init__(self, share=0.5, random_state=None):
+        self.share, self.cut = share, share
+        self.rng = np.random.default_rng(random_state)
+
+    def fit(self, X, y):
+        self.n_rounds_, self.n_regions_ = self.rng.random(), self.cut
+        return self
+
+    def predict(self, X):
+        labels = X[:, 0] > self.cut
+        X[:] = 0
+        return labels
+
+
 class Slow(Constant):
     def __init__(self, seconds):
         super().__init__()

@@ -204,3 +204,12 @@ def test_a_long_step_keeps_reporting(monkeypatch, capsys):
                 break
             time.sleep(0.01)
     assert seen.count(line) >= 2
+
+
+def test_a_model_of_decimal_commas_does_not_guess_at_a_point():
+    Path("de.tsv").write_text("pay\trich\n500\t0\n900\t0\n2.200\t1\n2.900\t1\n")
+    Path("new.tsv").write_text("id\tpay\n1\t2.500\n")
+    run("fit de.tsv --label rich --learner halfspace --holdout 0 --decimal , -o m.json")
+    with pytest.raises(InputError, match=r"'2\.500' may be 2\.5 .* or 2500"):
+        run("predict m.json new.tsv")
+    assert result("predict m.json new.tsv --decimal ,")["predictions"] == ["1"]

@@ -11,6 +11,7 @@ import numpy as np
 import plugins
 import pytest
 from sklearn.ensemble import BaggingClassifier
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -19,6 +20,7 @@ from specs import files, plan, spec
 
 import geopac_dist as gp
 from geopac_dist.errors import InputError
+from geopac_dist.study.objects import Prototype
 
 NOTEBOOK = """
 import dataclasses, functools
@@ -127,6 +129,7 @@ def test_a_built_in_object_is_its_name():
         ({"learners": "a", "learner": {"a": {"use": stump(), "shares": 1}}}, "mean 'share'"),
         ({"learners": "a", "learner": {"a": {"use": stump(), "from_trial": "d"}}}, "parameter 'd'"),
         ({"learners": [plugins.Constant(threading.Lock())]}, "cannot be copied"),
+        ({"learners": "a", "learner": {"a": {"use": plugins.Guess(), "share": 1}}}, "its class"),
         ({"learners": [plugins.Slow]}, "'seconds'"),
         (
             {"learners": [stump(NOTEBOOK + "import threading; WORDS = threading.Lock()")]},
@@ -191,3 +194,17 @@ def test_a_script_on_standard_input_goes_on_with_its_study(tmp_path):
     first, second = session(NOTEBOOK), session("\n\n" + NOTEBOOK)
     assert (first.returncode, second.stdout) == (0, first.stdout), first.stderr + second.stderr
     assert "'Stump' has 3 rows from version" in session(NOTEBOOK.replace("+1", "-1")).stderr
+
+
+def test_a_class_is_made_anew_for_each_trial():
+    one, other = (Prototype.of(plugins.Guess, {}, ["share"]) for _ in range(2))
+    assert one.version() == other.version()
+    made = [one.make({"share": 0.1}, seed) for seed in (7, 7, 8)]
+    first, again, third = (learner.rng.random() for learner in made)
+    assert (first == again != third, made[0].cut) == (True, 0.1)
+
+
+def test_a_splitter_inside_an_object_is_seeded():
+    search = GridSearchCV(KNeighborsClassifier(), {}, cv=KFold(3, shuffle=True))
+    assert Prototype.of(search, {}, []).make({}, 7).cv.random_state == 7
+    assert search.cv.random_state is None

@@ -155,7 +155,7 @@ def test_an_edit_counts_in_any_file_that_a_plugin_imports(write, keys):
     def versions():
         return [meaning.versions for meaning in plan(**keys).request.meanings.values()]
 
-    imports = "from . import (\n    near,  # here\n)\ndef later():\n    import loose, numpy\n"
+    imports = "from . import (\n    near,  # here\n)\ndef later(): import os; import loose, numpy\n"
     texts = {"pack/main.py": imports + LEARNER, "pack/near.py": "from pack.far import K"}
     texts |= {"pack/far.py": "K = 1", "loose.py": "", "pack/unused.py": "", "pack/__init__.py": ""}
     for name, text in texts.items():
@@ -242,3 +242,15 @@ def test_the_example_of_the_manual(geopac, tmp_path, monkeypatch):
     for words in ["status"], ["verify"], ["snapshot"], ["complexity", "--eps=0.1", "--delta=0.5"]:
         assert geopac(*words, "results").returncode == 0
     assert not (tmp_path / "imported").exists()
+
+
+def test_a_seed_goes_to_the_constructor():
+    first, again, other = (outcome("plugins:Guess", number=k).measures for k in (0, 0, 1))
+    assert first["n_rounds"] == again["n_rounds"] != other["n_rounds"]
+
+
+def test_writing_to_the_test_points_does_not_change_their_labels():
+    keys = {"learners": "plugins:Guess", "target": {"parity": {"planes": [[1, 0, 0.3]]}}}
+    request = plan({"d": 2, "s": 1, "m": 5}, **keys).request
+    recipe = request.recipe(request.axes["problem"][0], request.axes["learner"][0])
+    assert play(Trial(recipe, 2, 1, 0.0, 5, 0)).error == pytest.approx(0.2, abs=0.02)

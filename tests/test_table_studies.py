@@ -273,3 +273,18 @@ def test_the_workflow_runs_alone_in_a_folder(geopac, tmp_path):
     ds = gp.open_results(tmp_path / "results")
     assert (ds.status == Status.OK).all()
     assert ds.error.sel(eta=0, m=256).max() < 0.1
+
+
+@pytest.mark.slow
+def test_m_star_leaves_out_an_m_that_holds_out_too_few_rows(study, client, tmp_path):
+    ds = gp.run(study(trials=80, grid={"m": [2, 20, 80, 299, 300]}), tmp_path / "a", client=client)
+    assert 0.04 < (ds.error.sel(m=299) == 1).mean() < 0.3  # So it would seem to meet any eps.
+    found = gp.sample_complexity(ds, [0.3, 0.04, 0.01], [0.05, 0.5]).squeeze()
+    plain = gp.sample_complexity(ds.sel(m=[2, 20, 80]), 0.3, 0.05)
+    loose = found.sel(eps=0.3, delta=0.05)
+    assert loose.m_high.item() == plain.m_high.item() <= 80
+    assert "over 266 are left out" in loose.advice.item()
+    assert np.isinf(found.m_high.sel(eps=[0.04, 0.01])).all()
+    assert all("Add m" not in text for text in found.advice.sel(eps=0.01).values)
+    assert gp.fit_scaling(ds, "eps", [0.3, 0.04, 0.01], 0.5).n_left_out.item() >= 2
+    assert "Too few of the table" in gp.report(ds, eps=0.01, delta=0.5)

@@ -112,8 +112,13 @@ def test_every_way_of_saving_gives_the_same_table(read, name):
         (GERMAN.replace("1200", "1.200"), "'1.200' is read as 1200"),
         (CLEAN.replace("1200", '"1,200"'), "'1,200' is read as 1200"),
         (CLEAN.replace("30,no", '30,"no\n"'), "row 3 runs on to line 4"),
+        (
+            CLEAN.replace("30,no", '30,"no\n"').replace("kind", '"\nkind"'),
+            "row 3 runs on to line 5",
+        ),
+        (FRAME.rename_axis("Unnamed: 0").to_csv(), "Column 1 is left out"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_what_is_left_out_or_assumed_is_noted(read, content, note):
     table = read(content)
@@ -194,6 +199,7 @@ WRONG = [
     (npz(x=[1, np.nan], kind=[0, 1]), "Row 2, column 'x': 'nan' is not a number"),
     (npz(x=[1, 2, 3], kind=[0, 1]), "'kind' has 2 rows, and 'x' has 3"),
     (npz(x=[1j, 2], kind=[0, 1]), "complex128"),
+    ('a,b,kind\n1,"big,0\n2,ok,1\n3,6",0\n4,ok,1\n', "Row 2, column 2: a quotation mark"),
 ]
 
 
@@ -264,3 +270,21 @@ def test_a_limit_is_stated(read, monkeypatch, limit, value, names):
     for name in names:
         with pytest.raises(InputError, match=f"limit (of|is) {value}"):
             read(SAME[name])
+
+
+def test_a_missing_value_in_the_first_row_is_not_a_name(read):
+    with pytest.raises(InputError, match=r"Row 1.*'NA' is not a number"):
+        read("NA,a\n1,b\n3,b\n5,c\n6,c\n", label="2")
+
+
+def test_one_against_the_rest_points_out_a_header_and_a_total(read):
+    text = "400,410,class\n0.5,0.2,a\n0.1,0.3,b\n0.2,0.4,a\n0.3,0.1,b\n1.1,1,Total\n"
+    first, last = read(text, label="3", positive="a", one_vs_rest=True).notes
+    assert ("--header 1" in first, last.startswith("Row 6")) == (True, True)
+
+
+def test_one_column_keeps_its_decimal_commas_and_tells_of_its_gaps(path):
+    path.write_text("1,9\n1,7\n\n2\n")
+    points = read_points(path, ["column 1"], Reading(decimal=","))
+    assert (points.X.ravel().tolist(), points.rows) == ([1.9, 1.7, 2], [1, 2, 4])
+    assert "from row 3" in points.notes[0]

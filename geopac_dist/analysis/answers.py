@@ -45,7 +45,16 @@ def answer(
 ) -> Answer:
     """m* for one curve, which may be of a table with so many rows. For `rivals`, see `limits`."""
     skipped = curve.count(Status.SKIPPED)
+    most = math.inf if rows is None else most_m(eps, rows)
+    whole, curve = curve, curve.judging(eps, rows)
+    cut_short = np.count_nonzero(whole.status) > np.count_nonzero(curve.status)
     if not curve.rungs:
+        if cut_short and not curve.status.any():
+            mend = "Use a larger eps" + f", or add m of at most {most:,}" * (most > 0)
+            advice = (
+                f"Too few of the table's rows are held out to tell an error of {eps:g}. {mend}."
+            )
+            return Answer(verdict=Verdict.UNREACHED.value, advice=advice, n_skipped=skipped)
         advice = "The learner does not apply here. `geopac status` says why."
         return Answer(verdict=Verdict.SKIPPED.value, advice=advice, n_skipped=skipped)
     tally = Tally.of(curve.rungs, eps)
@@ -54,14 +63,14 @@ def answer(
     seen = (tally.n * delta >= 1 - 1e-9) & (tally.over + tally.unknown <= delta * tally.n + 1e-9)
     suggested = high < math.inf or (seen & (tally.m >= between)).any()
     guess = float(math.ceil(between)) if suggested else math.inf
-    verdict, advice = _judge(curve, tally, low, high, delta, confidence)
+    verdict, advice = _judge(curve, tally, low, high, delta, confidence, most)
     monotone = not rises(tally, confidence)
     if not monotone:
         advice += " P(error > eps) rises with m in places, so it may rise again past the last m."
-    if rows is not None and (decisive := int(min(high, tally.m[-1]))) > most_m(eps, rows):
+    if cut_short:
         advice += (
-            f" At m = {decisive:,} only {rows - decisive:,} of the table's rows are held out, which"
-            f" is too few to tell an error of {eps:g} well. Use a larger eps, or a larger table."
+            f" Values of m over {most:,} are left out: they hold out too few of the table's rows to"
+            f" tell an error of {eps:g}."
         )
     return Answer(
         guess if high < math.inf else math.inf,
@@ -101,8 +110,15 @@ def worst(answers: Sequence[Answer]) -> tuple[int, Answer]:
 
 
 def _judge(
-    curve: Curve, tally: Tally, low: float, high: float, delta: float, confidence: float
+    curve: Curve,
+    tally: Tally,
+    low: float,
+    high: float,
+    delta: float,
+    confidence: float,
+    most: float,
 ) -> tuple[Verdict, str]:
+    """`most` is the largest m that a table allows."""
     first, last = int(tally.m[0]), int(tally.m[-1])
     if high < math.inf:
         if low > 1 or first == 1:
@@ -123,10 +139,15 @@ def _judge(
         advice = f"The goal is not met at m = {last:,}, the largest with results."
         if (curve.status[curve.m > last] == Status.SKIPPED).any():
             return Verdict.UNREACHED, f"{advice} The learner does not apply beyond it."
+        if 2 * last > most:
+            return Verdict.UNREACHED, f"{advice} The table allows m up to {most:,} at this eps."
         if curve.searched:
             return Verdict.UNREACHED, f"{advice} Let the search end, or raise its m_max."
         more = f", and raise trials to {2 * needed:,}" * (n < needed)
-        return Verdict.UNREACHED, f"{advice} Add m = {2 * last:,} and {4 * last:,}{more}."
+        return (
+            Verdict.UNREACHED,
+            f"{advice} Add m = {2 * last:,} and {min(4 * last, most):,}{more}.",
+        )
     if curve.searched:
         return Verdict.FEW_TRIALS, "Let the search end, or raise its max_trials or m_max."
     if n < needed:
@@ -134,7 +155,8 @@ def _judge(
             f"An upper limit at delta = {delta:g} needs at least {needed:,} trials at each m, and"
             f" m = {last:,} has {n:,}. Raise trials to {2 * needed:,}, or use a larger delta."
         )
+    larger = f", or add a larger m, such as {min(2 * last, most):,}" * (last < most)
     return Verdict.FEW_TRIALS, (
-        f"The goal seems met at m = {last:,}, but {n:,} trials do not show it. Add a larger m, such"
-        f" as {2 * last:,}, or raise trials to {4 * n:,}."
+        f"The goal seems met at m = {last:,}, but {n:,} trials do not show it. Raise trials to"
+        f" {4 * n:,}{larger}."
     )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from geopac_dist.errors import InputError, suggestion
 from geopac_dist.geometry.arrays import Ints
 from geopac_dist.study.records import Status
+from geopac_dist.study.search import most_m
 from geopac_dist.theory.intervals import Rung
 
 #: Values of m times trials, in one curve.
@@ -34,6 +35,12 @@ class Curve:
     def count(self, *statuses: Status) -> int:
         """The number of trials with any of these statuses."""
         return sum(int(np.count_nonzero(self.status == status)) for status in statuses)
+
+    def judging(self, eps: float, rows: int | None) -> "Curve":
+        """Without the m that leave too few of a table's rows to compare an error with eps."""
+        if rows is None or (kept := self.m <= most_m(eps, rows)).all():
+            return self
+        return replace(self, m=self.m[kept], status=self.status[kept], values=self.values[kept])
 
     @cached_property
     def rungs(self) -> list[Rung]:

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -50,6 +50,7 @@ class Model(_Record):
     negative: _Name
     positive: _Name
     features: Annotated[list[_Name], Field(min_length=1)]
+    decimal: Literal[".", ","] = "."  #: The mark of the table that was fitted.
     planes: list[Plane]
     cells: Annotated[list[Cell], Field(min_length=1)]
 
@@ -98,6 +99,7 @@ def model_of(learner: Any, table: Table, origin: dict[str, Any]) -> Model:
         negative=table.classes[0],
         positive=table.classes[1],
         features=list(table.features),
+        decimal="," if table.decimal == "," else ".",
         planes=planes,
         cells=sorted(cells, key=lambda cell: (-abs(cell.vote), cell.sides)),
     )

@@ -60,7 +60,12 @@ def draw_m_star(ds: xr.Dataset, goals: Goals, *, worst_case: bool = False) -> xr
         raise InputError("The worst case is taken along `problem`. Keep that dimension.")
 
     def on_curve(curve: Curve) -> list[Floats] | None:
-        return [_draws(curve, *goal, goals.confidence) for goal in goals] if curve.rungs else None
+        if not curve.rungs:
+            return None
+        return [
+            _draws(curve.judging(eps, goals.rows), eps, delta, goals.confidence)
+            for eps, delta in goals
+        ]
 
     cells = map_curves(ds, on_curve)
     values = np.zeros((*cells.shape, *shape, _FIRST + _REPLICATES))
@@ -101,6 +106,8 @@ def point(draws: xr.DataArray) -> xr.DataArray:
 
 def _draws(curve: Curve, eps: float, delta: float, confidence: float) -> Floats:
     """All infinite where m* has no upper limit, and minus that limit where it has no lower."""
+    if not curve.rungs:
+        return np.full(_FIRST + _REPLICATES, math.inf)
     low, high = limits(Tally.of(curve.rungs, eps), delta, confidence, searched=curve.searched)
     rungs = telling(curve.rungs, eps, delta)
     if high == math.inf or not rungs:

@@ -74,11 +74,12 @@ def spreads(ds: xr.Dataset, measure: str, band: float) -> list[Line]:
 
 def failure_rates(ds: xr.Dataset, eps: float, delta: float, confidence: float) -> list[Line]:
     """The share of known errors that are over eps against m, within its limits at each m."""
-    if len(Goals.of(check_grid(ds), eps, delta, confidence).single) < 2:
+    goals = Goals.of(check_grid(ds), eps, delta, confidence)
+    if len(goals.single) < 2:
         raise InputError("This plot takes one eps and one delta, not lists. Draw one for each.")
 
     def on_curve(curve: Curve) -> Sequence[Any]:
-        tally = Tally.of(curve.rungs, eps)
+        tally = Tally.of(curve.judging(eps, goals.rows).rungs, eps)
         known = np.where(tally.n > tally.unknown, tally.n - tally.unknown, math.nan)
         return [tally.m, tally.over / known, *rate_limits(tally, confidence)]
 

@@ -149,7 +149,7 @@ def predict(
         raise InputError("Predictions are written as CSV, so -o must end in .csv.")
     io.check_outputs([output], inputs=[model, table])
     fitted = read_model(model)
-    points = read_points(table, fitted.features, Reading(sheet, header, decimal))
+    points = read_points(table, fitted.features, Reading(sheet, header, decimal), fitted.decimal)
     io.print_notes(points.notes)
     classes = [fitted.positive if yes else fitted.negative for yes in fitted.predict(points.X)]
     if output is not None:

@@ -5,8 +5,7 @@ import hashlib
 import inspect
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,8 +26,9 @@ class Prototype:
     """An unfitted estimator, of which each trial gets a copy."""
 
     estimator: Any
-    digest: str  #: Of its state, and of the code that travels with it.
-    modules: tuple[str, ...]  #: Those of the code that workers import, and that counts.
+    arguments: Mapping[str, Any] | None  #: Its constructor's, if the spec gave its class.
+    digest: str = ""  #: Of its state, and of the code that travels with it.
+    modules: tuple[str, ...] = ()  #: Those of the code that workers import, and that counts.
 
     @classmethod
     def of(cls, given: Any, params: Mapping[str, Any], from_trial: list[str]) -> "Prototype":
@@ -36,19 +36,23 @@ class Prototype:
         if not (hasattr(given, "fit") and hasattr(given, "predict")):
             raise InputError("`use` must be a name, or a classifier with fit and predict.")
         try:
-            estimator = _unfitted(given(**params) if inspect.isclass(given) else given)
-            settings = {} if inspect.isclass(given) else params
-            known = _params(estimator, deep=True)
-            for key in {*settings, *from_trial} - known.keys():
-                raise InputError(f"it has no parameter {key!r}. {suggestion(key, known)}")
-            _set(estimator, settings)
-            fingerprint = Fingerprint(estimator)
+            if inspect.isclass(given):
+                prototype = cls(_unfitted(given(**params)), params)
+                known = {**_signature(given), **_params(prototype.estimator, deep=True)}
+                _check_known(from_trial, known)
+            else:
+                _check_settable(estimator := _unfitted(given), [*params, *from_trial])
+                prototype = cls(_with(estimator, params), None)
+            # An unseeded one may hold a generator, whose state is new each time.
+            fingerprint = Fingerprint([prototype.make({}, 0), _describe(prototype.estimator, 0)])
         except InputError:
             raise
         except Exception as error:  # Copying runs the user's code.
             raise InputError(f"it cannot be copied: {type(error).__name__}: {error}") from error
         check_unedited(fingerprint.modules)
-        return cls(estimator, fingerprint.digest, tuple(sorted(fingerprint.modules)))
+        return replace(
+            prototype, digest=fingerprint.digest, modules=(*sorted(fingerprint.modules),)
+        )
 
     def definition(self, from_trial: list[str]) -> Definition:
         """Its class's name, and the parameters that are not at their defaults."""
@@ -62,14 +66,12 @@ class Prototype:
 
     def make(self, params: Mapping[str, Any], random_state: int) -> Any:
         """One trial's learner. Each `random_state` that is None, however deep, is seeded."""
-        estimator = copy.deepcopy(self.estimator)
-        _set(estimator, dict.fromkeys(self._unseeded, random_state) | dict(params))
-        return estimator
-
-    @cached_property
-    def _unseeded(self) -> list[str]:
-        params = _params(self.estimator, deep=True)
-        return [k for k in params if k.rpartition("__")[2] == "random_state" and params[k] is None]
+        if self.arguments is None:
+            return _seeded(_with(copy.deepcopy(self.estimator), params), random_state)
+        cls, arguments = type(self.estimator), {**copy.deepcopy(self.arguments), **params}
+        if "random_state" in _signature(cls) and arguments.get("random_state") is None:
+            arguments["random_state"] = random_state
+        return _seeded(cls(**arguments), random_state)
 
 
 def as_built_in(given: Any) -> tuple[str, dict[str, Any]] | None:
@@ -99,11 +101,39 @@ def _params(value: Any, *, deep: bool) -> dict[str, Any]:
     return dict(value.get_params(deep=deep) if hasattr(value, "get_params") else vars(value))
 
 
-def _set(estimator: Any, params: Mapping[str, Any]) -> None:
-    if hasattr(estimator, "set_params"):
-        estimator.set_params(**params)
-    else:
+def _check_known(keys: list[str], known: Mapping[str, Any]) -> None:
+    for key in set(keys) - known.keys():
+        raise InputError(f"it has no parameter {key!r}. {suggestion(key, known)}")
+
+
+def _check_settable(estimator: Any, keys: list[str]) -> None:
+    """A plain object may have worked out other attributes from the one that would be set."""
+    _check_known(keys, _params(estimator, deep=True))
+    if keys and not hasattr(estimator, "set_params"):
+        for other in sorted(vars(estimator).keys() - _signature(type(estimator)).keys()):
+            raise InputError(
+                f"setting {keys[0]!r} would leave its attribute {other!r} as it is. Give its class"
+                " as `use`, and not an instance."
+            )
+
+
+def _with(estimator: Any, params: Mapping[str, Any]) -> Any:
+    """It is made anew if it can be, since its constructor may use its parameters."""
+    if not hasattr(estimator, "set_params"):
         vars(estimator).update(params)
+    elif params:
+        estimator.set_params(**params)
+        return _unfitted(estimator)
+    return estimator
+
+
+def _seeded(estimator: Any, seed: int) -> Any:
+    params = _params(estimator, deep=True)
+    for value in params.values():  # Such as a splitter, which has no `get_params`.
+        if not inspect.isclass(value) and getattr(value, "random_state", 0) is None:
+            value.random_state = seed
+    keys = [k for k in params if k.rpartition("__")[2] == "random_state" and params[k] is None]
+    return _with(estimator, dict.fromkeys(keys, seed))
 
 
 def _describe(value: Any, depth: int) -> Any:

@@ -16,7 +16,8 @@ from pathlib import Path
 from geopac_dist.errors import InputError
 
 _IMPORT = re.compile(
-    rb"^[ \t]*((?:from[ \t]+[\w.]+[ \t]+)?import\b(?:[ \t]*\([^)]*\)|(?:.*\\\n)*.*))", re.MULTILINE
+    rb"(?:^|[:;])[ \t]*((?:from[ \t]+[\w.]+[ \t]+)?import\b(?:[ \t]*\([^)]*\)|(?:.*\\\n)*[^;\n]*))",
+    re.MULTILINE,
 )
 
 

@@ -4,7 +4,7 @@ import math
 import time
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -134,7 +134,7 @@ def _run(
         concept, distribution = draw_problem(concept_key, target, distribution, trial.d, trial.s)
         source = Source(trial.data_key(), trial.d, concept, distribution, noise, trial.eta)
         fitted = fit(learner, source, trial.m)
-        error, n_test = meter.measure(lambda points: predict_positive(learner, points), source)
+        error, n_test = meter.measure(lambda X: predict_positive(learner, X.copy()), source)
         vc_dim = float(target.vc_dim(trial.d, trial.s))
     else:
         if trial.m >= (rows := len(supplies.table.X)):
@@ -167,10 +167,10 @@ def _learner(trial: Trial, supplies: Supplies) -> Any:
     if definition.is_object:
         told = {key: values[key] for key in definition.from_trial}
         return supplies.learners[trial.recipe.versions["learner"]].make(told, trial.random_state())
-    learner = build("learner", definition, values)
-    if "random_state" in defaults("learner", definition.use).keys() - definition.params.keys():
-        learner.random_state = trial.random_state()
-    return learner
+    if "random_state" in defaults("learner", definition.use):
+        seeded = {"random_state": trial.random_state(), **definition.params}
+        definition = replace(definition, params=seeded)
+    return build("learner", definition, values)
 
 
 def _in_full(trial: Trial, learner: Any, source: AnySource, measures: dict[str, float]) -> Replay:

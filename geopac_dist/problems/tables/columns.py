@@ -12,6 +12,9 @@ from geopac_dist.problems.text import printable
 #: Text without outer spaces, or a number that the file's format stores as one. Empty is "".
 Cell: TypeAlias = str | float
 
+#: The `key` of each way to write that a cell has no value.
+MISSING = {"", "?", "na", "n/a", "<na>", "nan", "null"}
+
 _LONGEST_QUOTE = 40
 _MOST_LISTED = 20
 

@@ -25,7 +25,9 @@ _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _OTHER_FORMATS = (b"\x1f\x8b", b"\x93NUMPY", b"%PDF", b"\x89PNG", b"\x80\x04", b"\x80\x05")
 
 
-def read_sheet(path: Path, names: Collection[str], header: int | None, sheet: str | None) -> Sheet:
+def read_sheet(
+    path: Path, names: Collection[str], header: int | None, sheet: str | None, decimal: str | None
+) -> Sheet:
     """The columns of a file, whose header is expected to hold some of `names`."""
     data = _read_bytes(path)
     kind = _kind(data)
@@ -36,7 +38,7 @@ def read_sheet(path: Path, names: Collection[str], header: int | None, sheet: st
     if header is not None and kind not in ("xlsx", "text"):
         raise InputError(f"A {kind} file names its own columns. Leave out {option('header')}.")
     if kind == "text":
-        rows, delimiter, notes = split_text(data)
+        rows, delimiter, notes = split_text(data, decimal)
         return lay_out(rows, names, header, delimiter, notes)
     with _explained(kind):
         if kind != "xlsx":

@@ -7,11 +7,10 @@ import numpy as np
 
 from geopac_dist.errors import InputError
 from geopac_dist.geometry.arrays import Bools
-from geopac_dist.problems.tables.columns import Cell, Column, key, quote, tidy
+from geopac_dist.problems.tables.columns import MISSING, Cell, Column, key, quote, tidy
 from geopac_dist.problems.tables.numbers import number
 from geopac_dist.problems.tables.options import giving, option
 
-_MISSING = {"", "?", "na", "n/a", "<na>", "nan", "null"}
 _ERRORS = {"#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
 
 # Those positive words that do not already sort after their opposites, as "yes" and "true" do.
@@ -21,12 +20,12 @@ _MOST_LISTED = 6
 
 def read_labels(
     column: Column, positive: str | None, one_vs_rest: bool
-) -> tuple[Bools, tuple[str, str]]:
-    """Which rows are positive, and the names of the negative class and the positive one."""
+) -> tuple[Bools, tuple[str, str], list[str]]:
+    """Which rows are positive, the names of the negative class and the positive one, and notes."""
     spellings = {cell: class_name(cell) for cell in dict.fromkeys(column.cells)}
     names: dict[str, str] = {}
     for cell, name in spellings.items():
-        if key(name) in _MISSING | _ERRORS:
+        if key(name) in MISSING | _ERRORS:
             raise InputError(
                 f"{column.where(column.cells.index(cell))}: the label is missing"
                 + f" ({quote(cell)})" * bool(name)
@@ -61,9 +60,18 @@ def read_labels(
             f"Column {quote(column.name)} has no class {quote(chosen)}. Give"
             f" {option('positive')} one of {listed}."
         )
+    notes = [
+        f"{column.where(i)}: {quote(names[classes[i]])} occurs only here, and counts as negative."
+        f" {mend}"
+        for i, mend in (
+            (0, f"If this is the header, {giving(header=column.rows[0])}."),
+            (-1, "If this is a row of totals, delete it."),
+        )
+        if len(counts) > 2 and counts[classes[i]] == 1 and classes[i] != chosen
+    ]
     name, others = names.pop(chosen), list(names.values())
     negative = others[0] if len(others) == 1 else f"not {name}"
-    return np.array([c == chosen for c in classes]), (negative, name)
+    return np.array([c == chosen for c in classes]), (negative, name), notes
 
 
 def class_name(cell: Cell) -> str:

@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 from geopac_dist.errors import InputError
 from geopac_dist.problems.tables import limits
-from geopac_dist.problems.tables.columns import Cell, Column, Sheet, key, quote, tidy
+from geopac_dist.problems.tables.columns import MISSING, Cell, Column, Sheet, key, quote, tidy
 from geopac_dist.problems.tables.numbers import is_number
 from geopac_dist.problems.tables.options import giving, option
 
@@ -59,10 +59,17 @@ def lay_out(
         name, cells = tidy(_at(heads, j)), [_at(row, j) for row in data.values()]
         if not name and not _filled(cells):
             continue
-        if header and not name and not columns:  # As pandas and R write their row names.
+        if (
+            header and name in ("", "Unnamed: 0") and not columns
+        ):  # As pandas and R write their row names.
             notes = [*notes, f"Column {j + 1} is left out, as it has no name."]
         else:
             columns.append(Column(name or f"column {j + 1}", j + 1, cells, numbers))
+    if width == 1 and (gaps := [a + 1 for a, b in itertools.pairwise(numbers) if b > a + 1]):
+        notes = [
+            *notes,
+            f"Empty rows are left out, from row {gaps[0]}. They may be missing values.",
+        ]
     return Sheet(columns, delimiter, bool(header), notes)
 
 
@@ -79,12 +86,15 @@ def _find_header(sample: Rows, names: Collection[str]) -> int:
     def numbers_in(number: int) -> int:
         return sum(is_number(_at(sample[number], j)) for j in numeric)
 
+    def lacks_all(number: int) -> bool:
+        return bool(numeric) and all(key(_at(sample[number], j)) in MISSING for j in numeric)
+
     first = list(sample)[: limits.MOST_TITLE_ROWS]
     top = [number for number in first if number in wide]
     header = _named_row(sample, first, {key(name) for name in names if not is_number(name)})
     if not header or (numbers_in(header) and _recurs(sample, header)):
         above = itertools.takewhile(lambda number: 2 * numbers_in(number) <= len(numeric), top)
-        words = [n for n in above if not numbers_in(n) and not _recurs(sample, n)]
+        words = [n for n in above if not (numbers_in(n) or lacks_all(n) or _recurs(sample, n))]
         header = max(words, key=lambda number: _filled(sample[number]), default=0)
     for number in wide:
         if number < header and 2 * numbers_in(number) > len(numeric):

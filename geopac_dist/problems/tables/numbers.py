@@ -51,12 +51,14 @@ def number(cell: Cell, mark: str) -> float:
 
 
 def read_numbers(
-    columns: Sequence[Column], decimal: str | None, delimiter: str | None
-) -> tuple[Floats, list[str]]:
-    """The matrix of these columns, and any notes for the user."""
+    columns: Sequence[Column], decimal: str | None, delimiter: str | None, usual: str = "."
+) -> tuple[Floats, str, list[str]]:
+    """The matrix of these columns, their decimal mark, and any notes for the user."""
     if decimal is not None and decimal not in _MARKS:
         raise InputError(f"{option('decimal')} must be '.' or ',', not {decimal!r}.")
-    mark, reason = (decimal, option("decimal")) if decimal else _decimal_mark(columns, delimiter)
+    mark, reason = (
+        (decimal, option("decimal")) if decimal else _decimal_mark(columns, delimiter, usual)
+    )
     X = np.empty((len(columns[0].cells), len(columns)))
     for j, column in enumerate(columns):
         X[:, j] = _values(column.cells, mark)
@@ -68,9 +70,13 @@ def read_numbers(
         raise InputError(text + f" Other cells that cannot be used: {others:,}." * bool(others))
     grouped = next(_cells_with(columns, _OTHER[mark]), None)
     if grouped is None:
-        return X + 0.0, []
+        return X + 0.0, mark, []
     column, i, cell = grouped
-    return X + 0.0, [f"{column.where(i)}: {quote(cell)} is read as {number(cell, mark):.15g}."]
+    return (
+        X + 0.0,
+        mark,
+        [f"{column.where(i)}: {quote(cell)} is read as {number(cell, mark):.15g}."],
+    )
 
 
 def _marks_of(text: str) -> list[str]:
@@ -84,7 +90,7 @@ def _cells_with(columns: Sequence[Column], marks: str) -> Iterator[tuple[Column,
                 yield column, i, cell
 
 
-def _decimal_mark(columns: Sequence[Column], delimiter: str | None) -> tuple[str, str]:
+def _decimal_mark(columns: Sequence[Column], delimiter: str | None, usual: str) -> tuple[str, str]:
     """The mark of the first cell that only one mark fits, and a description of that cell."""
     doubts: dict[tuple[int, bool], tuple[Column, int, str]] = {}
     for column, i, cell in _cells_with(columns, ".,"):
@@ -96,7 +102,7 @@ def _decimal_mark(columns: Sequence[Column], delimiter: str | None) -> tuple[str
     for column, i, cell in doubts.values():
         # 1.234 is a decimal, unless the delimiter or a neighbour such as 987 suggests thousands.
         mixed = delimiter != "," and any("." not in str(other) for other in column.cells)
-        if "," in cell or delimiter == ";" or mixed:
+        if "," in cell or delimiter == ";" or mixed or usual == ",":
             readings = (f"{number(cell, mark):g} ({giving(decimal=mark)})" for mark in _MARKS)
             raise InputError(f"{column.where(i)}: {quote(cell)} may be {' or '.join(readings)}.")
     return ".", "the other cells"

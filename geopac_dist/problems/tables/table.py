@@ -39,6 +39,7 @@ class Table:
     classes: tuple[str, str]  #: The negative class, then the positive one.
     hash: str  #: Of `X` and `positive` alone, so no format or spelling changes it.
     notes: tuple[str, ...]  #: What was left out or assumed. The user must be shown these.
+    decimal: str = "."  #: The mark by which its numbers were read.
 
 
 class Points(NamedTuple):
@@ -79,23 +80,32 @@ def read_table(
         if isinstance(path, str):
             sheet = shipped_sheet(path)
         else:
-            sheet = read_sheet(path, [label, *features, *ignore], how.header, how.sheet)
+            sheet = read_sheet(
+                path, [label, *features, *ignore], how.header, how.sheet, how.decimal
+            )
         labels = sheet.find(label, or_number=True)
         columns = _features(sheet, labels, features, ignore)
-        X, notes = read_numbers(columns, how.decimal, sheet.delimiter)
-        is_positive, classes = read_labels(labels, positive, one_vs_rest)
+        X, mark, notes = read_numbers(columns, how.decimal, sheet.delimiter)
+        is_positive, classes, remarks = read_labels(labels, positive, one_vs_rest)
     X.flags.writeable = is_positive.flags.writeable = False
     names, digest = tuple(column.name for column in columns), _hash(X, is_positive)
-    return Table(X, is_positive, names, labels.name, classes, digest, (*sheet.notes, *notes))
+    return Table(
+        X, is_positive, names, labels.name, classes, digest, (*sheet.notes, *notes, *remarks), mark
+    )
 
 
-def read_points(path: Path, features: Sequence[str], reading: Reading | None = None) -> Points:
-    """The columns of these names, in this order, wherever the file has them."""
+def read_points(
+    path: Path, features: Sequence[str], reading: Reading | None = None, usual: str = "."
+) -> Points:
+    """The columns of these names, in this order, wherever the file has them.
+
+    `usual` is the decimal mark of the table that a model was fitted to.
+    """
     how = reading or Reading()
     with _about(path):
-        sheet = read_sheet(path, features, how.header, how.sheet)
+        sheet = read_sheet(path, features, how.header, how.sheet, how.decimal or usual)
         columns = _distinct([sheet.find(name, or_number=False) for name in features])
-        X, notes = read_numbers(columns, how.decimal, sheet.delimiter)
+        X, _, notes = read_numbers(columns, how.decimal, sheet.delimiter, usual)
     return Points(X, columns[0].rows, (*sheet.notes, *notes))
 
 
