@@ -5,7 +5,7 @@ import tomllib
 from dataclasses import replace
 
 import pytest
-from specs import TOML, spec
+from specs import TOML, plan, spec
 
 from geopac_dist.errors import InputError
 from geopac_dist.service.admission import admit
@@ -74,6 +74,9 @@ def test_no_spec_imports_code(keys, tmp_path, monkeypatch):
             "d reaches 30",
         ),
         (on_table("table.csv"), "offers no folder"),
+        (spec(exclude=[{"d": 9}] * 1001), "1,001 tables; the limit is 1,000"),
+        (spec(exclude=[{"m": {"from": 1, "to": 1e9, "per_doubling": 1000}}] * 4), "ladders make"),
+        (spec(learner={x: {"sweep": {"k": [*range(6000)]}} for x in "ab"}), "sweeps make over"),
     ],
 )
 def test_a_spec_past_a_limit_is_refused_by_its_name(keys, words):
@@ -100,7 +103,15 @@ def test_only_a_table_inside_the_folder_is_read(tmp_path, monkeypatch):
     settings = replace(SETTINGS, data=folder)
     assert admit(on_table("more/in.csv"), settings).extent.axes["d"] == [1]
     outside = "out.csv", "../out.csv", "../absent.csv", "../tables-2.csv", str(tmp_path / "out.csv")
-    for name in *outside, "link.csv", "loop", "loop/../link.csv", "more", "x" * 5000:
+    for name in (
+        *outside,
+        "link.csv",
+        "../tables/more/in.csv",
+        "loop",
+        "loop/../link.csv",
+        "more",
+        "x" * 5000,
+    ):
         with pytest.raises(InputError, match="not a file in the folder"):
             admit(on_table(name), settings)
     with pytest.raises(InputError, match="ships no such table"):
@@ -130,3 +141,9 @@ def test_the_editor_names_each_workflow_as_its_file_would():
     assert next(iter(workflows())) == "quickstart"
     assert all(tomllib.loads(text)["name"] for text in workflows().values())
     assert tomllib.loads(workflows()["quickstart"])["name"] == "quickstart"
+
+
+def test_swept_text_that_cannot_be_printed_is_escaped_in_its_label():
+    table = {"use": "plugins:Constant", "sweep": {"label": ["a\0b", "\ud800"]}}
+    labels = plan(learners="x", learner={"x": table}).extent.axes["learner"]
+    assert labels == [r'x[label="\ud800"]', r'x[label="a\u0000b"]']

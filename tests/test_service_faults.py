@@ -65,6 +65,20 @@ def test_a_lost_cluster_is_reported_and_runs_go_on_when_it_is_back(tmp_path):
             assert service.ended(run)["state"] == "done"
             assert service.run(run)["computed"] == rows(tmp_path, "long") == 150
             assert (service.about()["cluster"], service.about()["slots"]) == ("connected", 1)
+        assert "Traceback" not in service.output()
+
+
+def test_a_retry_that_is_interrupted_repeats_no_failure_twice(tmp_path):
+    stuck = spec(trials=4, timeout=0.5, grid={"d": 4, "m": 50_000})
+    with serving(tmp_path, "--workers", 1) as service:
+        first = service.ended(service.submit(stuck))
+        again = service.post(f"/api/runs/{first['id']}/retry").json()["id"]
+        until(lambda: service.run(again)["done"])
+        service.end()
+    assert 4 < rows(tmp_path, "tiny") < 8
+    with serving(tmp_path, "--workers", 2) as service:
+        assert service.ended(again)["failed"] == 4
+    assert rows(tmp_path, "tiny") == 8
 
 
 def test_a_public_service_lets_anyone_read_and_applies_its_limits(tmp_path):

@@ -5,7 +5,8 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from datetime import datetime
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,9 @@ from geopac_dist.study.catalogue import Catalogue
 from geopac_dist.study.definitions import DIMS, KINDS, PROBLEM_KINDS, Kind, Name
 from geopac_dist.study.extent import Extent
 from geopac_dist.study.records import MEASURES, METRIC_MESSAGE, METRIC_VERSION, Status
+
+#: Whether failures are to be repeated, or the time before which they are.
+Retry: TypeAlias = bool | datetime
 
 #: The measures that depend on how a trial was executed.
 TIMINGS = ("fit_seconds", "seconds", "n_shards")
@@ -69,14 +73,17 @@ class Results:
         inside[inside] = share[(places[-1], *places[:-1])]
         return self.rows if inside.all() else self.rows[inside]
 
-    def to_repeat(self, *, retry: bool, metrics: Sequence[str]) -> Bools:
+    def to_repeat(self, *, retry: Retry, metrics: Sequence[str]) -> Bools:
         """Which rows lack one of these metrics. A retry adds the failures."""
         again = lacking_metrics(self.rows, metrics)
         if retry:
-            again |= failures(self.rows) | failed_metrics(self.rows, metrics)
+            failed = failures(self.rows) | failed_metrics(self.rows, metrics)
+            again |= (
+                failed & (self.rows["written"] < retry) if isinstance(retry, datetime) else failed
+            )
         return np.asarray(again, np.bool_)
 
-    def todo(self, extent: Extent, *, retry: bool, metrics: Sequence[str] = ()) -> Bools:
+    def todo(self, extent: Extent, *, retry: Retry, metrics: Sequence[str] = ()) -> Bools:
         """Which of an extent's trials have no row or are `to_repeat`, by (trial, *cell)."""
         todo = np.repeat(extent.wanted[None], extent.trials, axis=0)
         inside, places = self._locate(extent)

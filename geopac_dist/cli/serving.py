@@ -141,6 +141,8 @@ def _log_to_stderr() -> None:
         logging.getLogger(name).addHandler(handler)
         logging.getLogger(name).setLevel(level)
     # Dask logs a traceback for each loss that the service deals with.
-    for name in "distributed", "tornado", "bokeh":
-        logging.getLogger(name).handlers = [logging.NullHandler()]
-        logging.getLogger(name).propagate = False
+    theirs = "distributed", "tornado", "bokeh"
+    for name in [*theirs, *logging.root.manager.loggerDict]:
+        if name.partition(".")[0] in theirs:
+            logging.getLogger(name).handlers = [logging.NullHandler()]
+            logging.getLogger(name).propagate = False

@@ -9,7 +9,7 @@ import pandas as pd
 from dask.system import CPU_COUNT
 
 from geopac_dist.archive.journal import write_segment
-from geopac_dist.archive.results import Results
+from geopac_dist.archive.results import Results, Retry
 from geopac_dist.archive.segments import Row
 from geopac_dist.archive.studies import StoredStudy
 from geopac_dist.geometry.arrays import Bools
@@ -23,7 +23,7 @@ class GridCourse:
     """The run of those trials of a grid that `share` marks."""
 
     def __init__(
-        self, plan: Plan, study: StoredStudy, before: Results, share: Bools, retry: bool
+        self, plan: Plan, study: StoredStudy, before: Results, share: Bools, retry: Retry
     ) -> None:
         self._plan, self._study, self._share = plan, study, share
         todo = before.todo(plan.extent, retry=retry, metrics=[*plan.request.metrics])
@@ -60,7 +60,7 @@ class SearchCourse:
         study: StoredStudy,
         before: Results,
         share: Bools,
-        retry: bool,
+        retry: Retry,
     ) -> None:
         self._study, self._request, self._covered = study, plan.request, plan.extent
         rows = before.rows[~before.to_repeat(retry=retry, metrics=[*plan.request.metrics])]

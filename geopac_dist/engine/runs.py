@@ -18,7 +18,7 @@ from distributed import Client
 from geopac_dist.archive.grid import to_dataset
 from geopac_dist.archive.metrics import failed_metrics
 from geopac_dist.archive.places import ArchiveLike, Place
-from geopac_dist.archive.results import Results, failures
+from geopac_dist.archive.results import Results, Retry, failures
 from geopac_dist.archive.specs import write_spec
 from geopac_dist.archive.studies import study_to_write
 from geopac_dist.engine.courses import GridCourse, SearchCourse
@@ -42,7 +42,7 @@ class RunOptions:
     client: Client | str | None = None
     workers: int | None = None
     cluster: str | os.PathLike[str] | None = None
-    retry: bool = False
+    retry: Retry = False
     redo: Collection[str] = ()
     accept: Collection[str] = ()
     part: str | None = None

@@ -101,7 +101,7 @@ def _items(value: Any) -> list[Any]:
 def _texts(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    for item in _items(value):
+    for item in [*value, *value.values()] if isinstance(value, dict) else _items(value):
         yield from _texts(item)
 
 
@@ -131,13 +131,21 @@ def _confined(spec: Spec, folder: Path | None) -> Spec:
         raise InputError(
             "problem.data: this service offers no folder of tables. Ask its operator for --data."
         )
-    with contextlib.suppress(OSError, ValueError):
-        path = Path(os.path.realpath(folder / name, strict=True))
-        if path.is_relative_to(folder) and path.is_file():
-            problem = spec.problem.model_copy(update={"data": str(path)})
-            return spec.model_copy(update={"problem": problem})
-    offered = [file.name for file in sorted(folder.glob("[!.]*")) if file.is_file()]
+    if path := _inside(folder, name):
+        problem = spec.problem.model_copy(update={"data": str(path)})
+        return spec.model_copy(update={"problem": problem})
+    offered = [file.name for file in sorted(folder.glob("[!.]*")) if _inside(folder, file.name)]
     raise InputError(
         f"problem.data: {name!r} is not a file in the folder that this service offers."
         f" {suggestion(name, offered[:_MOST_OFFERED])}"
     )
+
+
+def _inside(folder: Path, name: str) -> Path | None:
+    if Path(name).is_absolute() or ".." in Path(name).parts:
+        return None
+    with contextlib.suppress(OSError, ValueError):
+        path = Path(os.path.realpath(folder / name, strict=True))
+        if path.is_relative_to(folder) and path.is_file():
+            return path
+    return None

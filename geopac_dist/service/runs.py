@@ -172,8 +172,14 @@ class Runs:
 
     def _compute(self, run: Run) -> RunOutcome:
         # Whoever can write to the archive can write a record, so each is admitted anew.
-        plan = admit(json.loads(run.spec_json), self._settings)
-        archive, options = self._settings.archive, RunOptions(retry=run.submission.retry)
+        try:
+            plan = admit(json.loads(run.spec_json), self._settings)
+        except InputError as error:
+            raise InputError(
+                f"The spec is no longer admitted. {error} Its finished trials are kept for a retry."
+            ) from None
+        retry = run.submission.retry and run.submission.submitted  # Not its own failures.
+        archive, options = self._settings.archive, RunOptions(retry=retry)
         while True:
             self._check(run)
             counted = execute(plan, archive, options, 0, dry_run=True)

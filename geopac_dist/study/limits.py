@@ -9,9 +9,10 @@ MOST_PLACES = 10**10
 #: Values along one axis other than `trial`.
 MOST_VALUES = 10**5
 
-#: Entries that one `sweep` makes.
+#: Entries that the sweeps of one kind make together.
 MOST_ENTRIES = 10**4
 
+MOST_EXCLUDES = 1000
 MOST_METRICS = 100
 MOST_D = 1000
 MOST_S = 1000

@@ -45,7 +45,7 @@ def check_unedited(modules: Iterable[str]) -> None:
         if file.stamp != _stamp(path) and file.digest != _read(name, path).digest:
             raise InputError(
                 f"{path} has been edited since this process imported it. Reload the module"
-                f" {name} with importlib.reload, or restart Python."
+                f" {name} with importlib.reload, or restart Python or the service."
             )
 
 

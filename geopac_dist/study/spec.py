@@ -1,5 +1,6 @@
 """The keys of a spec, and reading one from TOML."""
 
+import contextlib
 import itertools
 import math
 import os
@@ -149,6 +150,20 @@ class Exclude(Table):
     m: Annotated[Many[Size], BeforeValidator(_sizes)] | None = None
 
 
+def _few_excludes(value: Any) -> Any:
+    """They are counted first, as a short ladder can stand for thousands of values."""
+    tables, rungs = listed(value), 0.0
+    if len(tables) > limits.MOST_EXCLUDES:
+        raise ValueError(f"has {len(tables):,} tables; the limit is {limits.MOST_EXCLUDES:,}.")
+    for table in tables:
+        with contextlib.suppress(ValidationError, KeyError, TypeError):
+            ladder = Ladder.model_validate(whole(table["m"]))
+            rungs += ladder.per_doubling * abs(math.log2(ladder.to / ladder.first))
+    if rungs > limits.MOST_VALUES:
+        raise ValueError(f"its ladders make over {limits.MOST_VALUES:,} values of m, the limit.")
+    return tables
+
+
 class Limits(Table):
     """How a trial is executed. None of it affects a result."""
 
@@ -190,7 +205,7 @@ class Spec(Table):
     grid: Grid = Grid()
     test: Annotated[ErrorMeter, BeforeValidator(whole)] = ErrorMeter()
     search: Search | None = None
-    exclude: Annotated[list[Exclude], BeforeValidator(listed)] = []
+    exclude: Annotated[list[Exclude], BeforeValidator(_few_excludes)] = []
     learner: dict[str, Variant] = {}
     target: dict[str, Variant] = {}
     distribution: dict[str, Variant] = {}

@@ -3,6 +3,7 @@
 import itertools
 import json
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -40,6 +41,9 @@ def about(subject: str) -> Iterator[None]:
 
 def expand(kind: Kind, names: list[str], tables: Mapping[str, Variant]) -> Iterator[Entry]:
     """Everything that `names` stands for."""
+    sweeps = (min(table.n_entries(), limits.MOST_ENTRIES) for table in tables.values())
+    if sum(size for size in sweeps if size > 1) > limits.MOST_ENTRIES:
+        raise InputError(f"The {kind} sweeps make over {limits.MOST_ENTRIES:,} entries, the limit.")
     installed = offers(kind)
     for name in installed.keys() & REGISTRIES[kind] & {name.strip().casefold() for name in names}:
         try:
@@ -49,13 +53,15 @@ def expand(kind: Kind, names: list[str], tables: Mapping[str, Variant]) -> Itera
     registered = {*REGISTRIES[kind], *installed}
     known = {name: name for name in registered} | _table_labels(kind, tables)
     unused = dict(zip(map(str.strip, tables), tables.values(), strict=True))
-    by_label = dict(unused)
+    by_label, seen = dict(unused), set()
     for name in names:
         label = known.get(name.strip().casefold(), name.strip() if ":" in name else None)
         if label is None:
             raise InputError(f"There is no {kind} {name!r}. {suggestion(name, known.values())}")
         unused.pop(label, None)
-        yield from _entries(kind, label, by_label.get(label, Variant()), registered)
+        if label not in seen:
+            seen.add(label)
+            yield from _entries(kind, label, by_label.get(label, Variant()), registered)
     for label, table in unused.items():
         for entry in _entries(kind, label, table, registered):
             if entry.prototype is None:
@@ -103,9 +109,9 @@ def _check_keys(kind: Kind, table: Variant) -> None:
     for key in table.from_trial:
         if key not in allowed:
             raise InputError(f"from_trial cannot pass {key!r}. {suggestion(key, allowed)}")
-    keys = [*(table.model_extra or {}), *table.sweep, *set(table.from_trial)]
-    for key in keys:
-        if keys.count(key) > 1:
+    keys = Counter([*(table.model_extra or {}), *table.sweep, *set(table.from_trial)])
+    for key, count in keys.items():
+        if count > 1:
             raise InputError(f"{key!r} is set twice, by a value, sweep or from_trial. Keep one.")
     if table.n_entries() > limits.MOST_ENTRIES:
         raise InputError(
@@ -134,8 +140,11 @@ def _sweep(kind: Kind, label: str, table: Variant) -> Iterator[Entry]:
 
 def _suffix(swept: Mapping[str, Any]) -> str:
     """Such as "[candidates=16]". A slash would break a problem's label."""
-    settings = (
-        f"{key}={value if isinstance(value, str) else json.dumps(value, separators=(',', ':'))}"
-        for key, value in swept.items()
-    )
+
+    def shown(value: Any) -> str:
+        if isinstance(value, str) and value.isprintable():
+            return value
+        return json.dumps(value, separators=(",", ":"))
+
+    settings = (f"{shown(key)}={shown(value)}" for key, value in swept.items())
     return f"[{','.join(settings)}]".replace("/", "%2F") if swept else ""
