@@ -237,13 +237,17 @@ def candidates(ds):
 
 
 def baselines(ds):
-    ds = ds.squeeze(["problem", "d", "s"])
-    found = gp.sample_complexity(ds, 0.05, 0.5)
+    ds, goal = ds.squeeze(["problem", "d", "s"]), (0.05, 0.5)
+    found = gp.sample_complexity(ds, *goal)
     rows = []
     for learner in found.learner.sortby(found.m_star.sel(eta=0, drop=True)).values:
         rows.append([f"`{learner}`"])
-        rows[-1] += [count(found.sel(learner=learner, eta=eta)) for eta in ds.eta.values]
-    show(["Learner", *(f"m* at eta = {eta:g}" for eta in ds.eta.values)], rows)
+        pair = None if learner == "refined" else gp.compare_learners(ds, learner, "refined", *goal)
+        for eta in ds.eta.values:
+            ratio = "" if pair is None else fitted(pair.sel(eta=eta), "ratio")
+            rows[-1] += [count(found.sel(learner=learner, eta=eta)), ratio]
+    heads = ((f"m* at eta = {eta:g}", "Over `refined`") for eta in ds.eta.values)
+    show(["Learner", *itertools.chain(*heads)], rows)
     figure, axes = panels(2)
     for ax, eta in zip(axes, ds.eta.values, strict=True):
         gp.plots.learning_curves(ax, ds.sel(eta=eta)).set_title(f"eta = {eta:g}")
