@@ -2,8 +2,10 @@
 
 import asyncio
 import contextlib
+import gc
 import http
 import socket
+import sys
 from collections.abc import Callable
 
 import uvicorn
@@ -27,6 +29,7 @@ from geopac_dist.service.settings import Settings
 from geopac_dist.study.durations import check_fits
 
 _CLOSING_SECONDS = 2
+_SWITCH_SECONDS = 0.0005
 _ROUTERS = api.health, api.router, pages.router
 
 
@@ -57,6 +60,10 @@ def serve(
             ws="none",
             timeout_graceful_shutdown=_CLOSING_SECONDS,
         )
+        # The drivers are threads of this process. A request should wait neither for one of them,
+        # nor for the collector to go through all that was imported.
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        gc.freeze()
         announce(listener.getsockname()[1])
         with contextlib.suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])

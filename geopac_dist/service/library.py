@@ -20,7 +20,7 @@ _T = TypeVar("_T")
 _MOST_KEPT = 64
 
 # A live answer is renewed so seldom that it takes this share of a core at most.
-_LIVE_SHARE = 0.1
+_LIVE_SHARE = 0.04
 
 
 @dataclass
@@ -28,6 +28,7 @@ class _Answer:
     stamp: int
     task: "asyncio.Task[Any]"
     began: float
+    earlier: "asyncio.Task[Any] | None"  #: The finished one that it is to replace.
     seconds: float = 0.0
 
 
@@ -61,20 +62,26 @@ class Library:
     async def answer(
         self, job: Callable[..., _T], study: str, *args: Hashable, live: bool = False
     ) -> _T:
-        """`job(settings, study, *args)`. A `live` one may be a few seconds behind the journal."""
-        stamp, key = await asyncio.to_thread(self._stamp, study), (job, study, args)
-        kept = self._answers.get(key)
-        if kept is None or not (kept.stamp == stamp or (live and _is_recent(kept))):
-            task = asyncio.create_task(self._helpers.run(job, self._settings, study, *args))
-            kept = self._answers[key] = _Answer(stamp, task, time.monotonic())
-            task.add_done_callback(lambda _: self._settle(key, kept))
+        """`job(settings, study, *args)`.
+
+        A `live` one may be behind the journal: the last is given while it is renewed.
+        """
+        kept = self._answers.get(key := (job, study, args))
+        if kept is None or not (live and _is_recent(kept)):
+            stamp = await asyncio.to_thread(self._stamp, study)
+            kept = self._answers.get(key)
+            if kept is None or not (kept.stamp == stamp or (live and _is_recent(kept))):
+                earlier = kept.task if kept and kept.task.done() else None
+                task = asyncio.create_task(self._helpers.run(job, self._settings, study, *args))
+                kept = self._answers[key] = _Answer(stamp, task, time.monotonic(), earlier)
+                task.add_done_callback(lambda _: self._settle(key, kept))
         self._answers.move_to_end(key)
         while len(self._answers) > _MOST_KEPT:
             self._answers.popitem(last=False)
-        return cast(_T, await asyncio.shield(kept.task))
+        return cast(_T, await asyncio.shield((live and kept.earlier) or kept.task))
 
     def _settle(self, key: Hashable, answer: _Answer) -> None:
-        answer.seconds = time.monotonic() - answer.began
+        answer.seconds, answer.earlier = time.monotonic() - answer.began, None
         if (answer.task.cancelled() or answer.task.exception()) and self._answers.get(
             key
         ) is answer:
