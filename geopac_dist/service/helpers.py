@@ -10,6 +10,7 @@ import threading
 import traceback
 import warnings
 from collections.abc import Callable
+from concurrent.futures import Future
 from multiprocessing import forkserver
 from multiprocessing.connection import wait
 from pathlib import Path
@@ -63,7 +64,8 @@ class Helpers:
         self._waiting += 1
         try:
             future = self._pool.schedule(_call, [job, *args], kwargs, self._seconds)
-            return cast(_T, await asyncio.wrap_future(future))
+            await _ended(future)
+            return cast(_T, future.result())
         except TimeoutError:
             cause = f"passed its limit of {self._seconds:g} s"
         except MemoryError:
@@ -78,6 +80,18 @@ class Helpers:
         """End the processes."""
         self._pool.stop()
         self._pool.join()
+
+
+async def _ended(future: Future[Any]) -> None:
+    """It never cancels the job, for then a new helper would start just as the server stops."""
+    loop, ended = asyncio.get_running_loop(), asyncio.Event()
+
+    def tell(_: object) -> None:
+        with contextlib.suppress(RuntimeError):  # The loop has closed.
+            loop.call_soon_threadsafe(ended.set)
+
+    future.add_done_callback(tell)
+    await ended.wait()
 
 
 def _call(job: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
