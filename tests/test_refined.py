@@ -91,7 +91,7 @@ def test_centring_moves_a_plane_that_grazes_a_point_to_the_middle_of_the_gap():
 
 
 @pytest.mark.parametrize(
-    ("d", "s", "eta", "m"), [(1, 3, 0.2, 800), (2, 4, 0, 1500), (2, 3, 0.25, 2500), (3, 2, 0, 600)]
+    ("d", "s", "eta", "m"), [(1, 3, 0.2, 8000), (2, 4, 0, 1500), (2, 3, 0.25, 2500), (3, 2, 0, 600)]
 )
 def test_it_finds_s_planes_and_beats_the_cover(d, s, eta, m):
     errors, counts = [], []
