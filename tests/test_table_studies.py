@@ -287,4 +287,4 @@ def test_m_star_leaves_out_an_m_that_holds_out_too_few_rows(study, client, tmp_p
     assert np.isinf(found.m_high.sel(eps=[0.04, 0.01])).all()
     assert all("Add m" not in text for text in found.advice.sel(eps=0.01).values)
     assert gp.fit_scaling(ds, "eps", [0.3, 0.04, 0.01], 0.5).n_left_out.item() >= 2
-    assert "Too few of the table" in gp.report(ds, eps=0.01, delta=0.5)
+    assert "Too few of the table" in gp.report(tmp_path / "a", eps=0.01, delta=0.5)
