@@ -236,6 +236,14 @@ def candidates(ds):
     print(*(f"{name}: {bound(name, d=2, s=2)}\n" for name in ("m_u-printed", "m_u")), sep="")
 
 
+def curves_by_eta(ds):
+    figure, axes = panels(2)
+    for ax, eta in zip(axes, ds.eta.values, strict=True):
+        gp.plots.learning_curves(ax, ds.sel(eta=eta)).set_title(f"eta = {eta:g}")
+    axes[1].sharey(axes[0])
+    return figure
+
+
 def baselines(ds):
     ds, goal = ds.squeeze(["problem", "d", "s"]), (0.05, 0.5)
     found = gp.sample_complexity(ds, *goal)
@@ -248,11 +256,7 @@ def baselines(ds):
             rows[-1] += [count(found.sel(learner=learner, eta=eta)), ratio]
     heads = ((f"m* at eta = {eta:g}", "Over `refined`") for eta in ds.eta.values)
     show(["Learner", *itertools.chain(*heads)], rows)
-    figure, axes = panels(2)
-    for ax, eta in zip(axes, ds.eta.values, strict=True):
-        gp.plots.learning_curves(ax, ds.sel(eta=eta)).set_title(f"eta = {eta:g}")
-    axes[1].sharey(axes[0])
-    return figure
+    return curves_by_eta(ds)
 
 
 def table(ds):
@@ -263,11 +267,7 @@ def table(ds):
         rows.append([f"`{learner}`"])
         rows[-1] += [mean(errors.sel(eta=eta).reindex(m=[m])) for eta, m in cells]
     show(["Learner", *(f"m = {m}" + f", eta = {eta:g}" * bool(eta) for eta, m in cells)], rows)
-    figure, axes = panels(2)
-    for ax, eta in zip(axes, ds.eta.values, strict=True):
-        gp.plots.learning_curves(ax, ds.sel(eta=eta)).set_title(f"eta = {eta:g}")
-    axes[1].sharey(axes[0])
-    return figure
+    return curves_by_eta(ds)
 
 
 def main():
