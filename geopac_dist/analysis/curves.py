@@ -72,7 +72,7 @@ def check_grid(ds: xr.Dataset, measure: str = "error") -> xr.Dataset:
         raise InputError("The selection is empty. Select values that the grid has.")
     ds = ds.expand_dims([dim for dim in _ALONG if dim not in ds.dims])
     for dim in _ALONG:
-        if len(np.unique(ds[dim])) < ds.sizes[dim]:
+        if not ds[dim].to_index().is_unique:
             raise InputError(f"A value of {dim} is repeated, and would count twice. Keep one.")
     if (places := ds.sizes["m"] * ds.sizes["trial"]) > MOST_PLACES:
         raise InputError(

@@ -101,7 +101,8 @@ def skeleton(results: Results) -> xr.Dataset:
     """The grid's coordinates and attributes."""
     catalogue, axes = results.catalogue, results.catalogue.axes
     types = {"problem": object, "learner": object, "eta": np.float64}
-    coords: dict[str, Any] = {dim: np.array(axes[dim], types.get(dim, np.int64)) for dim in DIMS}
+    coords: dict[str, Any] = {d: np.array(axes[d], types.get(d, np.int64)) for d in DIMS[:-1]}
+    coords["trial"] = np.arange(len(axes["trial"]), dtype=np.int64)
     labels: dict[Kind, list[str]] = {"learner": list(axes["learner"])}
     for place, kind in enumerate(PROBLEM_KINDS):
         labels[kind] = [problem.split("/")[place] for problem in axes["problem"]]
