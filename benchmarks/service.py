@@ -18,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from servers import until
 from services import TOKEN, serving
 
-CLIENTS, SECONDS = 50, 15
+CLIENTS, SECONDS = 50, 30
 SWEEP = {"trials": 10**6, "learners": ["greedy"], "grid": {"d": 2, "s": 3, "m": [1000, 4000]}}
 
 
@@ -63,9 +63,10 @@ def speed(service, run, meanwhile):
 
 def one_round(service, number):
     run = service.submit(SWEEP | {"name": f"sweep-{number}"})
-    until(lambda: service.run(run)["done"] > 1000)
+    until(lambda: service.run(run)["done"] > 100)
     first, _ = speed(service, run, lambda: time.sleep(SECONDS / 2))
     polled, (busy, busy_errors) = speed(service, run, lambda: crowd(service, run))
+    time.sleep(5)  # A curve that is still being drawn would slow the sweep that is left alone.
     second, _ = speed(service, run, lambda: time.sleep(SECONDS / 2))
     service.delete(f"/api/runs/{run}")
     time.sleep(5)
@@ -77,12 +78,17 @@ def one_round(service, number):
 def main(rounds):
     with tempfile.TemporaryDirectory() as archive, serving(archive, "--workers", 2) as service:
         kept, busy, idle, errors = zip(*(one_round(service, k) for k in range(rounds)), strict=True)
-    slow, calm = (1000 * np.percentile(np.concatenate(times), 95) for times in (busy, idle))
     show("errors", sum(errors), f"in {2 * rounds * CLIENTS * SECONDS:,} requests")
-    show("95th-percentile latency, busy / idle", slow / calm, f"{slow:.1f} ms, {calm:.1f} ms")
+    for share in 50, 95, 99, 100:
+        slow, calm = (1000 * np.percentile(np.concatenate(times), share) for times in (busy, idle))
+        show(
+            f"latency at percentile {share}, busy / idle",
+            slow / calm,
+            f"{slow:.1f} ms, {calm:.1f} ms",
+        )
     each = ", ".join(f"{share:.2f}" for share in kept)
     show("the sweep's speed, polled / left alone", statistics.mean(kept), each)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 4)
+    main(int(sys.argv[1]) if sys.argv[1:] else 3)

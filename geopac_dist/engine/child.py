@@ -111,6 +111,8 @@ if __name__ == "__main__":
     faulthandler.enable(int(sys.argv[3]))
     faulthandler.register(signal.SIGUSR1, int(sys.argv[3]))
     _end_with_worker(int(sys.argv[2]))
+    for stop in signal.SIGTTIN, signal.SIGTTOU:  # A terminal would suspend a background group.
+        signal.signal(stop, signal.SIG_IGN)
     with contextlib.suppress(OSError):  # When memory runs out, Linux is to end this process first.
         Path("/proc/self/oom_score_adj").write_text("1000")
     try:

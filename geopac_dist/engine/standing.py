@@ -1,6 +1,7 @@
 """A cluster that outlasts its runs, and is sought again whenever it is lost."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -8,9 +9,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
 
+from distributed import Worker, WorkerPlugin
+
 from geopac_dist.engine.cluster import threads_by_worker
 from geopac_dist.engine.pools.base import Launcher, Pool
 from geopac_dist.engine.pools.choice import connect
+from geopac_dist.engine.pools.local import Local
 from geopac_dist.engine.roster import Roster
 from geopac_dist.engine.sharing import Ledger, Seat
 from geopac_dist.errors import ClusterError
@@ -20,6 +24,8 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 60.0
 
 # A silent scheduler may only be busy, and giving it up costs the trials in flight.
 _SILENT_SECONDS = 60.0
+
+_LOCAL_NICENESS = 10
 
 _log = logging.getLogger(__name__)
 
@@ -36,6 +42,13 @@ class Health:
 
 class LostError(Exception):
     """The cluster went away under a run, which can go on when it is back."""
+
+
+class _GivingWay(WorkerPlugin):
+    """Workers that share the server's cores, and their trials, let it answer first."""
+
+    def setup(self, worker: Worker) -> None:
+        os.nice(_LOCAL_NICENESS)
 
 
 @dataclass(eq=False)
@@ -94,6 +107,8 @@ class StandingCluster:
             began = time.monotonic()
             try:
                 with connect(self._choice) as pool:
+                    if isinstance(self._choice, Local):
+                        pool.client.register_plugin(_GivingWay())
                     self._watch(pool)
             except Exception as error:  # Without its scheduler, a client raises anything.
                 self._tell(Health("lost", message=str(error) or repr(error)))

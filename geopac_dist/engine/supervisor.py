@@ -76,14 +76,15 @@ class Child:
         pipes = theirs.fileno(), lifeline.fileno(), self._stacks.fileno()
         arguments = ["-P", "-m", "geopac_dist.engine.child", *map(str, pipes)]
         with theirs, lifeline:
-            # Its own session keeps Ctrl-C from it, and what a learner prints stays out of stdout.
+            # Its own group keeps Ctrl-C from it, and what a learner prints stays out of stdout.
+            # In a session of its own, Linux would disregard the worker's niceness.
             self._process = subprocess.Popen(
                 [sys.executable, *arguments],
                 env=environment,
                 pass_fds=pipes,
                 stdin=subprocess.DEVNULL,
                 stdout=2,
-                start_new_session=True,
+                process_group=0,
             )
 
     @property

@@ -30,6 +30,7 @@ _T = TypeVar("_T")
 MOST_WAITING = 64
 
 _LEAST_MEMORY = 2 * 10**9
+_NICENESS = 5  # After the server, and before the trials.
 
 _FORKS = sys.platform == "linux"  # Elsewhere, forking after native libraries have loaded is unsafe.
 
@@ -110,6 +111,7 @@ def _call(job: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
 def _prepare(memory: int) -> None:
     import geopac_dist.service.jobs  # noqa: F401
 
+    os.nice(_NICENESS)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     one_native_thread().__enter__()

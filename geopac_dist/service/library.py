@@ -69,7 +69,7 @@ class Library:
         kept = self._answers.get(key := (job, study, args))
         if kept is None or not (live and _is_recent(kept)):
             stamp = await asyncio.to_thread(self._stamp, study)
-            kept = self._answers.get(key)
+            kept = self._answers.get(key)  # Another request may have renewed it meanwhile.
             if kept is None or not (kept.stamp == stamp or (live and _is_recent(kept))):
                 earlier = kept.task if kept and kept.task.done() else None
                 task = asyncio.create_task(self._helpers.run(job, self._settings, study, *args))
@@ -82,9 +82,8 @@ class Library:
 
     def _settle(self, key: Hashable, answer: _Answer) -> None:
         answer.seconds, answer.earlier = time.monotonic() - answer.began, None
-        if (answer.task.cancelled() or answer.task.exception()) and self._answers.get(
-            key
-        ) is answer:
+        failed = answer.task.cancelled() or answer.task.exception()
+        if failed and self._answers.get(key) is answer:
             del self._answers[key]
 
     def _catalogue(self, name: str) -> Catalogue | None:
