@@ -74,8 +74,10 @@ def serving(archive, *words, token=TOKEN, port=None, **variables):
     with tempfile.TemporaryDirectory() as folder, (log := Path(folder, "log")).open("w") as file:
         environment = os.environ | {"GEOPAC_TOKEN": token} | variables
         command = "-m", "geopac_dist", "serve", archive, "--port", port, *words
+        # In the session of the tests, its workers would give way to every other test.
+        options = {"stdout": file, "stderr": subprocess.STDOUT, "start_new_session": True}
         with (
-            background(*command, env=environment, stdout=file, stderr=subprocess.STDOUT) as process,
+            background(*command, env=environment, **options) as process,
             Service(port, process, log) as service,
         ):
             until(service.is_up)

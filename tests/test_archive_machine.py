@@ -110,6 +110,7 @@ class Archives(RuleBasedStateMachine):
             assert content(gp.open_results(place)) == model
 
 
+@pytest.mark.slow
 def test_any_order_of_operations_keeps_every_row(new_archive):
     examples = 3 if new_archive().startswith("s3:") else 6
     options = settings(

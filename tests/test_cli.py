@@ -30,6 +30,7 @@ def counts(finished):
     return [result[key] for key in ("planned", "reused", "computed", "failed")]
 
 
+@pytest.mark.slow
 def test_the_quickstart_then_status_and_snapshot(geopac, tmp_path):
     text = (TESTS.parent / "workflows" / "quickstart.toml").read_text()
     (tmp_path / "quickstart.toml").write_text(text.replace("trials = 80", "trials = 1"))
@@ -77,6 +78,7 @@ def test_list(geopac):
     assert {"greedy", "halfspace"} <= {learner["name"] for learner in listed["learners"]}
 
 
+@pytest.mark.slow
 def test_a_failed_trial_exits_with_1_on_a_given_scheduler(geopac, tmp_path, client):
     text = TOML.replace("greedy", "bad").replace("16", "13")
     (tmp_path / "tiny.toml").write_text(

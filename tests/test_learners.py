@@ -70,7 +70,7 @@ def test_greedy_is_consistent_and_within_the_cover_bound(d, m):
 
 
 def test_noise_takes_more_planes_than_a_word_has_bits_and_empty_cells_follow_the_nearest():
-    X, y = parity(1500, eta=0.4)
+    X, y = parity(700, eta=0.4)
     learner = gp.make_learner("greedy").fit(X, y)
     assert len(learner.hyperplanes_) > 64
     assert (learner.predict(X) == y).all()

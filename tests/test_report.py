@@ -2,6 +2,7 @@
 
 import base64
 import io
+import itertools
 import json
 import math
 import re
@@ -73,6 +74,18 @@ def test_learning_curves_follow_the_closed_form(ax):
     """The median gap to the nearest of m points is 1 - 2^(-1/m)."""
     plots.learning_curves(ax, grid(closure_errors(np.random.default_rng(0), M, 4000, sides=1), M))
     np.testing.assert_allclose(ax.lines[0].get_xydata(), np.c_[M, 1 - 0.5 ** (1 / M)], rtol=0.08)
+
+
+@pytest.mark.parametrize("inches", [3, 4.2, 8])
+@pytest.mark.parametrize(("least", "most"), [(128, 16384), (10**5, 5 * 10**5), (8, 10**7)])
+def test_the_numbers_along_m_do_not_touch(least, most, inches):
+    ax = Figure((inches, 3), layout="constrained").add_subplot()
+    m = np.array([least, most])
+    plots.learning_curves(ax, grid(np.full((2, 5), 0.1), m))
+    ax.figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in ax.get_xticklabels()]
+    assert len(boxes) >= 2
+    assert all(left.x1 < right.x0 for left, right in itertools.pairwise(boxes))
 
 
 def test_failure_probability_follows_the_closed_form(ax):
@@ -208,6 +221,7 @@ def test_the_table_says_what_to_run_next(archive, capsys):
     assert "needs at least 368 trials" in shown
 
 
+@pytest.mark.slow
 def test_the_report_command_reads_a_snapshot(geopac, archive, tmp_path):
     (snapshot,) = archive.glob("*/snapshots/*.zarr")
     words = ["--where", "s=1", "--where", "m=4", "--no-replays"]

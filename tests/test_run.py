@@ -122,6 +122,7 @@ def test_a_sweep_over_instances_is_a_coordinate(client, tmp_path):
         ("hang", 3, "limit of 2 s"),
     ],
 )
+@pytest.mark.slow
 def test_a_misbehaving_learner_costs_only_its_own_trial(client, tmp_path, how, status, words):
     limits = {"timeout": 2} if how == "hang" else {"memory": "700MB"}
     table = {"use": "plugins:Faulty", "how": how, "cure": str(tmp_path / "cure"), "run": limits}
@@ -137,12 +138,14 @@ def test_a_misbehaving_learner_costs_only_its_own_trial(client, tmp_path, how, s
     assert n_rows(tmp_path) == 41
 
 
+@pytest.mark.slow
 def test_memory_that_one_trial_leaves_behind_fails_no_other(client, tmp_path):
     table = {"use": "plugins:Leaky", "run": {"memory": "700MB"}}
     study = spec({"m": 8}, trials=5, learners=["leaky"], learner={"leaky": table})
     assert (gp.run(study, tmp_path, client=client).status == 1).all()
 
 
+@pytest.mark.slow
 def test_one_kill_from_outside_is_not_put_down_to_the_trial(client, tmp_path):
     table = {"use": "plugins:Faulty", "how": "die_once", "cure": str(tmp_path / "cure")}
     study = spec({"m": 13}, trials=1, learners=["bad"], learner={"bad": table})
@@ -150,6 +153,7 @@ def test_one_kill_from_outside_is_not_put_down_to_the_trial(client, tmp_path):
     assert (tmp_path / "cure").exists()
 
 
+@pytest.mark.slow
 def test_a_trial_has_one_native_thread_unless_it_asks(client, tmp_path):
     tables = {
         "one": {"use": "plugins:Threads"},

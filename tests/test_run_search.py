@@ -56,6 +56,7 @@ def test_what_a_search_stores_is_sound_and_says_that_it_was_searched(searched, t
     assert pd.read_csv(tmp_path / "out.csv").searched.all()
 
 
+@pytest.mark.slow
 def test_a_finished_search_computes_nothing_and_prints_its_findings(searched, geopac, tmp_path):
     archive, grid = searched
     lines = (f"{key} = {json.dumps(value)}".replace('":', '" =') for key, value in SEARCH.items())
@@ -88,6 +89,7 @@ def test_a_search_brackets_152_for_the_largest_consistent_set(client, tmp_path):
     assert 125 < found.m_low.item() <= 152 <= found.m_high.item() < 185
 
 
+@pytest.mark.slow
 def test_parts_and_earlier_trials_change_no_decision(searched, client, tmp_path):
     gp.run(STUDY | {"trials": 16, "grid": {"d": 1, "s": 1, "m": 8}}, tmp_path, client=client)
     half = gp.run(SEARCH, tmp_path, client=client, part="1/2")

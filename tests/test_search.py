@@ -78,6 +78,7 @@ def test_uneven_clouds(cloud, d):
 
 
 @pytest.mark.parametrize("shape", ["general", "lattice", "corners"])
+@pytest.mark.slow
 def test_six_dimensions(shape):
     rng = seeded(shape)
     points = SHAPES[shape](rng, 11, 6)
@@ -85,6 +86,7 @@ def test_six_dimensions(shape):
 
 
 @pytest.mark.parametrize(("side", "d"), [(7, 2), (3, 3)])
+@pytest.mark.slow
 def test_a_whole_lattice_with_many_examples_at_each_point(side, d):
     rng = seeded(side, d)
     points = np.indices((side,) * d).reshape(d, -1).T

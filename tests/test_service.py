@@ -1,5 +1,6 @@
 """One real server with real workers, as programs and browsers use it."""
 
+import base64
 import html
 import io
 import json
@@ -102,6 +103,22 @@ def test_a_small_study_passes_a_large_one_which_can_be_cancelled(service, archiv
     assert 0 < service.run(large)["done"] <= journal_rows(archive / "large") < 10_000
 
 
+@pytest.mark.slow
+def test_curves_fill_in_while_a_run_goes_on(service):
+    run = service.submit(spec(name="live", **LARGE))
+
+    def drawn():
+        """The outlines alone, since each drawing has ids of its own."""
+        picture = re.search(r'base64,([^"]+)" alt', service.get(f"/runs/{run}/curves").text)
+        return picture and re.findall(rb' d="([^"]*)"', base64.b64decode(picture[1]))
+
+    until(drawn)
+    first = drawn()
+    until(lambda: drawn() != first)
+    assert service.delete(f"/api/runs/{run}").json()["state"] == "cancelled"
+
+
+@pytest.mark.slow
 def test_a_retry_repeats_what_timed_out(service):
     slow = spec(name="slow", trials=1, timeout=0.2, grid={"d": 4, "m": [4, 50_000]})
     first = service.ended(service.submit(slow))
@@ -111,6 +128,7 @@ def test_a_retry_repeats_what_timed_out(service):
     assert service.delete(f"/api/runs/{first['id']}").json() == first
 
 
+@pytest.mark.slow
 def test_results_are_those_of_the_archive(service, archive, shown, geopac):
     ds, path = gp.open_results(archive, shown["study"]), f"/api/studies/{shown['study']}"
     table = pd.read_csv(io.BytesIO(service.get(f"{path}/results.csv").content))
@@ -147,6 +165,7 @@ def test_every_route_but_the_health_check_needs_the_token(service, shown):
     routes += [*(("get", path) for path in (*pages, "/openapi.json")), ("post", "/new")]
     with service.stranger() as stranger:
         assert stranger.get("/healthz").json()["status"] == "ok"
+        assert stranger.head("/healthz").status_code == 200
         for method, path in routes:
             url = path.format(id=shown["id"], name=shown["study"])
             for token in None, "", TOKEN[:-1], TOKEN + "x":
@@ -163,6 +182,15 @@ def test_it_listens_on_loopback_and_keeps_the_token_from_its_workers(service, sh
     assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
     assert not any(TOKEN in process.environ().values() for process in family)
     assert service.get(service.about()["dashboard"]).status_code == 200
+
+
+def test_trials_give_way_to_the_server(service):
+    service.ended(service.submit(spec(name="nice")))
+    server = psutil.Process(service.process.pid)
+    family = server.children(recursive=True)
+    trials = [process for process in family if "geopac_dist.engine.child" in process.cmdline()]
+    found = {(process.nice(), os.getsid(process.pid)) for process in trials}
+    assert found == {(min(server.nice() + 5, 19), os.getsid(server.pid))}
 
 
 def test_a_session_changes_nothing_for_another_site(service, archive, signed_in):

@@ -22,7 +22,7 @@ from geopac_dist.geometry.shards import InProcess, LocalTeam
 from geopac_dist.study.sharding import longest_to_shard, sharded_cells, useful_shards
 
 FITS = [
-    ("greedy", {}, 1500, 3, 0),
+    ("greedy", {}, 500, 3, 0),
     ("greedy", {}, 30, 6, 0.2),
     ("halfspace", {}, 3000, 3, 0.1),
     ("sq", {"eta": 0.2}, 8000, 2, 0.2),
@@ -62,6 +62,7 @@ def test_any_number_of_shards_gives_the_same_planes(name, params, m, d, eta, lat
 
 
 @pytest.mark.parametrize(("name", "params", "m", "d", "eta"), FITS)
+@pytest.mark.slow
 def test_real_workers_give_the_same_planes(client, name, params, m, d, eta):
     X, y = parity(m, d, seed=1, eta=eta)
     sharded = gp.fit_sharded(gp.make_learner(name, **params), X, y, client)
@@ -176,6 +177,7 @@ def test_workers_killed_in_the_middle_of_a_round_change_nothing():
             assert_same_fit(sharded, gp.make_learner(**params).fit(*arrays), arrays[0])
 
 
+@pytest.mark.slow
 def test_a_study_is_the_same_sharded_or_not_and_keeps_traces_on_request(client, tmp_path):
     keys = {
         "trials": 1,

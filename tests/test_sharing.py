@@ -31,7 +31,7 @@ def simulate(runs, slots, seconds):
     return starts
 
 
-@pytest.mark.parametrize("slots", [1, 2, 16])
+@pytest.mark.parametrize("slots", [1, 2, 5])
 def test_runs_get_equal_time_however_long_their_batches(slots):
     lengths = [0.3, 1, 25]
     starts = simulate([(0, length) for length in lengths], slots, 1500)

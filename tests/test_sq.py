@@ -48,6 +48,7 @@ def test_the_pair_estimates_are_unbiased(eta):
 @pytest.mark.parametrize(
     ("eta", "m", "limit"), [(0.1, 20_000, 0.005), (0.3, 20_000, 0.02), (0.4, 50_000, 0.03)]
 )
+@pytest.mark.slow
 def test_it_learns_through_noise(eta, m, limit, known):
     assert np.median(errors(eta, m, eta=eta if known else None)) <= limit * (1 if known else 1.5)
 

@@ -9,11 +9,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.font_manager import FontProperties
-from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import FuncFormatter
 from matplotlib.transforms import ScaledTranslation
 
 from geopac_dist.analysis.series import BoundLine, Line
-from geopac_dist.geometry.arrays import Floats
+from geopac_dist.analysis.ticks import log_ticks, short
 
 DASHES = [(5, 2), (1, 1.5), (6, 1.5, 1, 1.5), (2.5, 2.5), (9, 2), (4, 1, 1, 1, 1, 1)]
 
@@ -29,36 +29,6 @@ def literal(text: str, width: int = 48) -> str:
 def style(line: Line) -> dict[str, Any]:
     """A colour, and a marker for those who cannot tell it from the next."""
     return {"color": f"C{line.place}", "marker": _MARKERS[line.place], "markersize": 4}
-
-
-def short(number: float, _: object = None) -> str:
-    """A tick's label.
-
-    Examples
-    --------
-    >>> [short(number) for number in (0.002, 16384, 1e9)]
-    ['0.002', '16,384', '1e+09']
-    """
-    return f"{number:,.0f}" if 1000 <= number < 1e8 else f"{number:.4g}"
-
-
-def log_ticks(axis: Axis) -> None:
-    """Plain numbers on a logarithmic axis, between the powers of ten too if it is short."""
-    first, last = sorted(axis.get_view_interval())
-    steps = [1] if last > 400 * first else [1, 2, 5] if last > 6 * first else range(1, 10)
-    axis.set_major_locator(LogLocator(subs=list(steps), numticks=10))
-    axis.set_major_formatter(FuncFormatter(short))
-    axis.set_minor_locator(NullLocator())
-
-
-def value_ticks(axis: Axis, values: Floats) -> None:
-    """Ticks at the values that were run, if they are few."""
-    if len(distinct := np.unique(values)) <= 8:
-        axis.set_major_locator(FixedLocator(distinct.tolist()))
-        axis.set_major_formatter(FuncFormatter(short))
-        axis.set_minor_locator(NullLocator())
-    elif axis.get_scale() == "log":
-        log_ticks(axis)
 
 
 def draw_bands(ax: Axes, lines: Sequence[Line], label: str) -> dict[str, Any]:

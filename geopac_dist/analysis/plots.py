@@ -24,12 +24,11 @@ from geopac_dist.analysis.drawing import (
     finish,
     label_ticks,
     literal,
-    log_ticks,
     log_with_zero,
-    value_ticks,
 )
 from geopac_dist.analysis.goals import Chances
 from geopac_dist.analysis.listing import brief_labels, count_words, value_words
+from geopac_dist.analysis.ticks import log_ticks, value_ticks
 from geopac_dist.errors import InputError
 from geopac_dist.study.trial import Replay
 

@@ -73,7 +73,8 @@ class Remote:
                     run, seen = self._ask("GET", f"api/runs/{run['id']}"), time.monotonic()
                     news = None if run["ended"] else run["message"]
                     slots = self._ask("GET", "api/service", "slots")["slots"]
-                    report(run["done"], run["total"], slots)
+                    if slots or not run["ended"]:  # An ended run waits for no worker.
+                        report(run["done"], run["total"], slots)
                 except _AwayError as error:
                     if time.monotonic() > seen + AWAY_SECONDS:
                         raise InputError(f"{error} The run goes on when it is back.") from None

@@ -25,7 +25,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 60.0
 # A silent scheduler may only be busy, and giving it up costs the trials in flight.
 _SILENT_SECONDS = 60.0
 
-_LOCAL_NICENESS = 10
+_LOCAL_NICENESS = 5
 
 _log = logging.getLogger(__name__)
 

@@ -85,6 +85,7 @@ router = APIRouter(
 )
 
 
+@health.head("/healthz", include_in_schema=False)
 @health.get("/healthz")
 async def healthz(service: TheService) -> views.Health:
     """Whether the service is up. It needs no token."""

@@ -30,7 +30,7 @@ _T = TypeVar("_T")
 MOST_WAITING = 64
 
 _LEAST_MEMORY = 2 * 10**9
-_NICENESS = 5  # After the server, and before the trials.
+_NICENESS = 5  # They let the server answer first.
 
 _FORKS = sys.platform == "linux"  # Elsewhere, forking after native libraries have loaded is unsafe.
 

@@ -1,0 +1,82 @@
+"""Numbers along an axis."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+import numpy as np
+from matplotlib.axis import Axis
+from matplotlib.ticker import FixedLocator, FuncFormatter, Locator, LogLocator, NullLocator
+
+from geopac_dist.geometry.arrays import Floats
+
+_STEPS = [list(range(1, 10)), [1, 2, 5], [1, 3], [1]]
+_DIGIT = 0.64  # Its width, in font sizes.
+
+
+class _Spaced(Locator):
+    """The first of several sets of ticks whose labels fit, or else what fits of the last."""
+
+    def __init__(self, *choices: Locator) -> None:
+        self._choices = choices
+
+    def set_axis(self, axis: Any) -> None:
+        super().set_axis(axis)
+        for choice in self._choices:
+            choice.set_axis(axis)
+
+    def nonsingular(self, v0: float, v1: float) -> tuple[float, float]:
+        return self._choices[0].nonsingular(v0, v1)
+
+    def __call__(self) -> Sequence[float]:
+        axis = cast(Axis, self.axis)
+        if axis is not axis.axes.xaxis:
+            return self._choices[0]()
+        first, last = sorted(axis.get_view_interval())
+        for choice in self._choices:
+            ticks = [tick for tick in choice() if first <= tick <= last]
+            if (fitting := _fitting(axis, ticks)) == ticks:
+                break
+        return fitting
+
+
+def _fitting(axis: Axis, ticks: Sequence[float]) -> list[float]:
+    """Without those whose label would touch the one before."""
+    size = float(axis.get_major_ticks(1)[0].label1.get_fontsize())
+    digit, kept, edge = _DIGIT * size * axis.axes.figure.dpi / 72, [], -np.inf
+    across = axis.axes.get_xaxis_transform()
+    for middle, tick in sorted((across.transform((tick, 0))[0], tick) for tick in ticks):
+        half = digit * (len(short(tick)) + 0.5) / 2
+        if middle - half >= edge:
+            kept.append(tick)
+            edge = middle + half
+    return sorted(kept)
+
+
+def short(number: float, _: object = None) -> str:
+    """A tick's label.
+
+    Examples
+    --------
+    >>> [short(number) for number in (0.002, 16384, 1e9)]
+    ['0.002', '16,384', '1e+09']
+    """
+    return f"{number:,.0f}" if 1000 <= number < 1e8 else f"{number:.4g}"
+
+
+def log_ticks(axis: Axis) -> None:
+    """Plain numbers on a logarithmic axis, between the powers of ten too if it is short."""
+    first, last = sorted(axis.get_view_interval())
+    choices = _STEPS[-1 if last > 400 * first else 1 if last > 6 * first else 0 :]
+    axis.set_major_locator(_Spaced(*(LogLocator(subs=steps, numticks=10) for steps in choices)))
+    axis.set_major_formatter(FuncFormatter(short))
+    axis.set_minor_locator(NullLocator())
+
+
+def value_ticks(axis: Axis, values: Floats) -> None:
+    """Ticks at the values that were run, if they are few."""
+    if len(distinct := np.unique(values)) <= 8:
+        axis.set_major_locator(_Spaced(FixedLocator(distinct.tolist())))
+        axis.set_major_formatter(FuncFormatter(short))
+        axis.set_minor_locator(NullLocator())
+    elif axis.get_scale() == "log":
+        log_ticks(axis)
