@@ -46,7 +46,7 @@ def past_the_limit(learner):
 
 @parametrize_with_checks(
     [
-        *map(gp.make_learner, [*EXACT, "sq", "parallel-cover"]),
+        *map(gp.make_learner, [*EXACT, "sq"]),
         gp.make_learner("sq", candidates=10),
         *(gp.make_learner("greedy", base=base, work_limit=1e4) for base in BASES),
         PlanarReweighted(),
@@ -55,6 +55,12 @@ def past_the_limit(learner):
     expected_failed_checks=past_the_limit,
 )
 def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.slow
+@parametrize_with_checks([gp.make_learner("parallel-cover")], expected_failed_checks=past_the_limit)
+def test_scikit_learn_checks_of_the_parallel_cover(estimator, check):
     check(estimator)
 
 

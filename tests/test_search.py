@@ -51,7 +51,7 @@ def test_the_oracle_finds_covers_number_of_splits(m, d, count):
 
 
 @pytest.mark.usefixtures("either_search")
-@pytest.mark.parametrize("d", [1, 2, 3, 4, 5])
+@pytest.mark.parametrize("d", [1, 2, 3, 4, pytest.param(5, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_degenerate_points_in_every_disguise(shape, d):
     for repeat in range(2):
@@ -65,7 +65,7 @@ def test_degenerate_points_in_every_disguise(shape, d):
 
 
 @pytest.mark.usefixtures("either_search")
-@pytest.mark.parametrize("d", [1, 2, 3, 4])
+@pytest.mark.parametrize("d", [1, 2, 3, pytest.param(4, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("cloud", CLOUDS)
 def test_uneven_clouds(cloud, d):
     rng = seeded(cloud, d)

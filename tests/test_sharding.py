@@ -50,7 +50,7 @@ def assert_same_fit(one, other, X):
     assert [row["gain"] for row in one.trace_] == [row["gain"] for row in other.trace_]
 
 
-@pytest.mark.parametrize("lattice", [False, True])
+@pytest.mark.parametrize("lattice", [False, pytest.param(True, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(("name", "params", "m", "d", "eta"), FITS)
 def test_any_number_of_shards_gives_the_same_planes(name, params, m, d, eta, lattice, monkeypatch):
     X, y = parity(m, d, seed=1, eta=eta)
@@ -203,6 +203,7 @@ def test_a_study_is_the_same_sharded_or_not_and_keeps_traces_on_request(client, 
     }
 
 
+@pytest.mark.slow
 def test_a_study_of_refined_is_the_same_sharded_or_not(client, tmp_path):
     keys = {"trials": 1, "learners": ["refined"], "grid": {"eta": 0.1, "m": 2000}}
     whole, sharded = (
