@@ -202,7 +202,7 @@ if __name__ == "__main__":
     by_name = {part.__name__: part for part in parts}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(by_name)}; by default all")
-    parser.add_argument("--repeats", type=int, default=200)
+    parser.add_argument("--repeats", type=int, default=500)
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(by_name):
         parser.error(f"there is no part {unknown.pop()!r}")
