@@ -77,7 +77,10 @@ def test_learning_curves_follow_the_closed_form(ax):
 
 
 @pytest.mark.parametrize("inches", [3, 4.2, 8])
-@pytest.mark.parametrize(("least", "most"), [(128, 16384), (10**5, 5 * 10**5), (8, 10**7)])
+@pytest.mark.parametrize(
+    ("least", "most"),
+    [(128, 16384), (10**5, 5 * 10**5), (8, 10**7), (1200, 1800), (1448, 2896), (12_000, 28_000)],
+)
 def test_the_numbers_along_m_do_not_touch(least, most, inches):
     ax = Figure((inches, 3), layout="constrained").add_subplot()
     m = np.array([least, most])

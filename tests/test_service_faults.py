@@ -75,9 +75,11 @@ def test_a_retry_that_is_interrupted_repeats_no_failure_twice(tmp_path):
         again = service.post(f"/api/runs/{first['id']}/retry").json()["id"]
         until(lambda: service.run(again)["done"])
         service.end()
+        assert f"Run {again} of 'tiny' will go on at the next start." in service.output()
     assert 4 < rows(tmp_path, "tiny") < 8
     with serving(tmp_path, "--workers", 2) as service:
         assert service.ended(again)["failed"] == 4
+        assert f"Run {again} of 'tiny' goes on." in service.output()
     assert rows(tmp_path, "tiny") == 8
 
 

@@ -14,7 +14,7 @@ _DIGIT = 0.64  # Its width, in font sizes.
 
 
 class _Spaced(Locator):
-    """The first of several sets of ticks whose labels fit, or else what fits of the last."""
+    """The first of several sets of ticks whose labels fit, or else every few of one set."""
 
     def __init__(self, *choices: Locator) -> None:
         self._choices = choices
@@ -27,29 +27,30 @@ class _Spaced(Locator):
     def nonsingular(self, v0: float, v1: float) -> tuple[float, float]:
         return self._choices[0].nonsingular(v0, v1)
 
+    def set_params(self, **params: Any) -> None:
+        for choice in self._choices:
+            choice.set_params(**params)
+
+    def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
+        return self._choices[0].tick_values(vmin, vmax)
+
     def __call__(self) -> Sequence[float]:
         axis = cast(Axis, self.axis)
-        if axis is not axis.axes.xaxis:
-            return self._choices[0]()
         first, last = sorted(axis.get_view_interval())
-        for choice in self._choices:
-            ticks = [tick for tick in choice() if first <= tick <= last]
-            if (fitting := _fitting(axis, ticks)) == ticks:
-                break
-        return fitting
+        sets = [sorted(t for t in choice() if first <= t <= last) for choice in self._choices]
+        sets = [ticks for ticks in sets if len(ticks) > 1]
+        if axis is not axis.axes.xaxis or not sets:
+            return self._choices[0]()
+        sets += [sets[-1][::step] for step in range(2, len(sets[-1]))]
+        return next((ticks for ticks in sets if _fit(axis, ticks)), sets[-1])
 
 
-def _fitting(axis: Axis, ticks: Sequence[float]) -> list[float]:
-    """Without those whose label would touch the one before."""
-    size = float(axis.get_major_ticks(1)[0].label1.get_fontsize())
-    digit, kept, edge = _DIGIT * size * axis.axes.figure.dpi / 72, [], -np.inf
-    across = axis.axes.get_xaxis_transform()
-    for middle, tick in sorted((across.transform((tick, 0))[0], tick) for tick in ticks):
-        half = digit * (len(short(tick)) + 0.5) / 2
-        if middle - half >= edge:
-            kept.append(tick)
-            edge = middle + half
-    return sorted(kept)
+def _fit(axis: Axis, ticks: Sequence[float]) -> bool:
+    """Whether no label would touch the next."""
+    size = float(axis.get_major_ticks(1)[0].label1.get_fontsize()) * axis.axes.figure.dpi / 72
+    widths = _DIGIT * size * np.array([len(short(tick)) + 0.5 for tick in ticks])
+    middles = axis.axes.get_xaxis_transform().transform([(tick, 0) for tick in ticks])[:, 0]
+    return bool((2 * abs(np.diff(middles)) >= widths[1:] + widths[:-1]).all())
 
 
 def short(number: float, _: object = None) -> str:

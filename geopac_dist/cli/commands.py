@@ -17,9 +17,12 @@ from geopac_dist.cli.options import (
     SOME_FAILED,
     WORK_LEFT,
     Archive,
+    Cluster,
     Json,
+    Scheduler,
     Studies,
     Study,
+    Workers,
 )
 
 app = typer.Typer(
@@ -49,15 +52,9 @@ def geopac(
 def run(
     spec: Annotated[Path, typer.Argument(help="A study's TOML file.")],
     archive: Annotated[str, typer.Option(help="A folder or s3:// URL for results.")] = "results",
-    workers: Annotated[
-        int | None, typer.Option(help="Local workers. By default, one for each core.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Use this Dask scheduler.")
-    ] = None,
-    cluster: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Start this local, SSH or SLURM cluster.")
-    ] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    cluster: Cluster = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Check the spec and count trials; write nothing.")
     ] = False,

@@ -10,7 +10,15 @@ from typing import Annotated, Any
 
 import typer
 
-from geopac_dist.cli.options import INTERRUPTED, SOME_FAILED, WORK_LEFT, Json
+from geopac_dist.cli.options import (
+    INTERRUPTED,
+    SOME_FAILED,
+    WORK_LEFT,
+    Cluster,
+    Json,
+    Scheduler,
+    Workers,
+)
 from geopac_dist.errors import InputError
 
 _TOKEN = "GEOPAC_TOKEN"
@@ -25,15 +33,9 @@ def serve(
     archive: Annotated[str, typer.Argument(help="An archive's folder or s3:// URL.")],
     host: Annotated[str, typer.Option(help="The address to listen at.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
-    workers: Annotated[
-        int | None, typer.Option(help="Local workers. By default, one for each core.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Use this Dask scheduler.")
-    ] = None,
-    cluster: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Start this local, SSH or SLURM cluster.")
-    ] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    cluster: Cluster = None,
     data: Annotated[
         Path | None,
         typer.Option(metavar="FOLDER", help="Let specs name the tables in this folder."),

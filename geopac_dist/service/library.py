@@ -81,8 +81,9 @@ class Library:
         return cast(_T, await asyncio.shield((live and kept.earlier) or kept.task))
 
     def _settle(self, key: Hashable, answer: _Answer) -> None:
-        answer.seconds, answer.earlier = time.monotonic() - answer.began, None
-        failed = answer.task.cancelled() or answer.task.exception()
+        answer.earlier, failed = None, answer.task.cancelled() or answer.task.exception()
+        if not failed and answer.task.result():  # An empty one gives way to the first results.
+            answer.seconds = time.monotonic() - answer.began
         if failed and self._answers.get(key) is answer:
             del self._answers[key]
 

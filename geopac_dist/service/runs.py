@@ -80,6 +80,8 @@ class Runs:
                 _log.warning("%s", error)
         for study, submission, ending in sorted(found, key=lambda run: run[1].submitted):
             self._add(Run(study, submission, submission.total, submission.reused, ending))
+            if ending is None:
+                _log.info("Run %s of %r goes on.", submission.id, study)
 
     def all(self) -> list[Run]:
         """Newest first."""
@@ -122,6 +124,8 @@ class Runs:
         for run in self.all():
             if run.thread is not None:
                 run.thread.join(max(end - time.monotonic(), 0))
+            if run.ending is None:
+                _log.info("Run %s of %r will go on at the next start.", run.id, run.study)
 
     def _place(self, run: Run) -> Place:
         return self._root / run.study
