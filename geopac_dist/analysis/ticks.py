@@ -36,10 +36,12 @@ class _Spaced(Locator):
 
     def __call__(self) -> Sequence[float]:
         axis = cast(Axis, self.axis)
+        if axis is not axis.axes.xaxis:
+            return self._choices[0]()
         first, last = sorted(axis.get_view_interval())
         sets = [sorted(t for t in choice() if first <= t <= last) for choice in self._choices]
         sets = [ticks for ticks in sets if len(ticks) > 1]
-        if axis is not axis.axes.xaxis or not sets:
+        if not sets:
             return self._choices[0]()
         sets += [sets[-1][::step] for step in range(2, len(sets[-1]))]
         return next((ticks for ticks in sets if _fit(axis, ticks)), sets[-1])
@@ -68,16 +70,18 @@ def log_ticks(axis: Axis) -> None:
     """Plain numbers on a logarithmic axis, between the powers of ten too if it is short."""
     first, last = sorted(axis.get_view_interval())
     choices = _STEPS[-1 if last > 400 * first else 1 if last > 6 * first else 0 :]
-    axis.set_major_locator(_Spaced(*(LogLocator(subs=steps, numticks=10) for steps in choices)))
-    axis.set_major_formatter(FuncFormatter(short))
-    axis.set_minor_locator(NullLocator())
+    _number(axis, *(LogLocator(subs=steps, numticks=10) for steps in choices))
 
 
 def value_ticks(axis: Axis, values: Floats) -> None:
     """Ticks at the values that were run, if they are few."""
     if len(distinct := np.unique(values)) <= 8:
-        axis.set_major_locator(_Spaced(FixedLocator(distinct.tolist())))
-        axis.set_major_formatter(FuncFormatter(short))
-        axis.set_minor_locator(NullLocator())
+        _number(axis, FixedLocator(distinct.tolist()))
     elif axis.get_scale() == "log":
         log_ticks(axis)
+
+
+def _number(axis: Axis, *choices: Locator) -> None:
+    axis.set_major_locator(_Spaced(*choices))
+    axis.set_major_formatter(FuncFormatter(short))
+    axis.set_minor_locator(NullLocator())
