@@ -1,8 +1,9 @@
 """A large study's snapshot, against the least that it could cost. It takes about two minutes.
 
-Usage: python benchmarks/archive.py
+Usage: python -m benchmarks.archive
 """
 
+import itertools
 import json
 import shutil
 import statistics
@@ -16,17 +17,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import xarray as xr
-from common import peak_memory, show, timed
 
 import geopac_dist as gp
+from benchmarks.common import peak_memory, show, timed
 from geopac_dist.archive.journal import read_journal, write_segment
-from geopac_dist.archive.segments import Origin, Row
+from geopac_dist.archive.segments import Provenance, Row
 from geopac_dist.archive.studies import find_study, study_to_write
-from geopac_dist.archive.upkeep import compact
-from geopac_dist.engine.software import whereabouts
+from geopac_dist.archive.upkeep.maintenance import compact
+from geopac_dist.engine.software import this_environment
+from geopac_dist.study.keys import TrialKey
 from geopac_dist.study.plan import make_plan
-from geopac_dist.study.records import Outcome, Status, Trial
-from geopac_dist.study.spec import read_spec
+from geopac_dist.study.records import Outcome, Status
+from geopac_dist.study.spec.schema import read_spec
 
 GRID = {"d": [1, 2], "s": [1, 2, 3, 4, 5], "eta": [0, 0.1], "m": list(range(10, 260, 10))}
 LEARNERS = ["greedy", "sq"]
@@ -36,28 +38,20 @@ PROBLEM = "parity/uniform/flip"
 def fill(archive, trials):
     """Made-up outcomes in segments of 1,000 rows, as two workers leave for trials of 8 ms."""
     spec = {"trials": trials // 1000, "learners": LEARNERS, "grid": GRID}
-    request = make_plan(read_spec(spec)).request
+    request = make_plan(read_spec(spec)).manifest
     study, rng = study_to_write(archive, "study"), np.random.default_rng(0)
     study.register(request, (), (), write=True)
-    origin, cells = Origin("0" * 64, *whereabouts()), []
-    for learner in LEARNERS:
-        recipe = request.recipe(PROBLEM, learner)
-        cells += [
-            (learner, (recipe, d, s, eta, m))
-            for d in GRID["d"]
-            for s in GRID["s"]
-            for eta in GRID["eta"]
-            for m in GRID["m"]
-        ]
+    provenance = Provenance("0" * 64, *this_environment())
+    cells = list(itertools.product(LEARNERS, GRID["d"], GRID["s"], GRID["eta"], GRID["m"]))
     for number in range(trials // 1000):
         rows = []
-        for (learner, cell), (a, b, c) in zip(cells, rng.random((1000, 3)).tolist(), strict=True):
+        for cell, (a, b, c) in zip(cells, rng.random((1000, 3)).tolist(), strict=True):
             sizes = dict.fromkeys(("n_concepts", "n_regions", "n_rounds"), int(20 * a))
             measures = {"error": round(a / 4, 4), "n_test": 1e4, "train_error": 0, "inexact": 0}
             measures |= sizes | {"fit_seconds": b / 200, "seconds": c / 100, "n_shards": 1}
             outcome = Outcome(Status.OK, measures)
-            rows.append(Row(PROBLEM, learner, Trial(*cell, number), outcome, origin))
-        write_segment(study.place, rows)
+            rows.append(Row(request.trial(TrialKey(PROBLEM, *cell, number)), outcome, provenance))
+        write_segment(study.path, rows)
     return study
 
 
@@ -67,9 +61,7 @@ def measure(archive):
     with peak_memory() as peak:
         study.snapshot()
     grid = gp.open_results(archive)
-    pq.write_table(
-        pa.concat_tables(read_journal(study.place, None).tables.values()), folder / "all"
-    )
+    pq.write_table(pa.concat_tables(read_journal(study.path, None).tables.values()), folder / "all")
     warnings.simplefilter("ignore")
     for _ in range(5):
         shutil.rmtree(folder / "study" / "snapshots")

@@ -1,26 +1,22 @@
 """How often the intervals hold the truth, and what a search costs, on learners with a known m*.
 
-Usage: python benchmarks/complexity.py [--repeats N] [PART ...]
+Usage: python -m benchmarks.complexity [--repeats N] [PART ...]
 """
 
 import argparse
 import functools
-import sys
-from pathlib import Path
 
 import numpy as np
 import xarray as xr
-from common import show
 
-from geopac_dist.analysis.comparison import compare_learners
-from geopac_dist.analysis.complexity import sample_complexity
-from geopac_dist.analysis.scaling import fit_scaling
+from benchmarks.common import show
+from geopac_dist.estimates.comparison import compare_learners
+from geopac_dist.estimates.complexity import sample_complexity
+from geopac_dist.estimates.scaling import fit_scaling
 from geopac_dist.learners.registry import make_learner
-from geopac_dist.study.search import Search
-from geopac_dist.theory.intervals import LADDER, Tally, limits
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from closed_forms import (
+from geopac_dist.stats.intervals import LADDER, Tally, m_star_interval
+from geopac_dist.study.spec.search import AdaptiveSearchConfig
+from tests.support.closed_forms import (
     closure_errors,
     closure_m_star,
     endless,
@@ -81,7 +77,7 @@ def grids(repeats):
 
 
 def searches(repeats):
-    search = Search(eps=EPS, delta=DELTA, precision=0.1, m_max=100_000)
+    search = AdaptiveSearchConfig(eps=EPS, delta=DELTA, precision=0.1, m_max=100_000)
     for name, (simulate, truth) in CASES.items():
         answers, trials, precise = [], [], 0
         for seed in range(repeats):
@@ -100,7 +96,7 @@ def searches(repeats):
 
 
 def real_learners(repeats):
-    search = Search(eps=EPS, delta=DELTA, precision=0.1, m_max=100_000)
+    search = AdaptiveSearchConfig(eps=EPS, delta=DELTA, precision=0.1, m_max=100_000)
     for name, truth, m in (
         ("closure-box", 46, four_a_doubling(16, 128)),
         ("largest-consistent", 152, four_a_doubling(64, 256)),
@@ -128,7 +124,7 @@ def uniform_cost(search, repeats):
             over = np.zeros_like(m)
             over[m <= 256] = (closure_errors(rng, m[m <= 256], n) > EPS).sum(axis=1)
             assert not over[m == 256].any()
-            low, high = limits(Tally(m, np.full_like(m, n), over, 0 * m), DELTA, 0.95)
+            low, high = m_star_interval(Tally(m, np.full_like(m, n), over, 0 * m), DELTA, 0.95)
             narrow += high - low <= search.precision * (high + low)
         if 2 * narrow >= min(repeats, 200):
             return n * len(m)
@@ -184,7 +180,7 @@ def steep_fits(repeats):
 
 def searched_fits(repeats):
     """Two searches on the same samples."""
-    search, found = Search(eps=EPS, delta=DELTA), []
+    search, found = AdaptiveSearchConfig(eps=EPS, delta=DELTA), []
     for seed in range(repeats):
         grids = []
         for sides in 2, 1:

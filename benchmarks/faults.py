@@ -1,6 +1,6 @@
 """Four writers extend one study while processes are killed at random, and a reader checks it.
 
-Usage: python benchmarks/faults.py [--kills 100] [--seed 0] [--s3]
+Usage: python -m benchmarks.faults [--kills 100] [--seed 0] [--s3]
 
 The writers share two schedulers, each with one worker, and one in four shards its trials. Whatever
 is killed is started again, and a fifth process keeps compacting the journal. It takes about five
@@ -28,10 +28,8 @@ import xarray as xr
 import geopac_dist as gp
 from geopac_dist.archive.results import TIMINGS
 from geopac_dist.archive.studies import find_study
-from geopac_dist.archive.upkeep import compact, verify
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from servers import free_port, s3_server
+from geopac_dist.archive.upkeep.maintenance import compact, verify
+from tests.support.servers import free_port, s3_server
 
 SPEC = """
 name = "faults"
@@ -52,7 +50,7 @@ MODULES = {
     "scheduler": "distributed.cli.dask_scheduler",
     "worker": "distributed.cli.dask_worker",
 }
-FORKS.set_forkserver_preload(["__main__", "geopac_dist.engine.runs", *MODULES.values()])
+FORKS.set_forkserver_preload(["__main__", "geopac_dist.engine.run", *MODULES.values()])
 
 
 def be(kind, *words):
@@ -180,10 +178,10 @@ def main(folder, archive, kills, seed):
     report = verify(study)
     assert not report["damage"], report
     assert not report["conflicts"], report
-    for name in (snapshots := study.place / "snapshots").listing():
+    for name in (snapshots := study.path / "snapshots").listing():
         if (snapshots / name / "zarr.json").is_file():
             assert_within(gp.open_results(str(snapshots / name)), calm)
-    print(f"Killed: {dict(killed)}. Plans: {study.contents()[2]}.")
+    print(f"Killed: {dict(killed)}. Plans: {study.contents().n_manifests}.")
     print(f"Right: {reads} reads and {report['snapshots']} snapshots.")
     print(f"Of {calm.status.size:,} trials, {int(last.status.sum()):,} were stored in the storm.")
     print(f"Of those, {int((last.n_shards > 1).sum()):,} were sharded.")

@@ -1,6 +1,6 @@
 """The tables and pictures of docs/workflows.md, from an archive that holds those studies.
 
-Usage: python benchmarks/findings.py ARCHIVE [STUDY ...] [--pictures FOLDER]
+Usage: python -m benchmarks.findings ARCHIVE [STUDY ...] [--pictures FOLDER]
 """
 
 import argparse

@@ -1,14 +1,14 @@
 """The accuracy and the cost of `sq`, on one core. It takes about three minutes.
 
-Usage: python benchmarks/noise.py
+Usage: python -m benchmarks.noise
 """
 
 import statistics
 
 import numpy as np
-from common import median_fit_seconds, sample, show, source, timed
 
 import geopac_dist as gp
+from benchmarks.common import median_fit_seconds, sample, show, source, timed
 
 
 def accuracy():

@@ -1,6 +1,6 @@
 """The other learners of Bshouty et al., in CPU time on one core. It takes about five minutes.
 
-Usage: python benchmarks/papers.py [reweighted] [union] [bases] [box_reach] [subdivision] [pac]
+Usage: python -m benchmarks.papers [reweighted] [union] [bases] [box_reach] [subdivision] [pac]
 """
 
 import math
@@ -10,10 +10,10 @@ import time
 import tracemalloc
 
 import numpy as np
-from common import CLOUDS, sample, show, source
 from threadpoolctl import threadpool_limits
 
 import geopac_dist as gp
+from benchmarks.common import CLOUDS, sample, show, source
 from geopac_dist.geometry.jit import warm_up
 from geopac_dist.problems.registry import NOISES, TARGETS
 from geopac_dist.problems.source import Source, draw_concept

@@ -2,15 +2,14 @@
 
 For each d it raises m until a whole `greedy` fit takes over five seconds, with each search.
 
-Usage: python benchmarks/reach.py [D ...]
+Usage: python -m benchmarks.reach [D ...]
 """
 
 import sys
 
-from common import median_fit_seconds, sample, show
-
 import geopac_dist as gp
-from geopac_dist.geometry import rounds
+from benchmarks.common import median_fit_seconds, sample, show
+from geopac_dist.geometry.search import rounds
 
 if __name__ == "__main__":
     learner = gp.make_learner("greedy", work_limit=1e10)

@@ -1,6 +1,6 @@
 """`refined` against the paper's learners and the tuned baselines, on paired trials.
 
-Usage: python benchmarks/refined.py [--archive FOLDER] [--workers N] [parity] [others] [time] [cost]
+Usage: python -m benchmarks.refined [--archive FOLDER] [--workers N] [parity] [others] [time] [cost]
 
 The trials are kept in the archive, and a second run computes only those that it lacks. `time` fits
 the samples again in this process, so that its ratios are of CPU time in one run.

@@ -1,6 +1,6 @@
 """The speed of a whole `greedy` fit on one core, as ratios. It takes about six minutes.
 
-Usage: python benchmarks/search.py [sweep] [boosting] [scaling] [clouds] [TABLE.csv ...]
+Usage: python -m benchmarks.search [sweep] [boosting] [scaling] [clouds] [TABLE.csv ...]
 
 A table has a header, then its features, then a label of 0 or 1.
 """
@@ -10,11 +10,11 @@ import sys
 
 import numba
 import numpy as np
-from common import CLOUDS, median_fit_seconds, peak_memory, sample, show, timed
 from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 import geopac_dist as gp
+from benchmarks.common import CLOUDS, median_fit_seconds, peak_memory, sample, show, timed
 
 GREEDY = gp.make_learner("greedy")
 

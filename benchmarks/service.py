@@ -1,6 +1,6 @@
 """The service under a sweep and 50 polling clients, against the service at rest.
 
-Run with no other work on the machine: python benchmarks/service.py [ROUNDS]
+Run with no other work on the machine: python -m benchmarks.service [ROUNDS]
 """
 
 import http.client
@@ -9,14 +9,12 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
-from common import show
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from servers import until
-from services import TOKEN, serving
+from benchmarks.common import show
+from tests.support.servers import until
+from tests.support.services import TOKEN, serving
 
 CLIENTS, SECONDS = 50, 30
 SWEEP = {"trials": 10**6, "learners": ["greedy"], "grid": {"d": 2, "s": 3, "m": [1000, 4000]}}

@@ -1,6 +1,6 @@
 """One fit on two workers against one process, and a projection to more. About 15 minutes.
 
-Usage: python benchmarks/sharding.py [ceiling] [candidates] [examples] [memory] [projection]
+Usage: python -m benchmarks.sharding [ceiling] [candidates] [examples] [memory] [projection]
 """
 
 import contextlib
@@ -15,15 +15,15 @@ from pathlib import Path
 
 import dask.array as da
 import numpy as np
-from common import peak_memory, sample, show, timed
 
 import geopac_dist as gp
-from geopac_dist.engine.pools.local import Local
-from geopac_dist.engine.roster import Roster
-from geopac_dist.engine.shards import DaskShards
+from benchmarks.common import peak_memory, sample, show, timed
+from geopac_dist.engine.clusters.local import Local
+from geopac_dist.engine.clusters.verified_workers import VerifiedWorkers
+from geopac_dist.engine.sharding.choice import useful_shards
+from geopac_dist.engine.sharding.shards import DaskShards
 from geopac_dist.geometry.jit import warm_up
 from geopac_dist.geometry.shards import InProcess, LocalTeam
-from geopac_dist.study.sharding import useful_shards
 
 SPEC = """
 trials = 1
@@ -43,7 +43,7 @@ m = {m}
 @contextlib.contextmanager
 def two_workers():
     with Local(workers=2).start() as pool:
-        with DaskShards(Roster(pool.client), tend=list) as shards:
+        with DaskShards(VerifiedWorkers(pool.client), tend=list) as shards:
             shards.warm_up()
         yield pool.client
 
@@ -137,7 +137,7 @@ class TimedShards(InProcess):
 
 def wave_cost(client, shards):
     """The seconds that a wave of this many empty calls takes."""
-    with DaskShards(Roster(client), tend=list) as cluster:
+    with DaskShards(VerifiedWorkers(client), tend=list) as cluster:
         team = cluster.distribute(range(shards))
         return statistics.median(timed(team.map, max, range(shards))[0] for _ in range(9))
 

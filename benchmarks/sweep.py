@@ -1,6 +1,6 @@
 """What the engine adds to the trials' own time. It takes about two minutes.
 
-Usage: python benchmarks/sweep.py
+Usage: python -m benchmarks.sweep
 """
 
 import signal
@@ -10,9 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import peak_memory, show
-
 import geopac_dist as gp
+from benchmarks.common import peak_memory, show
 
 SPEC = """
 trials = {trials}

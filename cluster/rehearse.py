@@ -3,7 +3,7 @@
 Usage, as root on Debian or Ubuntu after `make setup`:
 
     apt-get install openssh-server slurmctld slurmd slurm-client munge nginx
-    .venv/bin/python cluster/rehearse.py [ssh] [slurm] [array] [tls] [proxy]
+    .venv/bin/python -m cluster.rehearse [ssh] [slurm] [array] [tls] [proxy]
 
 It starts private daemons in a temporary folder, and ends them. Each grid must equal that of a
 local run. All take about seven minutes.
@@ -25,15 +25,15 @@ import httpx
 import psutil
 import yaml
 
+from tests.support.paths import USER_CODE
+
 HERE = Path(__file__).resolve().parent
-sys.path.append(str(HERE.parent / "tests"))
 
-from servers import background, free_port, listens, until  # noqa: E402
-from services import TOKEN, serving  # noqa: E402
-from specs import TOML, assert_same_results  # noqa: E402
-
-import geopac_dist as gp  # noqa: E402
-from geopac_dist.archive.studies import find_study  # noqa: E402
+import geopac_dist as gp
+from geopac_dist.archive.studies import find_study
+from tests.support.servers import background, free_port, listens, until
+from tests.support.services import TOKEN, serving
+from tests.support.specs import TOML, assert_same_results
 
 SPEC = """
 trials = {trials}
@@ -127,7 +127,9 @@ def check_grid():
     assert (grid.status == 1).all()
     assert_same_results(grid, gp.run("study.toml", "calm", workers=4))
     until(lambda: not workers())
-    return f"{grid.status.size} trials, in {len(find_study('results', None).contents()[1])} rows"
+    return (
+        f"{grid.status.size} trials, in {len(find_study('results', None).contents().journal)} rows"
+    )
 
 
 def ssh():
@@ -275,5 +277,5 @@ if __name__ == "__main__":
     os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-            os.environ["PYTHONPATH"] = f"{HERE.parent}:{HERE.parent / 'tests'}:{scratch}"
+            os.environ["PYTHONPATH"] = f"{HERE.parent}:{USER_CODE}:{scratch}"
             print(f"{name} passed: {parts[name]()}", flush=True)

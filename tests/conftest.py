@@ -4,9 +4,9 @@ import uuid
 
 import pytest
 from distributed import Client, LocalCluster
-from servers import s3_server
 
 from geopac_dist.geometry.jit import warm_up
+from tests.support.servers import s3_server
 
 
 def pytest_sessionstart(session):

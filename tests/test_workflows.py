@@ -4,7 +4,6 @@ import itertools
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,9 +11,10 @@ import pytest
 import geopac_dist as gp
 from geopac_dist.study.plan import make_plan
 from geopac_dist.study.records import Status
-from geopac_dist.study.spec import read_spec
+from geopac_dist.study.spec.schema import read_spec
+from tests.support.paths import ROOT
 
-FOLDER = Path(__file__).parents[1] / "workflows"
+FOLDER = ROOT / "workflows"
 SPECS = sorted(FOLDER.glob("*.toml"))
 
 pytestmark = pytest.mark.slow
@@ -27,7 +27,7 @@ def shrunk(path):
     if plan.search:
         spec["search"] |= {"delta": 0.5, "m_max": 8, "precision": 0.9, "max_trials": 100}
     else:
-        spec["trials"], spec["grid"]["m"] = 1, plan.extent.axes["m"][:2]
+        spec["trials"], spec["grid"]["m"] = 1, plan.request.axes["m"][:2]
     return spec
 
 
@@ -40,7 +40,7 @@ def archive(tmp_path_factory):
 def test_a_workflow_runs(path, archive, client):
     spec = shrunk(path)
     ds = gp.run(spec, archive, client=client)
-    wanted = make_plan(read_spec(spec)).extent.wanted.any(axis=-1)
+    wanted = make_plan(read_spec(spec)).request.cells.any(axis=-1)
     assert np.isin(ds.status, [Status.MISSING, Status.OK]).all()
     np.testing.assert_array_equal((ds.status == Status.OK).any(["m", "trial"]), wanted)
     errors = ds.error.values[ds.status == Status.OK]

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from geopac_dist.archive.results import Results, places_in_grid
-from geopac_dist.study.catalogue import Catalogue
+from geopac_dist.archive.results import Results
+from geopac_dist.study.keys import ProblemLabel
+from geopac_dist.study.manifest import Manifest
 from geopac_dist.study.records import METRIC_MESSAGE
 
 # A message or a traceback may quote anything, and so may a spec.
@@ -16,7 +17,7 @@ _PRIVATE = ["host", "user", "message", "traceback", "spec"]
 
 def anonymous(results: Results) -> Results:
     """Drop the private columns, and call each path or name in a parameter "path-1" and so on."""
-    settings = [dict(meaning.definition.params) for meaning in results.catalogue.meanings.values()]
+    settings = [dict(component.params) for component in results.manifest.components.values()]
     names = {
         name
         for key in ("host", "user")
@@ -43,16 +44,16 @@ def anonymous(results: Results) -> Results:
         label, bracket, swept = value.partition("[")
         for path, alias in aliases.items():  # The forms that it takes in a sweep's labels.
             for form in path, json.dumps(path)[1:-1]:
-                swept = swept.replace(form.replace("/", "%2F"), alias)
+                swept = swept.replace(ProblemLabel.escape(form), alias)
         return label + bracket + swept
 
-    catalogue = Catalogue.from_json(hidden(results.catalogue.to_json()))
-    failures = [METRIC_MESSAGE + name for name in catalogue.metrics]
+    manifest = Manifest.from_json(hidden(results.manifest.to_json()))
+    failures = [METRIC_MESSAGE + name for name in manifest.metrics]
     rows = results.rows.drop(columns=[*_PRIVATE, *failures], errors="ignore")
     for dim in "problem", "learner":
         rows[dim] = rows[dim].cat.rename_categories(hidden)
-    rows = rows.set_axis(places_in_grid(catalogue, rows)).sort_index()
-    return replace(results, catalogue=catalogue, rows=rows, specs={})
+    rows = rows.set_axis(manifest.grid.indices_of(rows)).sort_index()
+    return replace(results, manifest=manifest, rows=rows, specs={})
 
 
 def _texts(value: Any) -> Iterator[str]:

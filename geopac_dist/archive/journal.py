@@ -2,7 +2,7 @@
 
 import hashlib
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -12,8 +12,8 @@ import pyarrow as pa
 
 from geopac_dist.archive import segments
 from geopac_dist.archive.metrics import PREFIXES
-from geopac_dist.archive.places import Place
 from geopac_dist.archive.segments import SCHEMA, Row
+from geopac_dist.archive.storage.paths import StoragePath
 from geopac_dist.errors import InputError
 
 #: Segments are packed up to about this many rows, which bounds what one damaged file costs.
@@ -23,9 +23,9 @@ FULL_ROWS = 250_000
 GRID_COLUMNS = [
     n for n in SCHEMA.names if n not in ("trace", "fingerprint", "spec", "host", "user")
 ]
-TOLD_COLUMNS = [name for name in SCHEMA.names if name != "trace"]
+COLUMNS_WITH_PROVENANCE = [name for name in SCHEMA.names if name != "trace"]
 
-_MOST_LISTINGS = 100
+_MAX_LISTINGS = 100
 
 
 @dataclass
@@ -44,8 +44,11 @@ class Journal:
                 stacklevel=2,
             )
 
-    def frame(self, columns: Sequence[str] = TOLD_COLUMNS) -> pd.DataFrame:
-        """Every row once, with these columns and its metrics. The tables are used up."""
+    def frame(self, columns: Sequence[str] = COLUMNS_WITH_PROVENANCE) -> pd.DataFrame:
+        """Return every row once, with these columns and its metrics. This empties `tables`.
+
+        Memory is freed column by column as the frame fills, unless `tables` was copied before.
+        """
         empty = SCHEMA.empty_table().select(columns)
         parts = [_only(table, {*columns}) for table in distinct(self.tables.values())]
         table = pa.concat_tables([empty, *parts], promote_options="permissive")
@@ -59,26 +62,35 @@ def _only(table: pa.Table, columns: set[str]) -> pa.Table:
     return table.drop_columns(extra) if extra else table
 
 
-def write_segment(study: Place, rows: Sequence[Row]) -> None:
+def write_segment(study: StoragePath, rows: Sequence[Row]) -> None:
     """Add new rows to the journal, durably."""
     write_table(study, segments.table_of(rows))
 
 
-def write_table(study: Place, table: pa.Table) -> None:
+def write_table(study: StoragePath, table: pa.Table) -> None:
     """Add whole batches to the journal, durably."""
     data = segments.encode(table)
     (study / "journal" / f"{hashlib.sha256(data).hexdigest()}.parquet").create(data)
 
 
-def read_journal(study: Place, columns: Collection[str] | None = TOLD_COLUMNS) -> Journal:
-    """Every row that was there when the call began, and perhaps later ones.
+def read_journal(
+    study: StoragePath,
+    columns: Collection[str] | None = COLUMNS_WITH_PROVENANCE,
+    already_read: Mapping[str, pa.Table] | None = None,
+) -> Journal:
+    """Read every row that was there when the call began, and perhaps later ones.
 
+    A segment never changes, so one that is `already_read`, with these columns, is not read again.
     Packing writes its segment before it deletes the old ones. So if a name has gone, or a listing
     has missed it, its rows are in a segment that the next listing shows.
     """
-    folder, journal = study / "journal", Journal()
+    folder = study / "journal"
+    journal = Journal()
 
     def load(name: str) -> None:
+        if already_read and name in already_read:
+            journal.tables[name] = already_read[name]
+            return
         data = (folder / name).read()
         if data is None:
             return
@@ -92,7 +104,7 @@ def read_journal(study: Place, columns: Collection[str] | None = TOLD_COLUMNS) -
 
     before, tried = set(folder.listing(".parquet")), set[str]()
     with ThreadPoolExecutor(study.reads_at_once) as pool:
-        for _ in range(_MOST_LISTINGS):
+        for _ in range(_MAX_LISTINGS):
             names = set(folder.listing(".parquet"))
             list(pool.map(load, names - tried))
             tried |= names
@@ -124,7 +136,7 @@ def distinct(tables: Iterable[pa.Table], seen: Iterable[pa.Table] = ()) -> Itera
         known |= batches
 
 
-def write_packed(study: Place, tables: Iterable[pa.Table]) -> int:
+def write_packed(study: StoragePath, tables: Iterable[pa.Table]) -> int:
     """Write the tables as few segments, splitting none. Returns the number of segments."""
     groups: list[list[pa.Table]] = []
     rows = FULL_ROWS

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from geopac_dist.geometry.arrays import Ints
-from geopac_dist.study.catalogue import Catalogue
+from geopac_dist._typing import Ints
+from geopac_dist.study.manifest import Manifest
 from geopac_dist.study.records import METRIC, METRIC_MESSAGE, METRIC_VERSION, Status
 
 #: What the names of a metric's three columns start with.
@@ -14,35 +14,44 @@ PREFIXES = (METRIC, METRIC_VERSION, METRIC_MESSAGE)
 
 
 def with_metrics(
-    rows: pd.DataFrame, catalogue: Catalogue, journal: pd.DataFrame, twins: Ints, owners: Ints
+    rows: pd.DataFrame,
+    manifest: Manifest,
+    journal: pd.DataFrame,
+    sources: Ints,
+    destinations: Ints,
 ) -> pd.DataFrame:
-    """The rows with the columns of the catalogue's metrics, and of no others.
+    """Return the rows with the columns of the manifest's metrics, and of no others.
 
-    `twins` are the journal's rows that computed the same trial with the same code as one of
-    `rows`, and `owners` says which. A value wins over a failure, then the newer version of the
-    metric; then the first value written, or the last failure.
+    The journal's row number `sources[k]` may give its metrics to row number `destinations[k]`.
+    A value wins over a failure, then the newer version of the metric. Among equals the first value
+    written wins, or the last failure.
     """
     if stored := [name for name in rows if name.startswith(PREFIXES)]:
         rows = rows.drop(columns=stored)
-    if not catalogue.metrics:
+    if not manifest.metrics:
         return rows
-    written = journal["written"].astype("int64").to_numpy()[twins]
-    ok, columns = (rows["status"] == Status.OK).to_numpy()[owners], {}
-    for name in catalogue.metrics:
-        versions, messages = (_texts(journal, prefix + name)[twins] for prefix in PREFIXES[1:])
-        counting = catalogue.meanings["metric", name].versions
-        ranks = np.append(pd.Index(counting).get_indexer(versions.categories), -1)[versions.codes]
-        failed = messages.codes >= 0
-        keys = journal["batch"].to_numpy()[twins], np.where(failed, -written, written)
-        order = np.lexsort([*keys, -ranks, failed, owners])
-        order = order[(ok & (ranks >= 0))[order]]
-        filled, first = np.unique(owners[order], return_index=True)
-        picks = np.full(len(rows), -1)
-        picks[filled] = order[first]
+    written = journal["written"].astype("int64").to_numpy()[sources]
+    batches = journal["batch"].to_numpy()[sources]
+    ok = (rows["status"] == Status.OK).to_numpy()[destinations]
+    columns = {}
+    for name, metric in manifest.metrics.items():
         values = journal.get(METRIC + name, pd.Series(np.nan, journal.index)).to_numpy(float)
-        columns[METRIC + name] = np.append(values[twins], np.nan)[picks]
-        columns[METRIC_VERSION + name] = versions.take(picks, allow_fill=True)
-        columns[METRIC_MESSAGE + name] = messages.take(picks, allow_fill=True)
+        versions = _texts(journal, METRIC_VERSION + name)[sources]
+        messages = _texts(journal, METRIC_MESSAGE + name)[sources]
+        rank_of_code = pd.Index(metric.versions).get_indexer(versions.categories)
+        ranks = np.append(rank_of_code, -1)[versions.codes]  # The code -1 means no version.
+        failed = messages.codes >= 0
+
+        priorities = destinations, failed, -ranks, np.where(failed, -written, written), batches
+        order = np.lexsort(priorities[::-1])
+        order = order[(ok & (ranks >= 0))[order]]
+        filled, first = np.unique(destinations[order], return_index=True)
+        chosen = np.full(len(rows), -1)
+        chosen[filled] = order[first]
+
+        columns[METRIC + name] = np.append(values[sources], np.nan)[chosen]
+        columns[METRIC_VERSION + name] = versions.take(chosen, allow_fill=True)
+        columns[METRIC_MESSAGE + name] = messages.take(chosen, allow_fill=True)
     return pd.concat([rows, pd.DataFrame(columns, rows.index)], axis=1)
 
 

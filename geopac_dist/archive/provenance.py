@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 
-def provenance(rows: pd.DataFrame) -> list[dict[str, Any]]:
+def provenance_summary(rows: pd.DataFrame) -> list[dict[str, Any]]:
     """An entry for each user, host and set of versions, with the most trials first."""
     if "software" not in rows:  # A snapshot holds none.
         return []

@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from geopac_dist.archive.metrics import PREFIXES
-from geopac_dist.study.definitions import DIMS, KINDS
+from geopac_dist.study.component import KINDS
+from geopac_dist.study.keys import DIMS
 from geopac_dist.study.records import (
     MEASURES,
     METRIC,
@@ -61,7 +62,7 @@ _TYPES = dict(zip(SCHEMA.names, SCHEMA.types, strict=True))
 REQUIRED = (*DIMS, "status", *(f"{kind}_version" for kind in KINDS), "written", "batch")
 
 
-class Origin(NamedTuple):
+class Provenance(NamedTuple):
     """Where a row comes from."""
 
     spec: str | None = None  #: The hash under which the spec is stored.
@@ -71,32 +72,28 @@ class Origin(NamedTuple):
 
 
 class Row(NamedTuple):
-    """A finished trial, under its labels."""
+    """A finished trial."""
 
-    problem: str
-    learner: str
     trial: Trial
     outcome: Outcome
-    origin: Origin = Origin()
+    provenance: Provenance = Provenance()
 
 
 def table_of(rows: Sequence[Row]) -> pa.Table:
-    """New rows, as one batch."""
-    problems, learners, trials, outcomes, origins = zip(*rows, strict=True)
-    recipes, *numbers = zip(*trials, strict=True)
+    """Return new rows as a table, all with one new `batch` number."""
+    trials, outcomes, provenances = zip(*rows, strict=True)
+    recipes, keys = zip(*trials, strict=True)
     statuses, measures, messages, tracebacks, traces, _ = zip(*outcomes, strict=True)
     columns = {
-        "problem": problems,
-        "learner": learners,
-        **dict(zip(Trial._fields[1:], numbers, strict=True)),
+        **dict(zip(DIMS, zip(*keys, strict=True), strict=True)),
         "status": [int(status) for status in statuses],
         **{name: [values.get(name) for values in measures] for name in MEASURES},
         "message": messages,
         "traceback": tracebacks,
         "trace": traces,
         "fingerprint": [recipe.fingerprint for recipe in recipes],
-        **{f"{kind}_version": [recipe.versions[kind] for recipe in recipes] for kind in KINDS},
-        **dict(zip(Origin._fields, zip(*origins, strict=True), strict=True)),
+        **{f"{kind}_version": [r.components[kind].version for r in recipes] for kind in KINDS},
+        **dict(zip(Provenance._fields, zip(*provenances, strict=True), strict=True)),
         "written": [time.time_ns() // 1000] * len(rows),
         "batch": [secrets.randbits(63)] * len(rows),
     }

@@ -15,20 +15,20 @@ import xarray as xr
 import zarr
 from zarr.codecs import ZstdCodec
 
-from geopac_dist.archive.grid import (
-    MOST_EAGER,
+from geopac_dist.archive.dataset import (
+    MAX_EAGER,
     SparseArray,
-    catalogue_of,
     chunk_shape,
+    manifest_of,
     skeleton,
     variables_of,
 )
-from geopac_dist.archive.places import Place
-from geopac_dist.archive.plans import decode, encode
+from geopac_dist.archive.manifests import decode, encode
 from geopac_dist.archive.results import Results
+from geopac_dist.archive.storage.paths import StoragePath
 from geopac_dist.errors import DamageError
-from geopac_dist.study.catalogue import Catalogue
-from geopac_dist.study.definitions import DIMS
+from geopac_dist.study.keys import DIMS
+from geopac_dist.study.manifest import Manifest
 
 #: The file that makes a folder a snapshot.
 ROOT = "zarr.json"
@@ -38,17 +38,17 @@ _CODECS = ("bytes", "vlen-utf8", "zstd")
 _CHUNKS_AT_ONCE = 32
 
 
-def is_snapshot(place: Place) -> bool:
+def is_snapshot(place: StoragePath) -> bool:
     """Whether a place holds a Zarr group."""
     return (place / ROOT).is_file()
 
 
 def content_hash(results: Results, variables: Iterable[str] = ()) -> str:
     """A SHA-256 of all that a snapshot of the results holds."""
-    head = encode(results.catalogue) + json.dumps(list(results.software), sort_keys=True)
+    head = encode(results.manifest) + json.dumps(list(results.software), sort_keys=True)
     digest = hashlib.sha256(head.encode())
     digest.update(np.ascontiguousarray(results.rows.index, "<i8").data)
-    for name in sorted(variables or variables_of(results.catalogue)):
+    for name in sorted(variables or variables_of(results.manifest)):
         values = results.rows[name].to_numpy(np.float64)
         digest.update(np.where(np.isnan(values), np.nan, values).astype("<f8", copy=False).data)
     return digest.hexdigest()
@@ -56,9 +56,9 @@ def content_hash(results: Results, variables: Iterable[str] = ()) -> str:
 
 def write_grid(results: Results, folder: Path, digest: str, attrs: Mapping[str, str]) -> None:
     """Write the grid one chunk at a time, leaving out those with no row."""
-    frame, shape = skeleton(results), results.catalogue.shape
+    frame, shape = skeleton(results), results.manifest.grid.shape
     frame.attrs |= {**attrs, "sha256": digest}
-    chunks, variables = chunk_shape(shape), variables_of(results.catalogue)
+    chunks, variables = chunk_shape(shape), variables_of(results.manifest)
     blocks = _occupied(results, chunks)
     coordinates = " ".join(sorted(str(name) for name in frame.coords if name not in DIMS))
     with warnings.catch_warnings():
@@ -88,11 +88,11 @@ def write_grid(results: Results, folder: Path, digest: str, attrs: Mapping[str, 
         zarr.consolidate_metadata(folder)
 
 
-def snapshot_catalogue(place: Place) -> Catalogue:
-    """A snapshot's catalogue, once it is known to be of a format that is safe to open."""
+def snapshot_manifest(place: StoragePath) -> Manifest:
+    """A snapshot's manifest, once it is known to be of a format that is safe to open."""
     try:
         root = json.loads((place / ROOT).read() or b"")
-        catalogue = decode(root["attributes"]["geopac"], place)
+        manifest = decode(root["attributes"]["geopac"], place)
         for name, node in root["consolidated_metadata"]["metadata"].items():
             if (node["zarr_format"], node["node_type"]) != (3, "array") or any(
                 codec["name"] not in _CODECS for codec in node["codecs"]
@@ -100,24 +100,24 @@ def snapshot_catalogue(place: Place) -> Catalogue:
                 raise TypeError(f"{name} is not a plain array")
     except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, AttributeError) as error:
         raise DamageError(f"{place} is damaged, or is not a snapshot ({error!r}).") from error
-    return catalogue
+    return manifest
 
 
-def open_snapshot(place: Place) -> xr.Dataset:
+def open_snapshot(place: StoragePath) -> xr.Dataset:
     """The grid of a snapshot. A large one is lazy; any other is checked against its hash."""
     grid, digest = _open(place)
-    if math.prod(catalogue_of(grid, place).shape) <= MOST_EAGER:
+    if math.prod(manifest_of(grid, place).grid.shape) <= MAX_EAGER:
         _results(grid, digest, place, load=True)
     return grid
 
 
-def read_snapshot(place: Place) -> Results:
+def read_snapshot(place: StoragePath) -> Results:
     """The trials that a snapshot holds, checked against its hash."""
     return _results(*_open(place), place, load=False)
 
 
-def _open(place: Place) -> tuple[xr.Dataset, str]:
-    axes = snapshot_catalogue(place).axes
+def _open(place: StoragePath) -> tuple[xr.Dataset, str]:
+    axes = snapshot_manifest(place).grid.axes
     try:
         grid: xr.Dataset = xr.open_zarr(place.zarr_store(), consolidated=True, zarr_format=3)
         for name, coordinate in grid.coords.items():
@@ -131,21 +131,21 @@ def _open(place: Place) -> tuple[xr.Dataset, str]:
     return grid, digest
 
 
-def _results(grid: xr.Dataset, digest: str, place: Place, *, load: bool) -> Results:
-    catalogue = catalogue_of(grid, place)
+def _results(grid: xr.Dataset, digest: str, place: StoragePath, *, load: bool) -> Results:
+    manifest = manifest_of(grid, place)
     try:
-        rows = _rows(grid.load(scheduler="sync") if load else grid)
-        results = Results(catalogue, rows, json.loads(grid.attrs["software"]))
+        rows = _rows(grid.load(scheduler="sync") if load else grid, manifest)
+        results = Results(manifest, rows, json.loads(grid.attrs["software"]))
     except Exception as error:
         raise DamageError(f"Cannot read the snapshot {place}: {error!r}.") from error
     if content_hash(results, map(str, grid.data_vars)) != digest:
         raise DamageError(f"{place} is damaged: its values are not those that were written.")
-    for name in variables_of(catalogue).keys() - set(rows):
+    for name in variables_of(manifest).keys() - set(rows):
         rows[name] = np.nan
     return results
 
 
-def _rows(grid: xr.Dataset) -> pd.DataFrame:
+def _rows(grid: xr.Dataset, manifest: Manifest) -> pd.DataFrame:
     """A large grid is read in stretches, so that only the trials that were run stay in memory."""
     shape = grid["status"].shape
     flat = {str(name): variable.data.reshape(-1) for name, variable in grid.data_vars.items()}
@@ -156,7 +156,7 @@ def _rows(grid: xr.Dataset) -> pd.DataFrame:
         columns = {name: _values(array[start:end])[places] for name, array in flat.items()}
         parts.append(pd.DataFrame(columns, start + places))
     rows = pd.concat(parts)
-    for dim, along in zip(DIMS, np.unravel_index(rows.index, shape), strict=True):
+    for dim, along in manifest.grid.positions_at(rows.index.to_numpy()).items():
         axis = grid[dim].values
         rows[dim] = pd.Categorical.from_codes(along, axis) if axis.dtype == object else axis[along]
     return rows
@@ -169,7 +169,7 @@ def _values(array: Any) -> Any:
 
 def _occupied(results: Results, chunks: tuple[int, ...]) -> list[tuple[slice, ...]]:
     """The chunks that hold a row."""
-    shape, places = results.catalogue.shape, results.rows.index.to_numpy()
+    shape, places = results.manifest.grid.shape, results.rows.index.to_numpy()
     blocks, row = [], 0
     while row < len(places):
         block = tuple(

@@ -5,10 +5,10 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from geopac_dist.archive.places import Place
+from geopac_dist.archive.storage.paths import StoragePath
 
 
-def write_spec(study: Place, spec: Mapping[str, Any]) -> str:
+def write_spec(study: StoragePath, spec: Mapping[str, Any]) -> str:
     """Store a spec, and return its hash."""
     data = json.dumps(spec, sort_keys=True).encode() + b"\n"
     name = hashlib.sha256(data).hexdigest()
@@ -16,7 +16,7 @@ def write_spec(study: Place, spec: Mapping[str, Any]) -> str:
     return name
 
 
-def read_specs(study: Place, names: Iterable[str]) -> dict[str, dict[str, Any]]:
+def read_specs(study: StoragePath, names: Iterable[str]) -> dict[str, dict[str, Any]]:
     """The specs with these hashes, but for any that is missing or damaged."""
     specs = {}
     for name in filter(str.isalnum, names):

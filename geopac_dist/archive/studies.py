@@ -1,125 +1,139 @@
 """Finding a study in an archive, reading it, and adding a request to it."""
 
+import functools
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
-from typing import TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, TypeAlias
 
 import pandas as pd
+import pyarrow as pa
 import xarray as xr
 
 from geopac_dist.archive import snapshots
-from geopac_dist.archive.grid import to_dataset
-from geopac_dist.archive.journal import GRID_COLUMNS, TOLD_COLUMNS, read_journal
-from geopac_dist.archive.places import ArchiveLike, Place, locate
-from geopac_dist.archive.plans import create_plan, plan_numbers, read_plans
+from geopac_dist.archive.dataset import to_dataset
+from geopac_dist.archive.journal import COLUMNS_WITH_PROVENANCE, GRID_COLUMNS, Journal, read_journal
+from geopac_dist.archive.manifests import create_manifest, manifest_numbers, read_manifests
 from geopac_dist.archive.results import Results
 from geopac_dist.archive.snapshots import is_snapshot, open_snapshot, read_snapshot
 from geopac_dist.archive.specs import read_specs
+from geopac_dist.archive.storage.paths import ArchiveLike, StoragePath, locate
 from geopac_dist.errors import InputError, suggestion
-from geopac_dist.study.catalogue import Catalogue
-from geopac_dist.study.versions import Counts, settle_versions
+from geopac_dist.study.manifest import Manifest
+from geopac_dist.study.versions import VersionCounts, settle_versions
 
-#: From the study's catalogue, if it has one, and its rows' versions, to the plan that is stored.
-Settle: TypeAlias = Callable[[Catalogue | None, Counts], Catalogue]
+#: Takes a study's manifest, if it has one, and the versions of its rows. Returns what to store.
+SettleVersions: TypeAlias = Callable[[Manifest | None, VersionCounts], Manifest]
+
+
+class Contents(NamedTuple):
+    """What a study's folder held at one time."""
+
+    manifest: Manifest
+    journal: pd.DataFrame  #: Every row, whether it counts or not.
+    n_manifests: int
 
 
 @dataclass(frozen=True)
 class StoredStudy:
     """One study's folder."""
 
-    place: Place
+    path: StoragePath
+    #: The segments that `register` has read. `snapshot` uses them, so a run reads each one once.
+    _segments: dict[str, pa.Table] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def name(self) -> str:
         """The name by which its archive knows it."""
-        return self.place.name
+        return self.path.name
 
     def read(self) -> Results:
-        """All that the journal holds now."""
-        results = Results.of(*self.contents(TOLD_COLUMNS)[:2])
-        names = results.rows["spec"].unique().dropna()
-        return replace(results, specs=read_specs(self.place, names))
+        """Return the rows that count now, with their provenance and their specs."""
+        manifest, journal, _ = self.contents(COLUMNS_WITH_PROVENANCE)
+        results = Results.of(manifest, journal)
+        hashes = results.rows["spec"].unique().dropna()
+        return replace(results, specs=read_specs(self.path, hashes))
 
-    def contents(
-        self, columns: Sequence[str] = GRID_COLUMNS
-    ) -> tuple[Catalogue, pd.DataFrame, int]:
-        """Its catalogue, every row of its journal, and the number of its plans."""
-        catalogue, journal, last = self._contents(columns)
-        if catalogue is None:
-            raise InputError(f"{self.place} holds no plan, so it is not a study.")
-        return catalogue, journal, last
+    def contents(self, columns: Sequence[str] = GRID_COLUMNS) -> Contents:
+        """Return the study's manifest, and these columns of its whole journal."""
+        return self._contents(read_journal(self.path, columns), columns)
 
-    def snapshot(self) -> tuple[Results, Place]:
-        """`read` without the provenance, and a snapshot of that. It is written unless it exists."""
-        catalogue, journal, last = self.contents()
-        results, n_rows = Results.of(catalogue, journal), len(journal)
-        del journal
+    def snapshot(self) -> tuple[Results, StoragePath]:
+        """Return the rows that count and the path of their snapshot, which is written if new."""
+        segments = read_journal(self.path, GRID_COLUMNS, self._segments)
+        self._segments.clear()
+        manifest, journal, n_manifests = self._contents(segments, GRID_COLUMNS)
+        results = Results.of(manifest, journal)
         digest = snapshots.content_hash(results)
-        place = self.place / "snapshots" / f"{last:06d}-{n_rows:09d}-{digest[:12]}.zarr"
-        if not is_snapshot(place):
-            with place.create_folder(last=snapshots.ROOT) as draft:
+        name = f"{n_manifests:06d}-{len(journal):09d}-{digest[:12]}.zarr"
+        del journal
+        path = self.path / "snapshots" / name
+        if not is_snapshot(path):
+            with path.create_folder(last=snapshots.ROOT) as draft:
                 snapshots.write_grid(results, draft, digest, {})
-        return results, place
+        return results, path
 
     def register(
-        self, request: Catalogue, redo: Collection[str], accept: Collection[str], *, write: bool
+        self, new: Manifest, redo: Collection[str], accept: Collection[str], *, write: bool
     ) -> Results:
-        """Check that a request fits the study, and store it. Returns the rows that then count."""
+        """Check that a plan's manifest fits the study, and store it. Return the rows that count."""
+        return self.extend(new, functools.partial(settle_versions, new, redo, accept), write=write)
 
-        def settle(known: Catalogue | None, counts: Counts) -> Catalogue:
-            return settle_versions(known, request, counts, redo, accept)
-
-        return self.extend(request, settle, write=write)
-
-    def extend(self, request: Catalogue, settle: Settle, *, write: bool) -> Results:
-        """`register`, with any rule for versions."""
+    def extend(self, new: Manifest, settle: SettleVersions, *, write: bool) -> Results:
+        """Do as `register` does, with any rule for which versions are to count."""
         while True:
-            known, journal, last = self._contents(GRID_COLUMNS)
-            counts = {}
-            if known is not None:
-                known.check_fits(request)
-                before = Results.of(known, journal)
-                counts = before.version_counts()
-            settled = settle(known, counts)
-            catalogue = settled if known is None else known.then(settled)
-            if catalogue == known:
-                return before
-            # If another writer takes the number, its plan must be checked against too.
-            if not write or create_plan(self.place, last + 1, settled):
-                return Results.of(catalogue, journal)
+            segments = read_journal(self.path, GRID_COLUMNS, self._segments)
+            self._segments.update(segments.tables)
+            stored, n_manifests = read_manifests(self.path)
+            segments.warn()
+            journal = segments.frame(GRID_COLUMNS)
+            if stored is None:
+                merged = settled = settle(None, {})
+            else:
+                stored.check_fits(new)
+                before = Results.of(stored, journal)
+                settled = settle(stored, before.version_counts())
+                merged = stored.merged_with(settled)
+                if merged == stored:
+                    return before
+            # If another writer takes the number, its manifest must be checked against too.
+            if not write or create_manifest(self.path, n_manifests + 1, settled):
+                return Results.of(merged, journal)
 
-    def widen(self, room: Catalogue) -> None:
-        """Store a plan that only makes room in the grid, unless there is room already."""
+    def widen(self, room: Manifest) -> None:
+        """Store a manifest that only makes room in the grid, unless there is room already."""
         while True:
-            known, last = read_plans(self.place)
-            if known is None:
-                raise InputError(f"The plans of {self.place} are gone.")
-            known.check_fits(room)
-            if known.then(room) == known or create_plan(self.place, last + 1, room):
+            stored, n_manifests = read_manifests(self.path)
+            if stored is None:
+                raise InputError(f"The plans of {self.path} are gone.")
+            stored.check_fits(room)
+            has_room = stored.merged_with(room) == stored
+            if has_room or create_manifest(self.path, n_manifests + 1, room):
                 return
 
-    def _contents(self, columns: Sequence[str]) -> tuple[Catalogue | None, pd.DataFrame, int]:
-        # The journal first: a row's plan is stored before it, so every row read then has a place.
-        journal = read_journal(self.place, columns)
-        catalogue, last = read_plans(self.place)
-        journal.warn()  # Only now: a newer format is not damage.
-        return catalogue, journal.frame(columns), last
+    def _contents(self, segments: Journal, columns: Sequence[str]) -> Contents:
+        # The manifests are read after the journal. Each is stored before its rows, so every row
+        # that was read then lies in the grid.
+        manifest, n_manifests = read_manifests(self.path)
+        segments.warn()  # Only now, since a newer format is not damage.
+        if manifest is None:
+            raise InputError(f"{self.path} holds no plan, so it is not a study.")
+        return Contents(manifest, segments.frame(columns), n_manifests)
 
 
 @dataclass(frozen=True)
 class StoredSnapshot:
     """A snapshot, which can be read wherever a study can."""
 
-    place: Place
+    path: StoragePath
     name: str
 
     def read(self) -> Results:
         """The trials that it holds, which have no messages, versions or provenance."""
-        return read_snapshot(self.place)
+        return read_snapshot(self.path)
 
-    def snapshot(self) -> tuple[Results, Place]:
+    def snapshot(self) -> tuple[Results, StoragePath]:
         """`read`, and its own place."""
-        return self.read(), self.place
+        return self.read(), self.path
 
 
 def open_results(archive: ArchiveLike, study: str | None = None) -> xr.Dataset:
@@ -140,14 +154,15 @@ def open_results(archive: ArchiveLike, study: str | None = None) -> xr.Dataset:
     """
     found = find_study(archive, study)
     if isinstance(found, StoredSnapshot):
-        return open_snapshot(found.place)
-    return to_dataset(Results.of(*found.contents()[:2]))
+        return open_snapshot(found.path)
+    manifest, journal, _ = found.contents()
+    return to_dataset(Results.of(manifest, journal))
 
 
 def study_to_write(archive: ArchiveLike, name: str) -> StoredStudy:
     """The folder for a study, which need not exist yet."""
     root = locate(archive)
-    if is_snapshot(root) or plan_numbers(root):
+    if is_snapshot(root) or manifest_numbers(root):
         raise InputError(f"{root} is a snapshot or one study. Name the archive's own folder.")
     if root.is_file():
         raise InputError(f"{root} is a file. An archive is a folder.")
@@ -159,14 +174,14 @@ def find_studies(archive: ArchiveLike, study: str | None) -> list[StoredStudy | 
     root = locate(archive)
     found: list[StoredStudy | StoredSnapshot]
     if is_snapshot(root):
-        found = [StoredSnapshot(root, snapshots.snapshot_catalogue(root).name)]
-    elif plan_numbers(root):
+        found = [StoredSnapshot(root, snapshots.snapshot_manifest(root).name)]
+    elif manifest_numbers(root):
         found = [StoredStudy(root)]
     else:
         names = root.listing()
         # A colleague's study that cannot be read does not hide the one that is asked for.
-        names = [study] if study in names and plan_numbers(root / study) else names
-        found = [StoredStudy(root / name) for name in names if plan_numbers(root / name)]
+        names = [study] if study in names and manifest_numbers(root / study) else names
+        found = [StoredStudy(root / name) for name in names if manifest_numbers(root / name)]
     if not found:
         raise InputError(f"There is no study in {root}. `geopac run SPEC --archive` makes one.")
     if study is not None and study not in (names := [stored.name for stored in found]):

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from geopac_dist.analysis.questions import numbers, slices
 from geopac_dist.cli.options import Archive, Json, Study
 from geopac_dist.errors import InputError
+from geopac_dist.estimates.arguments import numbers, slices
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_MOST_ROWS = 1000
+_MAX_ROWS = 1000
 
 _EPS = "The error to reach. Repeat it, or use commas, for several."
 _DELTA = "The chance of missing that error. Likewise."
@@ -39,10 +39,10 @@ def complexity(
 ) -> None:
     """Say how many examples each learner needs, with an interval."""
     goals, kept = (numbers("--eps", eps), numbers("--delta", delta)), slices("--where", where or [])
-    from geopac_dist.analysis.complexity import sample_complexity
-    from geopac_dist.analysis.curves import select
-    from geopac_dist.analysis.listing import answers_json
     from geopac_dist.archive.studies import open_results
+    from geopac_dist.estimates.complexity import sample_complexity
+    from geopac_dist.estimates.curves import select
+    from geopac_dist.estimates.listing import answers_json
 
     ds = select(open_results(archive, study), kept)
     answers = sample_complexity(ds, *goals, confidence, worst_case=worst_case)
@@ -79,7 +79,7 @@ def report(
     )
     if output.is_dir() or not output.parent.is_dir():
         raise InputError(f"Cannot write {output}. Give -o a file's name, in a folder that exists.")
-    from geopac_dist.analysis.report import report as make_report
+    from geopac_dist.reports.html import report as make_report
 
     page = make_report(
         archive,
@@ -99,11 +99,11 @@ def report(
 
 
 def _print_answers(study: str, answers: "xr.Dataset") -> None:
-    from geopac_dist.analysis import listing
-    from geopac_dist.cli.tables import print_table
+    from geopac_dist.estimates import listing
+    from geopac_dist.reports.terminal import print_table
 
     run = listing.was_run(answers)
-    rows = listing.rows_of(answers, run, _MOST_ROWS)
+    rows = listing.rows_of(answers, run, _MAX_ROWS)
     if not rows:
         print(f"{study}: no trial has been run here yet.")
         return

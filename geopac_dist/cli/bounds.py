@@ -82,7 +82,7 @@ def _record(bound: "Bound") -> dict[str, Any]:
 
 
 def _print(found: Sequence["Bound"], formulas: bool) -> None:
-    from geopac_dist.cli.tables import print_table
+    from geopac_dist.reports.terminal import print_table
 
     rows = [["bound", "on", "side", "form", "value", "source"]]
     for bound in sorted(found, key=lambda bound: bound.quantity != "m"):

@@ -22,8 +22,9 @@ from geopac_dist.cli.options import (
     Scheduler,
     Studies,
     Study,
-    Workers,
 )
+
+_RUN_COUNTS = ("planned", "reused", "computed", "failed", "left")
 
 app = typer.Typer(
     add_completion=False,
@@ -52,7 +53,12 @@ def geopac(
 def run(
     spec: Annotated[Path, typer.Argument(help="A study's TOML file.")],
     archive: Annotated[str, typer.Option(help="A folder or s3:// URL for results.")] = "results",
-    workers: Workers = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(
+            help="Local workers. By default, one for each core. 0 runs trials in this process."
+        ),
+    ] = None,
     scheduler: Scheduler = None,
     cluster: Cluster = None,
     dry_run: Annotated[
@@ -77,42 +83,57 @@ def run(
 ) -> None:
     """Compute the trials of a study that the archive lacks."""
     began = time.monotonic()
-    from geopac_dist.study.spec import read_spec
+    from geopac_dist.study.spec.schema import read_spec
 
     checked = read_spec(spec)
     from geopac_dist.study.plan import make_plan
 
     plan = make_plan(checked)
-    from geopac_dist.cli import tables
-    from geopac_dist.engine.runs import RunOptions, execute
+    from geopac_dist.engine.executors import choose_executor
+    from geopac_dist.engine.run import prepare, time_allowed
+    from geopac_dist.reports import terminal
 
     logging.disable(logging.ERROR)  # Dask logs a traceback for each loss that the run deals with.
-    options = RunOptions(
-        scheduler, workers, cluster, retry, redo or (), accept or (), part, max_time
-    )
+    finished = None
     try:
-        outcome = execute(plan, archive, options, began, dry_run=dry_run, log_progress=True)
+        executor = choose_executor(plan, scheduler, workers, cluster)
+        deadline = began + time_allowed(plan, max_time)
+        prepared = prepare(
+            plan,
+            archive,
+            retry=retry,
+            redo=redo or (),
+            accept=accept or (),
+            part=part,
+            dry_run=dry_run,
+        )
+        if not dry_run:
+            finished = prepared.run(executor, deadline=deadline, log_progress=True)
     except KeyboardInterrupt:
         print("Interrupted. Finished trials are saved; run it again to go on.", file=sys.stderr)
         raise typer.Exit(INTERRUPTED) from None
+    summary = finished.summary if finished else prepared.summary
     if as_json:
-        keys = "planned", "reused", "computed", "failed", "left"
-        counts = {key: getattr(outcome, key) for key in keys}
-        path = outcome.snapshot and str(outcome.snapshot)
-        found = {} if outcome.findings is None else {"findings": outcome.findings}
-        print(json.dumps({"study": plan.request.name, **counts, "snapshot": path, **found}))
+        result: dict[str, object] = {"study": plan.manifest.name}
+        result |= {key: getattr(summary, key) for key in _RUN_COUNTS}
+        result["snapshot"] = str(finished.snapshot) if finished else None
+        if summary.findings is not None:
+            result["findings"] = summary.findings
+        print(json.dumps(result))
+    elif finished:
+        terminal.print_run(plan, finished)
     else:
-        tables.print_run(plan, outcome)
-    if (outcome.left or outcome.failed) and not dry_run:
-        raise typer.Exit(WORK_LEFT if outcome.left else SOME_FAILED)
+        terminal.print_dry_run(plan, summary)
+    if finished and (summary.left or summary.failed):
+        raise typer.Exit(WORK_LEFT if summary.left else SOME_FAILED)
 
 
 @app.command()
 def status(archive: Archive, study: Studies = None, as_json: Json = False) -> None:
     """Show how far each study has come, who computed it, and why any trials failed."""
-    from geopac_dist.analysis.summary import status_of
     from geopac_dist.archive.studies import find_studies
-    from geopac_dist.cli import tables
+    from geopac_dist.reports import terminal as tables
+    from geopac_dist.reports.summary import status_of
 
     studies = [status_of(stored.read()) for stored in find_studies(archive, study)]
     if as_json:
@@ -128,7 +149,7 @@ def snapshot(archive: Archive, study: Study = None, as_json: Json = False) -> No
     from geopac_dist.archive.studies import find_study
 
     results, path = find_study(archive, study).snapshot()
-    summary = {"study": results.catalogue.name, "trials": len(results.rows), "snapshot": str(path)}
+    summary = {"study": results.manifest.name, "trials": len(results.rows), "snapshot": str(path)}
     print(json.dumps(summary) if as_json else path)
 
 
@@ -144,8 +165,8 @@ for command in _COMMANDS:
 @app.command("list")
 def list_names(as_json: Json = False) -> None:
     """List the learners, targets, distributions and noise models."""
-    from geopac_dist.cli import tables
-    from geopac_dist.study.parts import describe_registries
+    from geopac_dist.reports import terminal as tables
+    from geopac_dist.study.construction import describe_registries
 
     if as_json:
         print(json.dumps(describe_registries()))

@@ -11,9 +11,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from geopac_dist.archive.folder import explained
+from geopac_dist._text import printable, spreadsheet_text
+from geopac_dist.archive.storage.folder import explained
 from geopac_dist.errors import InputError
-from geopac_dist.problems.text import printable, spreadsheet_text
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 _VALUE = re.compile(r"-?[0-9]+(\.[0-9]+)?|true|false", re.IGNORECASE)

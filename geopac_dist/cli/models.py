@@ -63,7 +63,7 @@ def fit(
     as_json: Json = False,
 ) -> None:
     """Fit a learner to a table, and print its held-out error and its planes."""
-    from geopac_dist.archive.folder import replacing
+    from geopac_dist.archive.storage.folder import replacing
     from geopac_dist.cli import model_io as io
 
     if not 0 <= holdout < 1:
@@ -72,17 +72,17 @@ def fit(
         raise InputError(f"--plot must end in one of {', '.join(_PICTURES)}, to choose the format.")
     io.check_outputs([output, plot], inputs=[table])
 
-    from geopac_dist.analysis import holdout as held
-    from geopac_dist.analysis.model import model_of
-    from geopac_dist.cli.fit_report import headline, print_fit, summarise
     from geopac_dist.cli.waiting import waiting
-    from geopac_dist.learners.base import HalfspaceClassifier
+    from geopac_dist.learners.base import PartitionClassifier
     from geopac_dist.learners.trace import after_each_round
-    from geopac_dist.problems.tables import Reading, read_table
+    from geopac_dist.reports.fit_summary import headline, print_fit, summarise
+    from geopac_dist.tables import Reading, read_table
+    from geopac_dist.tables import holdout as held
+    from geopac_dist.tables.model import model_of
 
     params = io.parameters(settings or [])
     classifier = held.seeded_learner(learner, params, seed)
-    compiled = isinstance(classifier, HalfspaceClassifier)
+    compiled = isinstance(classifier, PartitionClassifier)
     has_planes = compiled and classifier.labels_cells()
     if output is not None and not has_planes:
         raise InputError(
@@ -114,7 +114,7 @@ def fit(
         with replacing(output) as draft:
             draft.write_text(model.to_json(), encoding="ascii")
     if plot is not None:
-        from geopac_dist.analysis.model_plot import draw_fit
+        from geopac_dist.reports.plotting.model_plot import draw_fit
 
         with waiting("Drawing"), replacing(plot) as draft:
             draw_fit(data, classifier, headline(summary), draft, plot.suffix.lower()[1:])
@@ -140,10 +140,10 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Print a model's class for each row of a table, as CSV. Columns are matched by name."""
-    from geopac_dist.analysis.model import read_model
-    from geopac_dist.archive.folder import replacing
+    from geopac_dist.archive.storage.folder import replacing
     from geopac_dist.cli import model_io as io
-    from geopac_dist.problems.tables import Reading, read_points
+    from geopac_dist.tables import Reading, read_points
+    from geopac_dist.tables.model import read_model
 
     if output is not None and output.suffix.lower() != ".csv":
         raise InputError("Predictions are written as CSV, so -o must end in .csv.")

@@ -22,8 +22,8 @@ def check(
 ) -> None:
     """Try a learner, a target or a distribution of your own against the rules of a study."""
     from geopac_dist.cli.model_io import parameters
-    from geopac_dist.cli.tables import print_table
-    from geopac_dist.study.conformance import examine
+    from geopac_dist.plugins.conformance import examine
+    from geopac_dist.reports.terminal import print_table
 
     with contextlib.redirect_stdout(sys.stderr):  # The plug-in may print.
         kind, verdicts = examine(name, parameters(settings or []), d, s)

@@ -7,9 +7,9 @@ from typing import Any
 
 import httpx
 
+from geopac_dist._text import printable, printable_lines
 from geopac_dist.engine.progress import show_progress
 from geopac_dist.errors import InputError
-from geopac_dist.problems.text import printable
 
 #: How long a service may be away, as for a restart, before its run is no longer followed.
 AWAY_SECONDS = 300
@@ -23,7 +23,7 @@ class _AwayError(InputError):
     """The service does not answer just now."""
 
 
-class Remote:
+class ServiceClient:
     """A service, for as long as the context lasts."""
 
     def __init__(self, url: str, token: str) -> None:
@@ -39,7 +39,7 @@ class Remote:
         except httpx.InvalidURL as error:
             raise InputError(f"--url {url!r} is no address: {error}.") from None
 
-    def __enter__(self) -> "Remote":
+    def __enter__(self) -> "ServiceClient":
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -80,7 +80,7 @@ class Remote:
                         raise InputError(f"{error} The run goes on when it is back.") from None
                     news = "The service does not answer. Waiting for it."
                 if news and news != told:
-                    print(_safe(news), file=sys.stderr)
+                    print(printable_lines(news), file=sys.stderr)
                 told = news
         return run
 
@@ -97,19 +97,15 @@ class Remote:
             return answer
         kind = _AwayError if response.is_server_error else InputError
         other = f"{self._url} answers {response.status_code}, and not as the service does."
-        raise kind(_safe(str(answer.get("detail", other))))
+        raise kind(printable_lines(str(answer.get("detail", other))))
 
 
 def print_ending(run: Run) -> None:
     """One line on a run, and where its grid is."""
     counts = f"{run['done']:,} of {run['total']:,} trials, {run['computed']:,} computed"
     failed = "" if run["failed"] is None else f", {run['failed']:,} failed"
-    print(_safe(f"{run['study']}: run {run['id']} is {run['state']}; {counts}{failed}."))
+    print(printable_lines(f"{run['study']}: run {run['id']} is {run['state']}; {counts}{failed}."))
     if run["state"] == "failed":
-        print(_safe(run["message"]))
+        print(printable_lines(run["message"]))
     if run["snapshot"]:
-        print(_safe(f"Snapshot: {run['snapshot']}"))
-
-
-def _safe(text: str) -> str:
-    return "\n".join(map(printable, text.split("\n")))
+        print(printable_lines(f"Snapshot: {run['snapshot']}"))

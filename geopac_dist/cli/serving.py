@@ -61,7 +61,7 @@ def serve(
     if data is not None and not data.is_dir():
         raise InputError(f"--data must be a folder, and {data} is none.")
     try:
-        from geopac_dist.service.helpers import preload
+        from geopac_dist.service.job_pool import preload
 
         preload()
         from geopac_dist.service import app
@@ -69,23 +69,23 @@ def serve(
         raise InputError(
             f'{error}. In a clone of geopac_dist, run: pip install ".[service]"'
         ) from None
-    from geopac_dist.archive.places import locate
-    from geopac_dist.engine.pools.choice import choose_standing
-    from geopac_dist.service.settings import Limits, Settings
-    from geopac_dist.study.durations import seconds_of
-    from geopac_dist.study.keys import bytes_of
+    from geopac_dist.archive.storage.paths import locate
+    from geopac_dist.engine.clusters.choice import choose_service_cluster
+    from geopac_dist.service.settings import ServiceLimits, Settings
+    from geopac_dist.study.spec.durations import parse_duration
+    from geopac_dist.study.spec.fields import bytes_of
 
     try:
         memory = bytes_of(max_memory)
     except ValueError as error:
         raise InputError(f"--max-memory {error}") from None
-    limits = Limits(
+    limits = ServiceLimits(
         body=max_body,
         trials=max_trials,
         m=max_m,
         d=max_d,
         runs=max_runs,
-        timeout=seconds_of(max_timeout),
+        timeout=parse_duration(max_timeout),
         memory=memory,
         threads=max_threads,
     )
@@ -98,7 +98,9 @@ def serve(
     if given and len(given) < _SHORT_TOKEN:
         print(f"Warning: a token under {_SHORT_TOKEN} characters can be guessed.", file=sys.stderr)
     _log_to_stderr()
-    app.serve(settings, choose_standing(scheduler, workers, cluster), token, (host, port), announce)
+    app.serve(
+        settings, choose_service_cluster(scheduler, workers, cluster), token, (host, port), announce
+    )
 
 
 def submit(
@@ -113,9 +115,9 @@ def submit(
     """Send a study to a service, and follow its progress. The token is GEOPAC_TOKEN."""
     if not (token := _token()):
         raise InputError(f"Set {_TOKEN} to the service's token.")
-    from geopac_dist.cli.remote import Remote, print_ending
+    from geopac_dist.cli.remote import ServiceClient, print_ending
 
-    with Remote(url, token) as remote:
+    with ServiceClient(url, token) as remote:
         run = remote.submit(spec, retry)
         print(f"Accepted: {remote.page(run)}", file=sys.stderr)
         try:

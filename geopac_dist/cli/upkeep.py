@@ -11,9 +11,9 @@ from geopac_dist.cli.options import SOME_FAILED, Archive, Json, Studies, Study
 
 def verify(archive: Archive, study: Studies = None, as_json: Json = False) -> None:
     """Read every file, and name any that is damaged."""
-    from geopac_dist.archive import upkeep
     from geopac_dist.archive.studies import find_studies
-    from geopac_dist.cli import tables
+    from geopac_dist.archive.upkeep import maintenance as upkeep
+    from geopac_dist.reports import terminal as tables
 
     reports = [upkeep.verify(stored) for stored in find_studies(archive, study)]
     if as_json:
@@ -27,8 +27,8 @@ def verify(archive: Archive, study: Studies = None, as_json: Json = False) -> No
 
 def compact(archive: Archive, study: Studies = None, as_json: Json = False) -> None:
     """Pack a journal into few files, which read faster. Others may read and write meanwhile."""
-    from geopac_dist.archive import upkeep
     from geopac_dist.archive.studies import find_studies
+    from geopac_dist.archive.upkeep import maintenance as upkeep
 
     reports = [upkeep.compact(stored) for stored in find_studies(archive, study)]
     line = "{study}: {segments_before:,} segments, now {segments_after:,}."
@@ -45,8 +45,8 @@ def merge(
     as_json: Json = False,
 ) -> None:
     """Add one archive's results to another."""
-    from geopac_dist.archive.merge import merge
-    from geopac_dist.cli import tables
+    from geopac_dist.archive.upkeep.merge import merge
+    from geopac_dist.reports import terminal as tables
 
     reports = merge(source, destination, accept or ())
     if as_json:
@@ -72,11 +72,11 @@ def export(
 ) -> None:
     """Write a study's trials as a table, or its grid, for other tools."""
     from geopac_dist.archive import anonymity
-    from geopac_dist.archive.export import check_destination, export
     from geopac_dist.archive.studies import find_study
+    from geopac_dist.archive.upkeep.export import check_destination, export
 
     check_destination(output)
     results = find_study(archive, study).read()
     export(anonymity.anonymous(results) if anonymous else results, output)
-    summary = {"study": results.catalogue.name, "trials": len(results.rows), "output": str(output)}
+    summary = {"study": results.manifest.name, "trials": len(results.rows), "output": str(output)}
     print(json.dumps(summary) if as_json else output)

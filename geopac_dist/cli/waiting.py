@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from geopac_dist.problems.text import printable
+from geopac_dist._text import printable
 
 _LINE_SECONDS = 5.0
 

@@ -1,4 +1,4 @@
-"""The driver's loop: batches out, rows in."""
+"""The executor for a Dask cluster, and the driver's loop in it: batches out, outcomes in."""
 
 import contextlib
 import functools
@@ -7,164 +7,183 @@ import pickle
 import time
 import uuid
 from collections import Counter
-from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 
-import numpy as np
-from distributed import Future, KilledWorker
+from dask.system import CPU_COUNT
+from distributed import Client, Future, KilledWorker
 
-from geopac_dist.archive.segments import Origin, Row
-from geopac_dist.engine.cluster import check_connection, listen, wait_for
-from geopac_dist.engine.parcels import Parcel, on_offer
-from geopac_dist.engine.pools.base import Pool
-from geopac_dist.engine.progress import Report
-from geopac_dist.engine.roster import Roster
-from geopac_dist.engine.sharded_trials import run_sharded
-from geopac_dist.engine.software import MEND, code_version, whereabouts
-from geopac_dist.engine.worker import TOPIC, Batch, Finished, Job, cancel, run_batch
+from geopac_dist.engine.backlog import BATCH_SECONDS, Backlog
+from geopac_dist.engine.clusters.base import Launcher, Pool
+from geopac_dist.engine.clusters.choice import connect
+from geopac_dist.engine.clusters.client import check_connection, listen, wait_for
+from geopac_dist.engine.clusters.local import Local
+from geopac_dist.engine.clusters.verified_workers import VerifiedWorkers
+from geopac_dist.engine.dask_internals import result_within
+from geopac_dist.engine.recorder import Recorder
+from geopac_dist.engine.schedule import Schedule
+from geopac_dist.engine.sharding.trials import run_sharded
+from geopac_dist.engine.software import VERSION_MISMATCH_HINT, code_version, this_environment
+from geopac_dist.engine.worker.payload import PickledPayload, pickle_payload, publish_payload
+from geopac_dist.engine.worker.task import TOPIC, Batch, BatchResult, Job, cancel, run_batch
 from geopac_dist.errors import ClusterError, OutOfTimeError
-from geopac_dist.study.agenda import Agenda
-from geopac_dist.study.backlog import BATCH_SECONDS, Backlog
+from geopac_dist.study.keys import TrialKey
 from geopac_dist.study.plan import Plan
-from geopac_dist.study.records import Trial
+from geopac_dist.study.spec.durations import check_timeout_fits
 
-_SAVE_SECONDS = 4.0
 _WAIT_SECONDS = 0.5
 _COUNT_SECONDS = 2.0
 _STOP_SECONDS = 2.0
 
 # Dask gives up on a batch when four workers have died under it. A trial gets five such batches.
-_MOST_LOST_BATCHES = 5
+_MAX_LOST_BATCHES = 5
+
+
+class DaskExecutor:
+    """Runs a plan's trials on a cluster. With no `cluster`, it starts a local one."""
+
+    def __init__(self, plan: Plan, cluster: Client | str | Launcher | Pool | None) -> None:
+        if isinstance(cluster, Launcher):
+            what = "a worker's walltime, less a margin,"
+            check_timeout_fits(plan.max_timeout, cluster.lifetime(), what)
+        self._plan = plan
+        self._cluster = cluster
+        self._payload = pickle_payload(plan.payload)
+
+    def run(self, schedule: Schedule, recorder: Recorder) -> None:
+        """Connect to the cluster or start it, run the trials, and stop whatever was started."""
+        cluster = _local_cluster(schedule) if self._cluster is None else self._cluster
+        with connect(cluster) as pool:
+            Dispatcher(self._plan, self._payload, schedule, recorder, pool).run()
+
+
+def _local_cluster(schedule: Schedule) -> Local:
+    """Return a cluster with a worker for each core, or fewer if some would have nothing to do."""
+    if schedule.open_ended or schedule.n_asked >= CPU_COUNT:
+        return Local()
+    _, to_shard = schedule.begin(CPU_COUNT)
+    return Local() if to_shard else Local(workers=schedule.n_asked)
 
 
 class Dispatcher:
-    """Runs the trials of an agenda, with a bounded number of batches in flight."""
+    """Sends a schedule's trials to a pool, with a bounded number of batches in flight."""
 
     def __init__(
         self,
         plan: Plan,
-        agenda: Agenda,
+        payload: PickledPayload | None,
+        schedule: Schedule,
+        recorder: Recorder,
         pool: Pool,
-        save: Callable[[Sequence[Row]], None],
-        report: Report,
-        *,
-        spec: str,
-        parcel: Parcel | None = None,
-        until: float = math.inf,
     ) -> None:
-        self._plan, self._agenda, self._spec, self._parcel = plan, agenda, spec, parcel
-        self._recipe = functools.cache(plan.request.recipe)
-        self._limits = functools.cache(plan.limits_for)
-        self._pool, self._client = pool, pool.client
-        self._roster = Roster(pool.client, plan.longest_timeout)
-        self._save, self._report, self._until = save, report, until
-        self._id = uuid.uuid4().hex
-        self._backlog = Backlog(np.zeros(0, np.bool_))
-        self._to_shard: list[int] = []
-        self._flying: dict[Future[Finished], dict[int, tuple[str, str, Trial]]] = {}
         check_connection(pool.client)
-        self._early = listen(pool.client, TOPIC)
-        self._losses: Counter[int] = Counter()
-        self._unsaved: list[Row] = []
-        self._saved = self._counted = -math.inf
-        self._slots = self._done = 0
+        self._run_id = uuid.uuid4().hex
+        self._plan = plan
+        self._limits_for = functools.cache(plan.limits_for)
+        self._payload = payload
+        self._schedule = schedule
+        self._recorder = recorder
+        self._pool = pool
+        self._client = pool.client
+        self._workers = VerifiedWorkers(pool.client, plan.max_timeout)
+        self._slots = 0
+        self._slots_counted_at = -math.inf
+        self._backlog = Backlog()
+        self._to_shard: list[TrialKey] = []
+        #: The trials of each batch whose outcomes are awaited, by their number in the batch.
+        self._in_flight: dict[Future[BatchResult], dict[int, TrialKey]] = {}
+        self._early_results = listen(pool.client, TOPIC)
+        self._losses: Counter[TrialKey] = Counter()
 
-    def run(self) -> int:
-        """Run them until the time is up, and count them. However it ends, those done are saved."""
+    def run(self) -> None:
+        """Run the trials. However that ends, leave nothing running and save what is finished."""
         try:
             with (
                 contextlib.suppress(OutOfTimeError),
-                on_offer(self._client, self._id, self._parcel),
+                publish_payload(self._client, self._run_id, self._payload),
             ):
-                self._loop()
+                self._run_batches()
+                self._run_sharded_trials()
         except Exception:
             check_connection(self._client)  # Without its scheduler, a client raises anything.
             raise
         finally:
             try:
-                self._flush()
+                self._recorder.save()
             finally:
                 self._stop_batches()
-            self._flush()
-        self._report(self._done, self._agenda.asked, self._slots)
-        return self._done
+            self._recorder.save()
+        self._recorder.report(self._slots)
 
-    def _loop(self) -> None:
-        while not self._tend():
+    def _run_batches(self) -> None:
+        self._housekeeping()
+        while not self._slots:
             time.sleep(_WAIT_SECONDS)
-        slots = max(self._slots, self._pool.most_slots)
-        self._backlog, self._to_shard = self._agenda.begin(slots)
-        while self._backlog or self._flying:
-            slots = self._tend()
-            while self._pool.admits(self._backlog, len(self._flying), slots):
-                self._submit(self._backlog.take(slots))
-            self._collect(self._pool.patience, "FIRST_COMPLETED")
-        origin = Origin(self._spec, *whereabouts())
-        for problem, learner, trial in self._trials(self._to_shard).values():
-            self._flush()  # The driver's own share of the trial may be long.
-            timeout = self._limits(problem, learner).timeout
-            supplies, trace = self._plan.supplies, self._plan.trace
-            outcome = run_sharded(
-                trial, self._roster, self._tend, timeout, supplies=supplies, trace=trace
-            )
-            self._unsaved.append(Row(problem, learner, trial, outcome, origin))
-            self._done += 1
+            self._housekeeping()
+        self._backlog, self._to_shard = self._schedule.begin(max(self._slots, self._pool.max_slots))
+        while self._backlog or self._in_flight:
+            self._housekeeping()
+            while self._pool.admits(self._backlog, len(self._in_flight), self._slots):
+                self._submit(self._backlog.take(self._slots))
+            self._collect(self._pool.poll_seconds, "FIRST_COMPLETED")
 
-    def _tend(self) -> int:
-        """The chores that are due, however the trials are being run. Returns the slots."""
+    def _run_sharded_trials(self) -> None:
+        for key in self._to_shard:
+            self._recorder.save()  # The driver's own share of the trial may be long.
+            outcome = run_sharded(
+                self._plan.manifest.trial(key),
+                self._workers,
+                self._housekeeping,
+                self._limits_for(key.problem, key.learner).timeout,
+                payload=self._plan.payload,
+                trace=self._plan.trace,
+            )
+            self._recorder.add({key: outcome}, this_environment())
+
+    def _housekeeping(self) -> None:
+        """Check the connection and the deadline, save, resize the pool and report, as due."""
         check_connection(self._client)
-        if time.monotonic() > self._until:
-            raise OutOfTimeError
-        if self._unsaved and time.monotonic() > self._saved + _SAVE_SECONDS:
-            self._flush()
-        if time.monotonic() > self._counted + (_COUNT_SECONDS if self._slots else _WAIT_SECONDS):
-            self._pool.tend(self._useful_slots())
-            self._slots, self._counted = len(self._roster.places()), time.monotonic()
-        self._report(self._done, self._agenda.asked, self._slots)
-        return self._slots
+        self._recorder.checkpoint()
+        pause = _COUNT_SECONDS if self._slots else _WAIT_SECONDS
+        if time.monotonic() > self._slots_counted_at + pause:
+            self._pool.rescale(self._useful_slots())
+            self._slots = len(self._workers.slots())
+            self._slots_counted_at = time.monotonic()
+        self._recorder.report(self._slots)
 
     def _useful_slots(self) -> int:
-        if self._to_shard or self._agenda.open_ended:
-            return self._pool.most_slots
-        taken = sum(map(len, self._flying.values()))
-        if not (self._backlog or taken):  # It has not begun.
-            return self._agenda.asked
-        return self._backlog.useful_slots(taken)
+        if self._to_shard or self._schedule.open_ended:
+            return self._pool.max_slots
+        n_in_flight = sum(map(len, self._in_flight.values()))
+        if not (self._backlog or n_in_flight):  # The run has not begun.
+            return self._schedule.n_asked
+        return self._backlog.useful_slots(n_in_flight)
 
-    def _trials(self, places: list[int]) -> dict[int, tuple[str, str, Trial]]:
-        """The labels and the identity of the trial at each place."""
-        trials, axes = {}, self._agenda.axes
-        along = np.transpose(np.unravel_index(np.array(places, np.int64), [*map(len, axes)]))
-        for place, indices in zip(places, along.tolist(), strict=True):
-            number, problem, learner, d, s, eta, m = (
-                axis[index] for axis, index in zip(axes, indices, strict=True)
-            )
-            trial = Trial(self._recipe(problem, learner), d, s, eta, m, number)
-            trials[place] = problem, learner, trial
-        return trials
-
-    def _submit(self, places: list[int]) -> None:
-        jobs, sent = [], self._trials(places)
-        for place, (problem, learner, trial) in sent.items():
-            limits = self._limits(problem, learner)
-            jobs.append(Job(place, trial, limits.timeout, limits.memory, limits.threads or 1))
-        parcel = self._parcel.digest if self._parcel else None
-        batch = Batch(self._id, jobs, code_version(), 2 * BATCH_SECONDS, self._plan.trace, parcel)
+    def _submit(self, keys: list[TrialKey]) -> None:
+        jobs = []
+        for number, key in enumerate(keys):
+            trial = self._plan.manifest.trial(key)
+            limits = self._limits_for(key.problem, key.learner)
+            jobs.append(Job(number, trial, limits.timeout, limits.memory, limits.threads or 1))
+        digest = self._payload.digest if self._payload else None
+        seconds = 2 * BATCH_SECONDS
+        batch = Batch(self._run_id, jobs, code_version(), seconds, self._plan.trace, digest)
         future = self._client.submit(run_batch, batch, key=f"trials-{uuid.uuid4().hex}")
-        self._flying[future] = sent
+        self._in_flight[future] = dict(enumerate(keys))
 
     def _collect(self, seconds: float, when: str) -> None:
-        if not self._flying:
+        """Wait for batches, record their outcomes, and put back any trials left unrun."""
+        if not self._in_flight:
             time.sleep(seconds)
             return
-        wait_for(self._client, self._flying, seconds, when)
-        while not self._early.empty():
-            key, pickled = self._early.get()
-            for future in (future for future in self._flying if future.key == key):
-                self._keep(future, pickle.loads(pickled))
-        for future in [future for future in self._flying if future.done()]:
+        wait_for(self._client, self._in_flight, seconds, when)
+        while not self._early_results.empty():
+            task, pickled = self._early_results.get()
+            for future in self._in_flight:
+                if future.key == task:
+                    self._record(future, pickle.loads(pickled))
+        for future in [future for future in self._in_flight if future.done()]:
             try:
-                self._keep(future, self._result(future))
+                self._record(future, result_within(self._client, future, _STOP_SECONDS))
             except TimeoutError:  # Its worker has gone with the result. Dask runs it again.
                 continue
             except (KilledWorker, CancelledError, OSError) as error:  # No trial is to blame.
@@ -173,56 +192,39 @@ class Dispatcher:
                 raise
             except Exception as error:
                 raise ClusterError(
-                    f"The cluster cannot run these trials ({type(error).__name__}: {error}). {MEND}"
+                    f"The cluster cannot run these trials ({type(error).__name__}: {error})."
+                    f" {VERSION_MISMATCH_HINT}"
                 ) from error
-            self._backlog.give_back(self._flying.pop(future))
+            self._backlog.give_back(list(self._in_flight.pop(future).values()))
             future.release()
 
-    def _result(self, future: Future[Finished]) -> Finished:
-        try:
-            return future.result(timeout=_STOP_SECONDS)
-        except UnboundLocalError:
-            if future.status == "error":
-                raise
-        # Dask raises that if a time-out has cancelled a request before it began, as happens on a
-        # busy machine. Each later request of the client would join the cancelled one.
-        if (pending := self._client._gather_future) is not None and pending.cancelled():
-            self._client._gather_future = None
-        raise TimeoutError
-
-    def _keep(self, future: Future[Finished], finished: Finished) -> None:
-        sent, origin = self._flying[future], Origin(self._spec, *finished.whereabouts)
-        new = {place: outcome for place, outcome in finished.outcomes.items() if place in sent}
-        self._unsaved += [Row(*sent.pop(place), outcome, origin) for place, outcome in new.items()]
-        self._done += len(new)
+    def _record(self, future: Future[BatchResult], result: BatchResult) -> None:
+        awaited = self._in_flight[future]
+        new = {awaited.pop(n): outcome for n, outcome in result.outcomes.items() if n in awaited}
+        self._recorder.add(new, result.environment)
         self._backlog.record(len(new), sum(outcome.seconds for outcome in new.values()))
-        self._backlog.add(self._agenda.follow(new))
+        self._backlog.add(self._schedule.follow(new))
 
-    def _note_loss(self, future: Future[Finished], error: Exception) -> None:
-        self._losses.update(self._flying[future].keys())
-        for place, (problem, learner, trial) in self._flying[future].items():
-            if self._losses[place] >= _MOST_LOST_BATCHES:
+    def _note_loss(self, future: Future[BatchResult], error: Exception) -> None:
+        for key in self._in_flight[future].values():
+            self._losses[key] += 1
+            if self._losses[key] >= _MAX_LOST_BATCHES:
                 raise ClusterError(
-                    f"Batch after batch is lost with {learner!r} on {problem!r} at d = {trial.d},"
-                    f" m = {trial.m} in it ({type(error).__name__}: {error}). If that trial"
+                    f"Batch after batch is lost with {key.learner!r} on {key.problem!r} at d ="
+                    f" {key.d}, m = {key.m} in it ({type(error).__name__}: {error}). If that trial"
                     " outlasts or outgrows its workers, give it a timeout or a memory limit."
                 )
-
-    def _flush(self) -> None:
-        if self._unsaved:
-            self._save(self._unsaved)
-            self._unsaved, self._saved = [], time.monotonic()
 
     def _stop_batches(self) -> None:
         """Leave nothing running on the cluster, and keep what the batches in flight had done."""
         if self._client.status != "running":
             return
-        if self._flying:
+        if self._in_flight:
             with contextlib.suppress(OSError):
                 self._client.run(
-                    cancel, self._id, on_error="ignore", callback_timeout=_STOP_SECONDS
+                    cancel, self._run_id, on_error="ignore", callback_timeout=_STOP_SECONDS
                 )
             with contextlib.suppress(ClusterError):
                 self._collect(_STOP_SECONDS, "ALL_COMPLETED")
-        for future in self._flying:
+        for future in self._in_flight:
             future.release()

@@ -16,16 +16,16 @@ from rich.progress import (
 )
 
 #: Takes the number of trials done, of those asked for so far, and of workers' threads.
-Report: TypeAlias = Callable[[int, int, int], None]
+ProgressCallback: TypeAlias = Callable[[int, int, int], None]
 
 _LINE_SECONDS = 5.0
 
 
 @contextlib.contextmanager
-def show_progress(name: str, *, in_logs: bool) -> Iterator[Report]:
+def show_progress(name: str, *, in_logs: bool, bar: bool = True) -> Iterator[ProgressCallback]:
     """A bar on a terminal. Elsewhere a line now and then, if `in_logs` or there is no worker."""
     console = Console(stderr=True)
-    if console.is_terminal:
+    if bar and console.is_terminal:
         columns = (
             TextColumn("{task.description}", markup=False),
             BarColumn(),
@@ -35,9 +35,9 @@ def show_progress(name: str, *, in_logs: bool) -> Iterator[Report]:
         )
         with Progress(
             *columns, console=console, refresh_per_second=4, redirect_stdout=False
-        ) as bar:
-            task = bar.add_task(f"{name}: starting workers", total=None)
-            yield lambda done, total, slots: bar.update(
+        ) as display:
+            task = display.add_task(f"{name}: starting workers", total=None)
+            yield lambda done, total, slots: display.update(
                 task, completed=done, total=total, description=f"{name}: {_state(done, slots)}"
             )
         return

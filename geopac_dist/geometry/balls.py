@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geopac_dist.geometry.arrays import Bools, Floats
+from geopac_dist._typing import Bools, Floats
 from geopac_dist.geometry.cloud import Cloud, standardise
 from geopac_dist.geometry.planes import project
 

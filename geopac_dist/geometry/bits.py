@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from geopac_dist.geometry.arrays import Floats
+from geopac_dist._typing import Floats
 from geopac_dist.geometry.planes import TOLERANCE
 
 LANES = 16

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geopac_dist.geometry.arrays import Bools, Floats, Ints
+from geopac_dist._typing import Bools, Floats, Ints
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.jit import FLOAT, INT, array, inline, kernel, struct
 from geopac_dist.geometry.partition import Partition
@@ -24,7 +24,7 @@ _PAIRS = PAIRS.scorer()
 _OPTIMISM = (0.15, 0.25, 0.4, 0.6, 1.0)
 
 # Compiled code cannot be interrupted, so one call never does more work than this.
-_MOST_WORK = 10**9
+_MAX_WORK = 10**9
 
 # What a test of a point against a face costs, in tests of a point against a plane.
 _FACE_WORK = 4
@@ -92,7 +92,7 @@ class BoxSearch:
         for optimism in _OPTIMISM:
             walk, top, before = _Walk.of(partition, points), 0, best
             while top >= 0 and work < self._limit:
-                budget = math.ceil(min(_MOST_WORK, self._limit - work))
+                budget = math.ceil(min(_MAX_WORK, self._limit - work))
                 top, best, done = _walk(walk, top, best, optimism, budget)
                 work += done
             if best > before:

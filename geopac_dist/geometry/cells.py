@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geopac_dist.geometry.arrays import Bools, Floats, Ints
+from geopac_dist._typing import Bools, Floats, Ints
 from geopac_dist.geometry.bits import popcount
 from geopac_dist.geometry.jit import array, constant, inline, kernel
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geopac_dist.geometry.arrays import Bools, Floats, Ints
+from geopac_dist._typing import Bools, Floats, Ints
 from geopac_dist.geometry.planes import TOLERANCE
 
 #: Coordinates must be smaller than this, so that their differences are finite.
-LARGEST = 1e300
+MAX_COORDINATE = 1e300
 
 # Past this rank no attempt is made to find columns that repeat others.
-_MOST_PIVOTS = 16
+_MAX_PIVOTS = 16
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def _scale(column: Floats) -> float:
     if not len(distances):
         return max(abs(centre), 1.0)
     # The lower limits keep rounding noise small, and the scaled values and their squares finite.
-    return max(_middle(distances), 1e-9 * abs(centre), 1e-100 * distances.max(), 1 / LARGEST)
+    return max(_middle(distances), 1e-9 * abs(centre), 1e-100 * distances.max(), 1 / MAX_COORDINATE)
 
 
 def _middle(values: Floats) -> float:
@@ -74,8 +74,8 @@ def _columns(X: Floats, scale: Floats) -> Ints:
     d = X.shape[1]
     for rows in X[:: max(len(X) // 64, 1)], X:
         z, _, floor = standardise(rows, scale)
-        columns = spanning_columns(z, floor, most=_MOST_PIVOTS)
-        if len(columns) == min(d, _MOST_PIVOTS):
+        columns = spanning_columns(z, floor, most=_MAX_PIVOTS)
+        if len(columns) == min(d, _MAX_PIVOTS):
             return np.arange(d)
     return columns
 

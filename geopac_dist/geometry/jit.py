@@ -100,5 +100,5 @@ def _compile(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
 @functools.cache
 def source_digest() -> str:
     """A hash of the code of all kernels."""
-    sources = sorted(Path(__file__).parent.glob("*.py"))
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geopac_dist.geometry.arrays import Floats, Ints
+from geopac_dist._typing import Floats, Ints
 from geopac_dist.geometry.jit import array, constant, inline, kernel, struct
 from geopac_dist.geometry.planes import TOLERANCE, clear_side, dot, slack_of
 

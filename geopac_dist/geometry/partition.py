@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from geopac_dist.geometry.arrays import Bools, Floats, Ints
+from geopac_dist._typing import Bools, Floats, Ints
 from geopac_dist.geometry.cells import CellLabels, signatures
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.planes import project

@@ -6,7 +6,7 @@ see rows `(w, b)`, which put `x` above when `w @ x > b`.
 
 import numpy as np
 
-from geopac_dist.geometry.arrays import Floats, Ints
+from geopac_dist._typing import Floats, Ints
 from geopac_dist.geometry.jit import array, constant, inline, kernel
 
 #: A point is on a plane when its value there is under this share of the terms that it sums.

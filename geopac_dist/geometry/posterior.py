@@ -6,7 +6,7 @@ their mean lies closer to the true one. With no noise it is the centroid of the 
 
 import numpy as np
 
-from geopac_dist.geometry.arrays import Floats, Ints
+from geopac_dist._typing import Floats, Ints
 from geopac_dist.geometry.jit import FLOAT, array, constant, inline, kernel
 
 #: The most tries at one step. Each about halves the range that is left.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geopac_dist.geometry.arrays import Ints
+from geopac_dist._typing import Ints
 from geopac_dist.geometry.jit import INT, constant, inline, struct
 
 _PAIRS, _MISTAKES, _ENTROPY = 0, 1, 2

@@ -67,7 +67,7 @@ class LocalTeam(Generic[S]):
         return [function(*pair) for pair in zip(self._states, requests, strict=False)]
 
 
-def stretches(n: int, parts: int) -> list[tuple[int, int]]:
+def even_ranges(n: int, parts: int) -> list[tuple[int, int]]:
     """The starts and stops of up to `parts` nearly equal pieces of `range(n)`."""
     parts = max(min(parts, n), 1)
     return [(n * k // parts, n * (k + 1) // parts) for k in range(parts)]

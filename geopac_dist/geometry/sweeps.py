@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from geopac_dist.geometry.arrays import Floats, Ints
+from geopac_dist._typing import Floats, Ints
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.jit import array, constant, kernel
 from geopac_dist.geometry.partition import Partition

@@ -11,10 +11,10 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from geopac_dist._typing import Bools, Floats
 from geopac_dist.errors import NotApplicableError
-from geopac_dist.geometry.arrays import Bools, Floats
-from geopac_dist.geometry.cloud import LARGEST, Cloud
-from geopac_dist.geometry.reach import most_points, search_seconds
+from geopac_dist.geometry.cloud import MAX_COORDINATE, Cloud
+from geopac_dist.geometry.search.reach import max_points_for_exact_search, search_seconds
 from geopac_dist.geometry.shards import InProcess, Shards
 from geopac_dist.learners.trace import Trace
 
@@ -42,7 +42,7 @@ class Hypothesis(Protocol):
         ...
 
 
-class HalfspaceClassifier(ClassifierMixin, BaseEstimator):
+class PartitionClassifier(ClassifierMixin, BaseEstimator):
     """A binary classifier that cuts space into regions, mostly by hyperplanes, and labels each."""
 
     #: Raise it whenever the same sample comes to give another hypothesis: old rows go stale.
@@ -118,6 +118,10 @@ class HalfspaceClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
+#: The name under which it was released, which pickles of subclasses hold.
+HalfspaceClassifier = PartitionClassifier
+
+
 def binary_classes(labels: NDArray[Any]) -> NDArray[Any]:
     """The distinct labels, of which there must be one or two."""
     if labels.dtype.kind not in "biu":
@@ -146,8 +150,8 @@ def predict_positive(learner: Any, X: Floats) -> Bools:
 
 def check_size(X: Floats) -> None:
     """Raise ValueError if the coordinates could overflow."""
-    if max(X.max(initial=0), -X.min(initial=0)) >= LARGEST:
-        raise ValueError(f"X must stay under {LARGEST:g} in size. Rescale its columns.")
+    if max(X.max(initial=0), -X.min(initial=0)) >= MAX_COORDINATE:
+        raise ValueError(f"X must stay under {MAX_COORDINATE:g} in size. Rescale its columns.")
 
 
 def check_eta(eta: Any) -> None:
@@ -166,7 +170,7 @@ def check_work_limit(work_limit: object) -> None:
 def check_reach(cloud: Cloud, work_limit: float | None, note: str = "") -> None:
     """Refuse an exact search for a plane that would not end in useful time."""
     d = len(cloud.columns)
-    check_points(cloud, work_limit, most_points(d), f"in {d} dimensions{note}")
+    check_points(cloud, work_limit, max_points_for_exact_search(d), f"in {d} dimensions{note}")
 
 
 def check_points(cloud: Cloud, work_limit: float | None, most: int, where: str) -> None:

@@ -1,17 +1,17 @@
 """The single halfspace with the fewest mistakes."""
 
-from geopac_dist.geometry.arrays import Bools, Floats
+from geopac_dist._typing import Bools, Floats
 from geopac_dist.geometry.cells import CellLabels
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.scores import MISTAKES
-from geopac_dist.geometry.search import Search
+from geopac_dist.geometry.search.best_split import BestSplitSearch
 from geopac_dist.geometry.shards import Shards
-from geopac_dist.learners.base import HalfspaceClassifier, check_reach, check_work_limit
+from geopac_dist.learners.base import PartitionClassifier, check_reach, check_work_limit
 from geopac_dist.learners.trace import Trace
 
 
-class BestHalfspace(HalfspaceClassifier):
+class BestHalfspace(PartitionClassifier):
     """The single halfspace with the fewest training mistakes, found exactly.
 
     Parameters
@@ -38,7 +38,7 @@ class BestHalfspace(HalfspaceClassifier):
         self.work_limit = work_limit
 
     def check_params(self) -> None:
-        """See `HalfspaceClassifier.check_params`."""
+        """See `PartitionClassifier.check_params`."""
         check_work_limit(self.work_limit)
 
     def shardable_seconds(self, d: int, m: int) -> float:
@@ -48,7 +48,7 @@ class BestHalfspace(HalfspaceClassifier):
     def _learn(self, X: Floats, positive: Bools, shards: Shards, trace: Trace) -> CellLabels:
         cloud = Cloud.of(X, positive)
         check_reach(cloud, self.work_limit)
-        search, partition = Search(cloud, shards, self.work_limit), Partition.whole(cloud)
+        search, partition = BestSplitSearch(cloud, shards, self.work_limit), Partition.whole(cloud)
         split = search.best_split(partition, MISTAKES)
         if split.plane is not None:
             partition = partition.cut(split.plane)

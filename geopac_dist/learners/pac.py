@@ -10,15 +10,15 @@ from scipy.special import bdtr, betainccinv
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 
+from geopac_dist._typing import Bools, Floats
 from geopac_dist.errors import InputError, NotApplicableError
-from geopac_dist.geometry.arrays import Bools, Floats
-from geopac_dist.learners.noisy_oracle import Draw, examples
 from geopac_dist.learners.registry import make_learner
+from geopac_dist.learners.sq.noisy_oracle import Draw, examples
 
 # The stated eta is refused if so little disagreement had less than this chance under it.
 _IMPLAUSIBLE = 1e-9
 
-_MOST_EXAMPLES = 10**18
+_MAX_EXAMPLES = 10**18
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ def pac_learn(
     _check(draw, eps, delta, eta, max_examples)
     template, budget, flips = _learner(learner, eta), int(max_examples), eta or 0.0
     # No smaller test could certify even a hypothesis with no mistake.
-    first = math.ceil(min((math.log(delta) - math.log(2)) / math.log1p(-eps), _MOST_EXAMPLES))
+    first = math.ceil(min((math.log(delta) - math.log(2)) / math.log1p(-eps), _MAX_EXAMPLES))
     if 2 * first > budget:
         raise InputError(
             f"Certifying eps = {eps:g} at delta = {delta:g} takes at least {2 * first:,} examples,"
@@ -199,7 +199,7 @@ def _check(draw: object, eps: Any, delta: Any, eta: Any, max_examples: Any) -> N
     if eta is not None and not (isinstance(eta, Real) and 0 <= float(eta) < 0.5):
         raise InputError(f"eta must be at least 0 and under 0.5, not {eta!r}.")
     budget: Any = max_examples
-    if not (isinstance(max_examples, Real) and 1 <= budget <= _MOST_EXAMPLES):
+    if not (isinstance(max_examples, Real) and 1 <= budget <= _MAX_EXAMPLES):
         raise InputError(f"max_examples must be a number from 1 to 1e18, not {max_examples!r}.")
 
 

@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from geopac_dist.geometry.arrays import Bools, Floats, Ints
-from geopac_dist.geometry.candidates import all_splits, most_points_to_list
+from geopac_dist._typing import Bools, Floats, Ints
 from geopac_dist.geometry.cells import CellLabels
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.partition import Partition
-from geopac_dist.geometry.rounds import Round
 from geopac_dist.geometry.scores import PAIRS
-from geopac_dist.geometry.search import Search
+from geopac_dist.geometry.search.best_split import BestSplitSearch
+from geopac_dist.geometry.search.rounds import Round
 from geopac_dist.geometry.shards import Shards
-from geopac_dist.geometry.split_list import SplitList
-from geopac_dist.learners.base import HalfspaceClassifier
-from geopac_dist.learners.greedy import greedy_cover
+from geopac_dist.geometry.splits.candidates import all_splits, max_points_to_list
+from geopac_dist.geometry.splits.split_list import SplitList
+from geopac_dist.learners.base import PartitionClassifier
+from geopac_dist.learners.greedy.learner import greedy_cover
 from geopac_dist.learners.trace import Trace
 
 
-class ParallelCover(HalfspaceClassifier):
+class ParallelCover(PartitionClassifier):
     """The parallel set cover of Berger, Rompel and Shor, which may add several planes a round.
 
     It lists every split of the sample, so m is at most 1,000 at d = 2. Near-best planes mostly
@@ -60,7 +60,7 @@ class ParallelCover(HalfspaceClassifier):
         self.random_state = random_state
 
     def check_params(self) -> None:
-        """See `HalfspaceClassifier.check_params`."""
+        """See `PartitionClassifier.check_params`."""
         beta: Any = self.beta
         if not (isinstance(beta, Real) and 1e-3 <= float(beta) <= 1 / 12):
             raise ValueError(f"beta must be from 0.001 to 1/12, not {beta!r}.")
@@ -70,7 +70,7 @@ class ParallelCover(HalfspaceClassifier):
 
     def shardable_seconds(self, d: int, m: int) -> float:
         """Scoring the list is sharded, but making it is not."""
-        return 1e-9 * math.comb(m, d) * m if m <= most_points_to_list(d) else 0.0
+        return 1e-9 * math.comb(m, d) * m if m <= max_points_to_list(d) else 0.0
 
     def _learn(self, X: Floats, positive: Bools, shards: Shards, trace: Trace) -> CellLabels:
         cloud, rng = Cloud.of(X, positive), check_random_state(self.random_state)
@@ -91,7 +91,7 @@ class ParallelCover(HalfspaceClassifier):
                 trace.add_cut(before - partition.pairs, partition)
                 sizes.append(len(planes))
         if partition.pairs:  # Points that are within rounding of a line may have no listed split.
-            partition = greedy_cover(partition, Search(cloud), trace)
+            partition = greedy_cover(partition, BestSplitSearch(cloud), trace)
         self.batch_sizes_ = np.array(sizes + [1] * (len(trace.rounds) - len(sizes)), np.int64)
         return partition.labels()
 

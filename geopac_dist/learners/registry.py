@@ -5,9 +5,14 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from geopac_dist.errors import InputError, suggestion
-from geopac_dist.learners.base import HalfspaceClassifier
+from geopac_dist.learners.base import PartitionClassifier
 from geopac_dist.learners.builtin import BUILT_IN
-from geopac_dist.learners.imports import imported, offered, offers
+from geopac_dist.plugins.loading import (
+    entry_points,
+    import_object,
+    is_import_path,
+    resolve_entry_point,
+)
 
 _BASELINES = ("boosting", "forest", "knn", "mlp", "svm")
 
@@ -17,7 +22,7 @@ class _Registry(Mapping[str, type[Any]]):
 
     def __getitem__(self, name: str) -> type[Any]:
         if name in _BASELINES:
-            from geopac_dist.learners import baselines
+            from geopac_dist.learners.baselines import classifiers as baselines
 
             return baselines.LEARNERS[name]
         return BUILT_IN[name]
@@ -57,7 +62,7 @@ def construct(name: str, params: Mapping[str, Any]) -> Any:
     """`make_learner`, for parameters of any name."""
     learner = instance_of(learner_class(name), name, params)
     try:
-        ours = name.strip().casefold() in LEARNERS or isinstance(learner, HalfspaceClassifier)
+        ours = name.strip().casefold() in LEARNERS or isinstance(learner, PartitionClassifier)
         if ours and hasattr(learner, "check_params"):
             learner.check_params()
     except (TypeError, ValueError) as error:
@@ -82,21 +87,21 @@ def instance_of(cls: type[Any], name: str, params: Mapping[str, Any]) -> Any:
 def full_name(kind: str, name: str, built_in: Collection[str]) -> str:
     """A built-in name in lower case, or else "package.module:Class"."""
     key = name.strip().casefold()
-    if ":" in name or key in built_in:
-        return name.strip() if ":" in name else key
-    installed = offers(kind)
+    if is_import_path(name) or key in built_in:
+        return name.strip() if is_import_path(name) else key
+    installed = entry_points(kind)
     if key not in installed:
         mend = suggestion(name, [*built_in, *installed])
         raise InputError(f"There is no {kind} {name!r}. {mend}")
-    return offered(kind, key, installed[key], built_in)
+    return resolve_entry_point(kind, key, installed[key], built_in)
 
 
 def learner_class(name: str) -> type[Any]:
     """The class that a registered name, or "package.module:Class", stands for."""
     name = full_name("learner", name, LEARNERS)
-    if ":" not in name:
+    if not is_import_path(name):
         return LEARNERS[name]
-    cls = imported(name)
+    cls = import_object(name)
     if not (inspect.isclass(cls) and hasattr(cls, "fit") and hasattr(cls, "predict")):
         raise InputError(f"{name!r} is not a classifier: it must be a class with fit and predict.")
     return cls

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from geopac_dist.geometry.arrays import Bools, Floats, Ints
+from geopac_dist._typing import Bools, Floats, Ints
 from geopac_dist.geometry.cells import CellLabels
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.partition import Partition, halved
-from geopac_dist.geometry.rounds import Round
 from geopac_dist.geometry.scores import PAIRS
-from geopac_dist.geometry.search import Search
+from geopac_dist.geometry.search.best_split import BestSplitSearch
+from geopac_dist.geometry.search.rounds import Round
 from geopac_dist.geometry.shards import Shards
-from geopac_dist.geometry.weights import Weights, weigh_splits
-from geopac_dist.learners.base import HalfspaceClassifier
-from geopac_dist.learners.greedy import greedy_cover
+from geopac_dist.geometry.splits.weights import Weights, weigh_splits
+from geopac_dist.learners.base import PartitionClassifier
+from geopac_dist.learners.greedy.learner import greedy_cover
 from geopac_dist.learners.trace import Trace
 
 # After this many draws in a row that miss a heavy pair, the draws grow by a quarter.
@@ -62,7 +62,7 @@ def prune(cloud: Cloud, splits: Bools) -> Bools:
     return np.array(kept[::-1], np.bool_).reshape(-1, len(cloud.X))
 
 
-class ReweightedCover(HalfspaceClassifier):
+class ReweightedCover(PartitionClassifier):
     """The cover of Brönnimann and Goodrich, whose size does not grow with m (Corollary 4).
 
     Every split of the sample has a weight. A round draws a few by weight, and doubles the weights
@@ -101,7 +101,7 @@ class ReweightedCover(HalfspaceClassifier):
         self.random_state = random_state
 
     def check_params(self) -> None:
-        """See `HalfspaceClassifier.check_params`."""
+        """See `PartitionClassifier.check_params`."""
         check_random_state(self.random_state)
 
     def shardable_seconds(self, d: int, m: int) -> float:
@@ -125,7 +125,7 @@ class ReweightedCover(HalfspaceClassifier):
             if plane is not None:
                 partition = partition.cut(plane)
         # A split has no plane if only rounding made it. The exact search covers what that leaves.
-        return greedy_cover(partition, Search(cloud), Trace()).labels()
+        return greedy_cover(partition, BestSplitSearch(cloud), Trace()).labels()
 
 
 def _merged(cloud: Cloud, twins: Ints) -> Cloud:

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from typing import TypedDict
 
 from geopac_dist.geometry.partition import Partition
-from geopac_dist.geometry.search import Search
+from geopac_dist.geometry.search.best_split import BestSplitSearch
 
 _LISTENER: ContextVar[Callable[[], object]] = ContextVar("listener", default=lambda: None)
 
@@ -54,6 +54,6 @@ class Trace:
         all_pairs = int(after.pos.sum()) * int(after.neg.sum())
         self.add(gain, after.pairs / all_pairs, len(after.pos))
 
-    def note(self, search: Search) -> None:
+    def note(self, search: BestSplitSearch) -> None:
         """Record how a search that is now over was run."""
         self.inexact, self.n_shards = search.inexact, search.n_shards

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from geopac_dist._typing import Bools, Floats
 from geopac_dist.errors import suggestion
-from geopac_dist.geometry.arrays import Bools, Floats
 from geopac_dist.geometry.cells import signatures
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.planes import project
 from geopac_dist.geometry.scores import MISTAKES
-from geopac_dist.geometry.search import Search
+from geopac_dist.geometry.search.best_split import BestSplitSearch
 from geopac_dist.geometry.shards import Shards
-from geopac_dist.learners.base import HalfspaceClassifier, check_reach, check_work_limit
+from geopac_dist.learners.base import PartitionClassifier, check_reach, check_work_limit
 from geopac_dist.learners.trace import Trace
 
 _FORMS = ("union", "intersection", "either")
@@ -60,7 +60,7 @@ class _Cover:
         # only on a side that holds none, and there it saves one for each example covered.
         heavy = self._others[rows] * (self.uncovered + 1)
         rest = dataclasses.replace(cloud, X=cloud.X[rows], pos=self._left[rows], neg=heavy)
-        search = Search(rest, work_limit=self._work_limit)
+        search = BestSplitSearch(rest, work_limit=self._work_limit)
         split = search.best_split(Partition.whole(rest), MISTAKES)
         self.trace.inexact |= search.inexact
         if split.plane is None:
@@ -72,7 +72,7 @@ class _Cover:
         self.trace.add_cut(split.gain, self.partition)
 
 
-class UnionCover(HalfspaceClassifier):
+class UnionCover(PartitionClassifier):
     """The standard cover, for a union or an intersection of halfspaces (Section 2).
 
     Each round adds the halfspace that holds no negative example, and most of the positive ones that
@@ -115,7 +115,7 @@ class UnionCover(HalfspaceClassifier):
         self.work_limit = work_limit
 
     def check_params(self) -> None:
-        """See `HalfspaceClassifier.check_params`."""
+        """See `PartitionClassifier.check_params`."""
         if self.form not in _FORMS:
             raise ValueError(f"form cannot be {self.form!r}. {suggestion(str(self.form), _FORMS)}")
         check_work_limit(self.work_limit)

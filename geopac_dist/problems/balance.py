@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from geopac_dist.geometry.arrays import Floats
+from geopac_dist._typing import Floats
 from geopac_dist.problems.base import Concept
 
 # The share of the reference points that a drawn target makes positive. With 4,096 of them, a true

@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Protocol
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from geopac_dist.geometry.arrays import Bools, Floats
+from geopac_dist._typing import Bools, Floats
 
 
 class Concept(Protocol):

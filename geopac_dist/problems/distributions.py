@@ -6,12 +6,12 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from geopac_dist.geometry.arrays import Floats
+from geopac_dist._typing import Floats
 from geopac_dist.problems.base import Concept, Distribution
 from geopac_dist.problems.streams import below, directions, generator, normal, open_uniform
 
 #: The largest support that is listed, which makes the error exact.
-MOST_SUPPORT = 2**20
+MAX_SUPPORT = 2**20
 
 
 class Uniform(Distribution):
@@ -82,10 +82,10 @@ class Lattice(Distribution):
 
     def support(self, d: int) -> Floats | None:
         """See `Distribution.support`."""
-        return _grid(self._side(d), d) if self._side(d) ** d <= MOST_SUPPORT else None
+        return _grid(self._side(d), d) if self._side(d) ** d <= MAX_SUPPORT else None
 
     def _side(self, d: int) -> int:
-        fitting = (side for side in range(32, 2, -1) if side**d <= MOST_SUPPORT)
+        fitting = (side for side in range(32, 2, -1) if side**d <= MAX_SUPPORT)
         return self.side or next(fitting, 2)
 
 

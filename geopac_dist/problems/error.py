@@ -7,15 +7,15 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from geopac_dist.geometry.arrays import Bools, Floats
+from geopac_dist._typing import Bools, Floats
 from geopac_dist.problems.base import Generator
 from geopac_dist.problems.source import Source
 from geopac_dist.problems.streams import BLOCK
 
 #: The fewest test points behind an estimate.
-LEAST_POINTS = 10**4
+MIN_POINTS = 10**4
 
-_LARGEST_STEP = 16 * BLOCK
+_MAX_STEP = 16 * BLOCK
 
 
 class ErrorMeter(Generator):
@@ -23,7 +23,7 @@ class ErrorMeter(Generator):
 
     #: The relative standard error at which testing stops.
     precision: Annotated[float, Field(gt=0, le=1)] = 0.05
-    max_points: Annotated[int, Field(ge=LEAST_POINTS, le=10**10)] = 10**6
+    max_points: Annotated[int, Field(ge=MIN_POINTS, le=10**10)] = 10**6
 
     def measure(self, predict: Callable[[Floats], Bools], source: Source) -> tuple[float, float]:
         """The disagreement with the noise-free concept, and the number of points behind it.
@@ -41,9 +41,9 @@ class ErrorMeter(Generator):
                 return mistakes(support) / len(support), math.inf
             return math.fsum(masses[predict(support) != source.concept(support)]), math.inf
         wrong = n = 0
-        wanted: float = LEAST_POINTS
+        wanted: float = MIN_POINTS
         while n < min(wanted, self.max_points):
-            step = BLOCK * math.ceil(min(wanted - n, _LARGEST_STEP) / BLOCK)
+            step = BLOCK * math.ceil(min(wanted - n, _MAX_STEP) / BLOCK)
             stop = min(n + step, self.max_points)
             wrong, n = wrong + mistakes(source.test_points(n, stop)), stop
             # The relative standard error of a share p of n points is sqrt((1 - p) / (p n)).

@@ -5,11 +5,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import ConfigDict, Field
 
+from geopac_dist._typing import Floats
 from geopac_dist.errors import NotApplicableError
-from geopac_dist.geometry.arrays import Floats
 from geopac_dist.problems.base import Concept, Distribution, Generator, Target
-from geopac_dist.problems.distributions import MOST_SUPPORT
-from geopac_dist.problems.shattering import MOST_COORDINATES
+from geopac_dist.problems.distributions import MAX_SUPPORT
+from geopac_dist.problems.shattering import MAX_COORDINATES
 from geopac_dist.problems.streams import below
 
 
@@ -17,14 +17,14 @@ class Hard(Generator):
     """The lower bounds' constructions: a few points that the target's class shatters."""
 
     #: The number of points. By default, all that the construction for the class has.
-    size: Annotated[int, Field(ge=2, le=MOST_SUPPORT)] | None = None
+    size: Annotated[int, Field(ge=2, le=MAX_SUPPORT)] | None = None
     #: The mass that all the points but the first share. By default all are equally likely.
     rare: Annotated[float, Field(gt=0, lt=1)] | None = None
 
     def check(self, d: int, s: int) -> None:
         """The points must fit in memory."""
-        if (self.size or 0) * d > MOST_COORDINATES:
-            raise ValueError(f"size times d must be at most {MOST_COORDINATES:,}")
+        if (self.size or 0) * d > MAX_COORDINATES:
+            raise ValueError(f"size times d must be at most {MAX_COORDINATES:,}")
 
     def against(
         self, target: Target, rng: np.random.Generator, d: int, s: int

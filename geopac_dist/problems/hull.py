@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import ConvexHull
 
+from geopac_dist._typing import Bools, Floats, Ints
 from geopac_dist.errors import NotApplicableError
-from geopac_dist.geometry.arrays import Bools, Floats, Ints
 from geopac_dist.geometry.planes import TOLERANCE
 from geopac_dist.problems.shapes import Box, Polyhedral
 
 # By the dimension that they span, the most points that Qhull is given.
-_MOST_POINTS = {4: 10**6, 5: 10**5, 6: 10**4, 7: 1000, 8: 200}
+_MAX_POINTS = {4: 10**6, 5: 10**5, 6: 10**4, 7: 1000, 8: 200}
 # Past that table, a limit on the facets that the points could have, times the d^2 that each costs.
-_MOST_WORK = 10**8
+_MAX_WORK = 10**8
 
 _FACETS_AT_ONCE, _POINTS_AT_ONCE = 128, 4096
 
@@ -108,8 +108,8 @@ def _full_hull(points: Floats) -> tuple[Ints, Floats]:
 
 
 def _check_reach(n: int, rank: int) -> None:
-    most = _MOST_POINTS.get(rank, rank + 1)
-    while rank not in _MOST_POINTS and most_facets(most + 1, rank) * rank**2 <= _MOST_WORK:
+    most = _MAX_POINTS.get(rank, rank + 1)
+    while rank not in _MAX_POINTS and most_facets(most + 1, rank) * rank**2 <= _MAX_WORK:
         most += 1
     if n > most:
         raise NotApplicableError(

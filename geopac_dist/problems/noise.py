@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from geopac_dist.geometry.arrays import Bools, Floats
+from geopac_dist._typing import Bools, Floats
 from geopac_dist.problems.base import Concept, Noise
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from geopac_dist._typing import Bools, Floats
 from geopac_dist.errors import NotApplicableError
-from geopac_dist.geometry.arrays import Bools, Floats
 from geopac_dist.problems.base import Concept, Distribution, Target
 from geopac_dist.problems.shapes import Polyhedral
 

@@ -6,8 +6,8 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
+from geopac_dist._typing import Floats
 from geopac_dist.errors import NotApplicableError
-from geopac_dist.geometry.arrays import Floats
 from geopac_dist.geometry.planes import project
 from geopac_dist.problems import shattering
 from geopac_dist.problems.balance import fair_share, first_balanced, threshold
@@ -16,9 +16,9 @@ from geopac_dist.problems.hull import Hull, most_facets
 from geopac_dist.problems.shapes import BallParity, Box, BoxParity, PointSet, distances
 from geopac_dist.problems.streams import below, directions
 
-_MOST_SIDES = 2000
-_MOST_FACETS = 10_000
-_MOST_ON_CIRCLE = 4096
+_MAX_SIDES = 2000
+_MAX_FACETS = 10_000
+_MAX_ON_CIRCLE = 4096
 
 # A face midway between two reference points would cut off half a point's mass more than they show.
 # Over a thousand faces that adds up, so each stays close to the last point that it drops.
@@ -59,8 +59,8 @@ class Boxes(Target):
 
     def check(self, d: int, s: int) -> None:
         """Their faces must be few enough to list."""
-        if s * d > _MOST_SIDES:
-            raise ValueError(f"s times d must be at most {_MOST_SIDES:,}")
+        if s * d > _MAX_SIDES:
+            raise ValueError(f"s times d must be at most {_MAX_SIDES:,}")
 
     def vc_dim(self, d: int, s: int) -> float:
         """On a line they are intervals."""
@@ -137,8 +137,8 @@ class Convex(Target):
         if self.vertices is not None and any(len(row) != d for row in self.vertices):
             raise ValueError(f"each vertex must be d = {d} numbers")
         n = max(s if self.vertices is None else len(self.vertices), d + 1)
-        if most_facets(n, d) > _MOST_FACETS:
-            raise ValueError(f"{n:,} vertices could make over {_MOST_FACETS:,} facets, the limit")
+        if most_facets(n, d) > _MAX_FACETS:
+            raise ValueError(f"{n:,} vertices could make over {_MAX_FACETS:,} facets, the limit")
 
     def vc_dim(self, d: int, s: int) -> float:
         """That of all convex sets, which is the class that the hull is the closure in."""
@@ -165,7 +165,7 @@ class Convex(Target):
         self, rng: np.random.Generator, d: int, s: int, size: int | None
     ) -> tuple[Floats, Concept]:
         """Points on a circle, of which convex sets shatter any number."""
-        n = 2 if d == 1 else min(size or max(s, 2), _MOST_ON_CIRCLE)
+        n = 2 if d == 1 else min(size or max(s, 2), _MAX_ON_CIRCLE)
         angles = 2 * np.pi * np.arange(n) / n
         points = np.column_stack([np.cos(angles), np.sin(angles)]) @ np.eye(2, d)
         return points, Hull.around(points[rng.random(n) < 0.5])

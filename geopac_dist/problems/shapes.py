@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from geopac_dist.geometry.arrays import Bools, Floats
+from geopac_dist._typing import Bools, Floats
 from geopac_dist.geometry.planes import project
 
 

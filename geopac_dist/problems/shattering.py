@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from geopac_dist._typing import Floats
 from geopac_dist.errors import NotApplicableError
-from geopac_dist.geometry.arrays import Floats
 from geopac_dist.problems.shapes import BallParity, Box, BoxParity
 
 #: The most numbers in the points of a hard distribution.
-MOST_COORDINATES = 2**24
+MAX_COORDINATES = 2**24
 
 
 def by_boxes(rng: np.random.Generator, d: int, s: int) -> tuple[Floats, BoxParity]:
@@ -55,10 +55,10 @@ def _signs(rng: np.random.Generator, *shape: int) -> Floats:
 
 def _groups(group: Floats, s: int, gap: int) -> tuple[Floats, Floats]:
     """s copies of the group along the first axis, and the shift of each."""
-    if s * group.size > MOST_COORDINATES:
+    if s * group.size > MAX_COORDINATES:
         raise NotApplicableError(
             f"`hard` would need {s * group.size:,} coordinates here; the limit is"
-            f" {MOST_COORDINATES:,}. Use a smaller d or s."
+            f" {MAX_COORDINATES:,}. Use a smaller d or s."
         )
     shifts = gap * counting_points(s, group.shape[1])
     return (shifts[:, None] + group).reshape(-1, group.shape[1]), shifts

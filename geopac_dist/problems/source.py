@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from geopac_dist._typing import Bools, Floats
 from geopac_dist.errors import NotApplicableError
-from geopac_dist.geometry.arrays import Bools, Floats
 from geopac_dist.problems.base import Concept, Distribution, Noise, Target
 from geopac_dist.problems.hard import Hard
 from geopac_dist.problems.streams import BLOCK, generator

@@ -10,7 +10,7 @@ import hashlib
 import numpy as np
 from scipy.special import ndtri
 
-from geopac_dist.geometry.arrays import Floats, Ints
+from geopac_dist._typing import Floats, Ints
 
 #: The rows in one block of a stream.
 BLOCK = 4096

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from geopac_dist.geometry.arrays import Bools, Floats, Ints
+from geopac_dist._typing import Bools, Floats, Ints
 from geopac_dist.geometry.cells import signatures
 from geopac_dist.geometry.planes import project
 from geopac_dist.problems import shattering

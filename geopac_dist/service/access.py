@@ -26,7 +26,7 @@ _HEADERS = {
 }
 
 
-class Keys:
+class Auth:
     """The token, and the browsers' sessions. These are signed with it, so they end with it."""
 
     def __init__(self, token: str, settings: Settings) -> None:
@@ -76,7 +76,7 @@ class Gate:
     """The middleware that lets requests in, and gives each response its protective headers."""
 
     def __init__(
-        self, app: ASGIApp, keys: Keys, refuse: Callable[[Request, RefusalError], Response]
+        self, app: ASGIApp, keys: Auth, refuse: Callable[[Request, RefusalError], Response]
     ) -> None:
         self._app, self._keys, self._refuse = app, keys, refuse
 

@@ -10,18 +10,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from geopac_dist._text import nested_texts
 from geopac_dist.errors import InputError, suggestion
-from geopac_dist.problems.tables import shipped
+from geopac_dist.plugins.loading import is_import_path
 from geopac_dist.service.refusals import past_limit
-from geopac_dist.service.settings import Limits, Settings
-from geopac_dist.study import spec as specs
-from geopac_dist.study.definitions import PROBLEM_KINDS
+from geopac_dist.service.settings import ServiceLimits, Settings
+from geopac_dist.study.component import PROBLEM_KINDS, TEST_KEY
 from geopac_dist.study.plan import Plan, make_plan
-from geopac_dist.study.spec import Spec, Variant, read_spec
+from geopac_dist.study.spec import schema as specs
+from geopac_dist.study.spec.schema import Spec, Variant, read_spec
+from geopac_dist.tables.reading import shipped
 
 _KINDS = ("learner", *PROBLEM_KINDS)
-_MOST_OFFERED = 50
-_DEEPEST = 20
+_MAX_OFFERED = 50
+_MAX_DEPTH = 20
 
 
 def parse(body: bytes, is_json: bool, name: str) -> dict[str, Any]:
@@ -38,10 +40,10 @@ def parse(body: bytes, is_json: bool, name: str) -> dict[str, Any]:
     if not isinstance(keys, dict):
         raise InputError("The spec must be a JSON object, with the keys of a spec file.")
     level: list[Any] = [keys]
-    for _ in range(_DEEPEST):
+    for _ in range(_MAX_DEPTH):
         level = [item for value in level for item in _items(value)]
     if level:
-        raise InputError(f"The spec nests lists or tables over {_DEEPEST} deep, the limit.")
+        raise InputError(f"The spec nests lists or tables over {_MAX_DEPTH} deep, the limit.")
     return {"name": name, **keys}
 
 
@@ -53,7 +55,7 @@ def admit(keys: Mapping[str, Any], settings: Settings) -> Plan:
             "metrics would import code, which this service never does. Remove the key."
         )
     for key, text in _code_names(spec):
-        if ":" in text:
+        if is_import_path(text):
             raise InputError(
                 f"{key}: {text!r} would import code, which this service never does. Use a"
                 " registered name, or ask the operator to install it as a plug-in."
@@ -66,14 +68,14 @@ def admit(keys: Mapping[str, Any], settings: Settings) -> Plan:
     _check_execution(spec, limits)
     _check_axes(spec.grid.d or [0], spec, limits)
     plan = make_plan(_confined(spec, settings.data))
-    _check_axes(plan.extent.axes["d"], spec, limits)  # A table's is known only now.
-    trials = plan.extent.n_trials * (spec.search.max_trials if spec.search else 1)
+    _check_axes(plan.request.axes["d"], spec, limits)  # A table's is known only now.
+    trials = plan.request.n_trials * (spec.search.max_trials if spec.search else 1)
     if trials > limits.trials:
         what = "search.max_trials lets the search take" if spec.search else "The spec has"
         raise past_limit(f"{what} {trials:,} trials", "trials", limits.trials)
     # The table of [test] is the last that a trial's limits are taken from.
-    tables = {**plan.run_tables, ("test", "test"): specs.Limits(memory=limits.memory)}
-    return replace(plan, run_tables=tables, timeout=plan.timeout or limits.timeout, shard=False)
+    tables = {**plan.limits, TEST_KEY: specs.TrialLimits(memory=limits.memory)}
+    return replace(plan, limits=tables, timeout=plan.timeout or limits.timeout, shard=False)
 
 
 def _variants(spec: Spec) -> Iterator[tuple[str, Variant]]:
@@ -89,7 +91,9 @@ def _code_names(spec: Spec) -> Iterator[tuple[str, str]]:
         yield from ((f"problem.{kind}", name) for name in getattr(spec.problem, kind))
     for key, table in _variants(spec):
         yield key, key
-        yield from ((key, text) for text in _texts([table.use, table.model_extra, table.sweep]))
+        yield from (
+            (key, text) for text in nested_texts([table.use, table.model_extra, table.sweep])
+        )
 
 
 def _items(value: Any) -> list[Any]:
@@ -98,14 +102,7 @@ def _items(value: Any) -> list[Any]:
     )
 
 
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    for item in [*value, *value.values()] if isinstance(value, dict) else _items(value):
-        yield from _texts(item)
-
-
-def _check_execution(spec: Spec, limits: Limits) -> None:
+def _check_execution(spec: Spec, limits: ServiceLimits) -> None:
     asked = [("timeout", "timeout", spec.timeout)]
     for key, table in _variants(spec):
         asked += [(f"{key}.run.{name}", name, value) for name, value in table.run]
@@ -114,7 +111,7 @@ def _check_execution(spec: Spec, limits: Limits) -> None:
             raise past_limit(f"{key} is {math.ceil(value or 0):,}", name, getattr(limits, name))
 
 
-def _check_axes(d: Sequence[int], spec: Spec, limits: Limits) -> None:
+def _check_axes(d: Sequence[int], spec: Spec, limits: ServiceLimits) -> None:
     if max(d) > limits.d:
         raise past_limit(f"d reaches {max(d):,}", "d", limits.d)
     key, m = ("search.m_max", [spec.search.m_max]) if spec.search else ("grid.m", spec.grid.m or [])
@@ -137,7 +134,7 @@ def _confined(spec: Spec, folder: Path | None) -> Spec:
     offered = [file.name for file in sorted(folder.glob("[!.]*")) if _inside(folder, file.name)]
     raise InputError(
         f"problem.data: {name!r} is not a file in the folder that this service offers."
-        f" {suggestion(name, offered[:_MOST_OFFERED])}"
+        f" {suggestion(name, offered[:_MAX_OFFERED])}"
     )
 
 

@@ -149,7 +149,7 @@ async def retry(id: str, service: TheService) -> views.RunState:
 @router.get("/studies", responses=_refusals(422))
 def list_studies(service: TheService) -> views.StudyList:
     """The studies of the archive."""
-    found = service.library.catalogues()
+    found = service.library.manifests()
     return views.StudyList(studies=[views.Study.of(*study) for study in found.items()])
 
 

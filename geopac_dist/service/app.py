@@ -18,15 +18,15 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from geopac_dist._version import __version__
 from geopac_dist.archive.studies import study_to_write
-from geopac_dist.engine.pools.base import Launcher
+from geopac_dist.engine.clusters.base import Launcher
 from geopac_dist.errors import InputError
 from geopac_dist.service import api, pages
-from geopac_dist.service.access import Gate, Keys, is_for_programs
+from geopac_dist.service.access import Auth, Gate, is_for_programs
 from geopac_dist.service.core import Service, start_service
 from geopac_dist.service.refusals import RefusalError
 from geopac_dist.service.rendering import render
 from geopac_dist.service.settings import Settings
-from geopac_dist.study.durations import check_fits
+from geopac_dist.study.spec.durations import check_timeout_fits
 
 _CLOSING_SECONDS = 2
 _SWITCH_SECONDS = 0.0005
@@ -44,7 +44,7 @@ def serve(
     study_to_write(settings.archive, "study")  # It refuses what cannot be an archive.
     if isinstance(choice, Launcher):
         try:
-            check_fits(settings.limits.timeout, choice.lifetime(), "")
+            check_timeout_fits(settings.limits.timeout, choice.lifetime(), "")
         except InputError:
             raise InputError(
                 f"Workers stay for {choice.lifetime():.0f} s. Set --max-timeout to no more."
@@ -80,7 +80,7 @@ def make_app(service: Service, token: str) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.service, app.state.keys = service, Keys(token, service.settings)
+    app.state.service, app.state.keys = service, Auth(token, service.settings)
     for router in _ROUTERS:
         app.include_router(router)
     for kind in RefusalError, InputError, HTTPException, RequestValidationError, ClientDisconnect:

@@ -11,17 +11,17 @@ from fastapi import Depends, Request
 from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
-from geopac_dist.analysis.questions import numbers, slices
-from geopac_dist.engine.pools.base import Launcher
-from geopac_dist.engine.standing import StandingCluster
+from geopac_dist.engine.clusters.base import Launcher
+from geopac_dist.engine.clusters.reconnecting import ReconnectingCluster
 from geopac_dist.errors import InputError
+from geopac_dist.estimates.arguments import numbers, slices
 from geopac_dist.service import jobs
-from geopac_dist.service.helpers import Helpers
-from geopac_dist.service.library import Library
+from geopac_dist.service.job_pool import JobPool
 from geopac_dist.service.refusals import RefusalError
+from geopac_dist.service.result_cache import ResultCache
 from geopac_dist.service.runs import Run, Runs
 from geopac_dist.service.settings import Settings
-from geopac_dist.study.search import MOST_GOALS
+from geopac_dist.study.spec.search import MAX_GOALS
 
 #: The time for checking a spec against its study, and for an answer, a report or a download.
 CHECK_SECONDS, READ_SECONDS = 120, 600
@@ -31,10 +31,10 @@ class Service:
     """One archive, one cluster, and the runs between them."""
 
     def __init__(
-        self, settings: Settings, cluster: StandingCluster, checker: Helpers, readers: Helpers
+        self, settings: Settings, cluster: ReconnectingCluster, checker: JobPool, readers: JobPool
     ) -> None:
         self.settings, self.cluster = settings, cluster
-        self.runs, self.library = Runs(settings, cluster), Library(settings, readers)
+        self.runs, self.library = Runs(settings, cluster), ResultCache(settings, readers)
         self._checker, self._readers = checker, readers
         self._arriving = 0
 
@@ -65,7 +65,7 @@ class Service:
 
     async def download(self, study: str, suffix: str, media_type: str) -> FileResponse:
         """A study as one file, which is deleted once it is sent."""
-        await asyncio.to_thread(self.library.catalogue, study)
+        await asyncio.to_thread(self.library.manifest, study)
         with contextlib.ExitStack() as stack:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="geopac-"))
             path = Path(folder, f"results{suffix}")
@@ -87,10 +87,10 @@ class Service:
 def start_service(settings: Settings, choice: str | Launcher) -> Iterator[Service]:
     """Start everything, and take up the archive's unfinished runs."""
     with contextlib.ExitStack() as stack:
-        cluster = stack.enter_context(StandingCluster(choice))
+        cluster = stack.enter_context(ReconnectingCluster(choice))
         # A spec is checked by a process of its own, so that it never waits for a report.
         checker, readers = (
-            stack.enter_context(contextlib.closing(Helpers(*kind, settings.limits.memory)))
+            stack.enter_context(contextlib.closing(JobPool(*kind, settings.limits.memory)))
             for kind in (("Checking the spec", 1, CHECK_SECONDS), ("This", 2, READ_SECONDS))
         )
         service = Service(settings, cluster, checker, readers)
@@ -119,8 +119,8 @@ def question(
 ) -> jobs.Question:
     """What a query asks, written as on the command line."""
     goals = numbers("eps", eps), numbers("delta", delta)
-    if len(goals[0]) * len(goals[1]) > MOST_GOALS:
-        raise InputError(f"eps and delta make over {MOST_GOALS} pairs, the limit. List fewer.")
+    if len(goals[0]) * len(goals[1]) > MAX_GOALS:
+        raise InputError(f"eps and delta make over {MAX_GOALS} pairs, the limit. List fewer.")
     kept = slices("where", filter(None, where))
     pairs = tuple((name, tuple(values)) for name, values in kept.items())
     return jobs.Question(tuple(goals[0]), tuple(goals[1]), confidence, pairs, worst_case)

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from geopac_dist.analysis.complexity import sample_complexity
-from geopac_dist.analysis.curves import select
-from geopac_dist.analysis.listing import answers_json
-from geopac_dist.analysis.report import report as make_report
-from geopac_dist.analysis.summary import status_of
-from geopac_dist.archive.export import export as write_export
-from geopac_dist.archive.studies import find_study, open_results, study_to_write
-from geopac_dist.engine.runs import RunOptions, execute
+from geopac_dist.archive.studies import find_study, open_results
+from geopac_dist.archive.upkeep.export import export as write_export
+from geopac_dist.engine.run import prepare
 from geopac_dist.errors import InputError
+from geopac_dist.estimates.complexity import sample_complexity
+from geopac_dist.estimates.curves import select
+from geopac_dist.estimates.listing import answers_json
+from geopac_dist.reports.html import report as make_report
+from geopac_dist.reports.summary import status_of
 from geopac_dist.service.admission import admit, parse
 from geopac_dist.service.live_plot import live_plot
 from geopac_dist.service.settings import Settings
@@ -66,14 +66,10 @@ def check(settings: Settings, draft: Draft, register: bool) -> Checked:
             raise
         except Exception as error:  # A plug-in may raise anything at a wrong parameter.
             raise InputError(f"The spec cannot be used: {type(error).__name__}: {error}") from None
-        outcome = execute(plan, settings.archive, RunOptions(retry=draft.retry), 0, dry_run=True)
-        if register:
-            study_to_write(settings.archive, plan.request.name).register(
-                plan.request, (), (), write=True
-            )
+        summary = prepare(plan, settings.archive, retry=draft.retry, dry_run=not register).summary
     notes = list(dict.fromkeys(str(note.message) for note in caught))
     searched = plan.search is not None
-    return Checked(plan.request.name, stored, outcome.planned, outcome.reused, searched, notes)
+    return Checked(plan.manifest.name, stored, summary.planned, summary.reused, searched, notes)
 
 
 def status(settings: Settings, study: str) -> dict[str, Any]:
@@ -104,7 +100,7 @@ def report(settings: Settings, study: str, asked: Question) -> str:
 
 def curves(settings: Settings, study: str, spec: str) -> list[tuple[str, str]]:
     """`live_plot` for the cells of a spec, which is JSON."""
-    axes: Mapping[str, Any] = admit(json.loads(spec), settings).extent.axes
+    axes: Mapping[str, Any] = admit(json.loads(spec), settings).request.axes
     return live_plot(open_results(settings.archive, study), axes)
 
 

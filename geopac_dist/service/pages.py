@@ -9,10 +9,10 @@ from fastapi.responses import HTMLResponse
 
 from geopac_dist.errors import InputError
 from geopac_dist.service import jobs
-from geopac_dist.service.access import Keys, check_form
+from geopac_dist.service.access import Auth, check_form
 from geopac_dist.service.core import Service, TheService, question, read_body
 from geopac_dist.service.editor import line_of, workflows
-from geopac_dist.service.live_plot import MOST_PANELS
+from geopac_dist.service.live_plot import MAX_PANELS
 from geopac_dist.service.refusals import RefusalError
 from geopac_dist.service.rendering import redirect, render
 from geopac_dist.service.views import RunState, Study
@@ -60,7 +60,7 @@ def _recent(service: Service, study: str | None = None) -> list[RunState]:
 @router.get("/")
 def home(request: Request, service: TheService) -> Response:
     """The studies, and the latest runs."""
-    studies = [Study.of(*study) for study in service.library.catalogues().items()]
+    studies = [Study.of(*study) for study in service.library.manifests().items()]
     return render(request, "home.html", studies=studies, runs=_recent(service))
 
 
@@ -74,7 +74,7 @@ async def sign_in_form(request: Request, then: str = "") -> Response:
 async def sign_in(request: Request) -> Response:
     """Exchange the token for a session."""
     form = await _fields(request, _SIGN_IN_BYTES)
-    keys: Keys = request.app.state.keys
+    keys: Auth = request.app.state.keys
     then = form.get("then", "").lstrip("/")
     if not keys.is_token(form.get("token", "")):
         return render(request, "sign_in.html", 401, then=then, message="The token is wrong.")
@@ -133,7 +133,7 @@ async def curves(request: Request, id: str, service: TheService) -> Response:
         )
     except InputError as cause:
         panels, error = [], str(cause)
-    return render(request, "curves.html", run=state, panels=panels, error=error, most=MOST_PANELS)
+    return render(request, "curves.html", run=state, panels=panels, error=error, most=MAX_PANELS)
 
 
 @router.post("/runs/{id}/cancel")
@@ -152,7 +152,7 @@ async def retry(request: Request, id: str, _: _Form, service: TheService) -> Res
 @router.get("/studies/{name}")
 def study_page(request: Request, name: str, asked: _Asked, service: TheService) -> Response:
     """A study's downloads and runs, and its report for the goal and the slice that are chosen."""
-    study = Study.of(name, service.library.catalogue(name))
+    study = Study.of(name, service.library.manifest(name))
     return render(request, "study.html", study=study, asked=asked, runs=_recent(service, name))
 
 

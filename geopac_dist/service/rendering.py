@@ -11,8 +11,8 @@ from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse
 
-from geopac_dist.analysis.listing import count_words, value_words
-from geopac_dist.problems.text import printable
+from geopac_dist._text import printable_lines
+from geopac_dist.estimates.listing import count_words, value_words
 
 _FOLDER = Path(__file__).with_name("templates")
 _STYLE, _SCRIPT = ((_FOLDER / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
@@ -43,7 +43,7 @@ _TEMPLATES.filters |= {
     "value": value_words,
     "part": lambda name: quote(name, safe="", errors="replace"),
     "repr": repr,
-    "visible": lambda text: "\n".join(map(printable, text.split("\n"))),
+    "visible": printable_lines,
 }
 
 

@@ -9,10 +9,17 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from geopac_dist.archive.places import Place, locate
-from geopac_dist.archive.runs import Ending, Submission, read_runs, write_ending, write_submission
-from geopac_dist.engine.runs import RunOptions, RunOutcome, execute
-from geopac_dist.engine.standing import LostError, StandingCluster
+from geopac_dist.archive.run_records import (
+    Ending,
+    Submission,
+    read_runs,
+    write_ending,
+    write_submission,
+)
+from geopac_dist.archive.storage.paths import StoragePath, locate
+from geopac_dist.engine.clusters.reconnecting import ClusterLostError, ReconnectingCluster
+from geopac_dist.engine.dispatch import DaskExecutor
+from geopac_dist.engine.run import FinishedRun, prepare
 from geopac_dist.errors import ClusterError, InputError
 from geopac_dist.service.admission import admit
 from geopac_dist.service.jobs import Checked
@@ -63,7 +70,7 @@ class Run:
 class Runs:
     """Drives each unfinished run in a thread. Those of one study take turns, in their order."""
 
-    def __init__(self, settings: Settings, cluster: StandingCluster) -> None:
+    def __init__(self, settings: Settings, cluster: ReconnectingCluster) -> None:
         self._settings, self._cluster = settings, cluster
         self._root = locate(settings.archive)
         self._runs: dict[str, Run] = {}  # Oldest first.
@@ -127,7 +134,7 @@ class Runs:
             if run.ending is None:
                 _log.info("Run %s of %r will go on at the next start.", run.id, run.study)
 
-    def _place(self, run: Run) -> Place:
+    def _place(self, run: Run) -> StoragePath:
         return self._root / run.study
 
     def _add(self, run: Run) -> None:
@@ -145,10 +152,11 @@ class Runs:
     def _drive(self, run: Run) -> None:
         try:
             self._take_turn(run)
-            outcome = self._compute(run)
-            run.total, run.done = outcome.planned, outcome.planned - outcome.left
-            snapshot = outcome.snapshot and outcome.snapshot.name
-            ending = _ending(run, "done", failed=outcome.failed, snapshot=snapshot)
+            finished = self._compute(run)
+            summary = finished.summary
+            run.total = summary.planned
+            run.done = summary.planned - summary.left
+            ending = _ending(run, "done", failed=summary.failed, snapshot=finished.snapshot.name)
         except _StoppedError:
             return
         except (InputError, ClusterError) as error:
@@ -174,7 +182,7 @@ class Runs:
                 other.thread.join(0.2)
         run.behind = None
 
-    def _compute(self, run: Run) -> RunOutcome:
+    def _compute(self, run: Run) -> FinishedRun:
         # Whoever can write to the archive can write a record, so each is admitted anew.
         try:
             plan = admit(json.loads(run.spec_json), self._settings)
@@ -183,14 +191,13 @@ class Runs:
                 f"The spec is no longer admitted. {error} Its finished trials are kept for a retry."
             ) from None
         retry = run.submission.retry and run.submission.submitted  # Not its own failures.
-        archive, options = self._settings.archive, RunOptions(retry=retry)
         while True:
             self._check(run)
-            counted = execute(plan, archive, options, 0, dry_run=True)
-            run.total, run.done, left = counted.planned, counted.reused, counted.left
-            del counted
-            if not left:
-                return execute(plan, archive, options, 0)
+            prepared = prepare(plan, self._settings.archive, retry=retry)
+            run.total = prepared.summary.planned
+            run.done = prepared.summary.reused
+            if not prepared.summary.left:
+                return prepared.finish()
 
             def report(done: int, asked: int, slots: int, reused: int = run.done) -> None:
                 run.computed += reused + done - run.done
@@ -199,8 +206,8 @@ class Runs:
             try:
                 with self._cluster.seat(lambda: self._check(run)) as seat:
                     run.running = True
-                    return execute(plan, archive, options, 0, shared=(seat, report))
-            except LostError:
+                    return prepared.run(DaskExecutor(plan, seat), progress=report)
+            except ClusterLostError:
                 run.running = False
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 
-class Limits(BaseModel, frozen=True):
+class ServiceLimits(BaseModel, frozen=True):
     """The most that the service accepts. Each is set by the option --max-NAME."""
 
     body: int = Field(description="Bytes in a request's body.")
@@ -24,6 +24,6 @@ class Settings:
     """Everything but the token, so that it can be sent to other processes."""
 
     archive: str  #: An absolute path, or a URL.
-    limits: Limits
+    limits: ServiceLimits
     data: Path | None = None  #: The resolved folder whose tables specs may name.
     public: bool = False  #: Whether anyone may read.

@@ -8,9 +8,9 @@ from pydantic import BaseModel, Field
 from geopac_dist.errors import InputError
 from geopac_dist.service.core import Service
 from geopac_dist.service.runs import Run
-from geopac_dist.service.settings import Limits
-from geopac_dist.study.catalogue import Catalogue
-from geopac_dist.study.extent import CELL_DIMS
+from geopac_dist.service.settings import ServiceLimits
+from geopac_dist.study.keys import CELL_DIMS
+from geopac_dist.study.manifest import Manifest
 
 
 class Problem(BaseModel):
@@ -33,7 +33,7 @@ class About(Health):
     slots: int = Field(description="The trials that the cluster can run at once.")
     message: str | None = Field(description="Why the cluster is lost.")
     dashboard: str | None = Field(description="The address of Dask's dashboard.")
-    limits: Limits
+    limits: ServiceLimits
 
 
 class Count(BaseModel):
@@ -100,12 +100,12 @@ class Study(BaseModel):
     message: str | None = Field(default=None, description="Why it cannot be read.")
 
     @classmethod
-    def of(cls, name: str, catalogue: Catalogue | InputError) -> "Study":
-        """From its catalogue, or from the error of reading that."""
-        if isinstance(catalogue, InputError):
-            return cls(name=name, axes={}, trials=0, message=str(catalogue))
-        axes = {dim: list(catalogue.axes[dim]) for dim in CELL_DIMS}
-        return cls(name=name, axes=axes, trials=len(catalogue.axes["trial"]))
+    def of(cls, name: str, manifest: Manifest | InputError) -> "Study":
+        """From its manifest, or from the error of reading that."""
+        if isinstance(manifest, InputError):
+            return cls(name=name, axes={}, trials=0, message=str(manifest))
+        axes = {dim: list(manifest.grid.axes[dim]) for dim in CELL_DIMS}
+        return cls(name=name, axes=axes, trials=len(manifest.grid.axes["trial"]))
 
 
 class StudyList(BaseModel):

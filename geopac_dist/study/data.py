@@ -4,17 +4,17 @@ import os
 import warnings
 
 from geopac_dist.errors import InputError
-from geopac_dist.problems.rows import RowSource
-from geopac_dist.problems.tables import Reading, Table, read_table, shipped
-from geopac_dist.problems.tables.options import as_spec_keys
 from geopac_dist.study import limits
-from geopac_dist.study.catalogue import Meaning
-from geopac_dist.study.definitions import ROWS, TABLE, Definition, Name
-from geopac_dist.study.spec import Spec
+from geopac_dist.study.component import TABLE_DISTRIBUTION, TABLE_TARGET, Component, ComponentKey
+from geopac_dist.study.spec.schema import Spec
+from geopac_dist.tables import Reading, Table, read_table
+from geopac_dist.tables.reading import shipped
+from geopac_dist.tables.reading.options import as_spec_keys
+from geopac_dist.tables.source import TableSource
 
 
 def read_data(spec: Spec) -> Table | None:
-    """The spec's table, if it has one. The reader's notes become warnings."""
+    """Read the spec's table, if it has one. The reader's notes become warnings."""
     problem = spec.problem
     if problem.data is None:
         return None
@@ -32,9 +32,9 @@ def read_data(spec: Spec) -> Table | None:
             one_vs_rest=problem.one_vs_rest,
             reading=Reading(problem.sheet, problem.header, problem.decimal),
         )
-    if len(table.features) > limits.MOST_D:
+    if len(table.features) > limits.MAX_D:
         raise InputError(
-            f"The table has {len(table.features):,} features; the limit is {limits.MOST_D:,}."
+            f"The table has {len(table.features):,} features; the limit is {limits.MAX_D:,}."
             " Choose some with problem.features."
         )
     for note in table.notes:
@@ -42,12 +42,13 @@ def read_data(spec: Spec) -> Table | None:
     return table
 
 
-def table_meanings(table: Table) -> dict[Name, Meaning]:
-    """What stands in for a target and a distribution. It holds no name from the file."""
+def table_components(table: Table) -> dict[ComponentKey, Component]:
+    """Return the components that replace a target and a distribution. They hold no name."""
     rows, features = table.X.shape
-    params = {"hash": table.hash, "rows": rows, "features": features}
-    params["positives"] = int(table.positive.sum())
+    positives = int(table.positive.sum())
+    params = {"hash": table.hash, "rows": rows, "features": features, "positives": positives}
+    versions = (TableSource.version,)
     return {
-        ("target", TABLE): Meaning(Definition(TABLE, params), (RowSource.version,)),
-        ("distribution", ROWS): Meaning(Definition(ROWS), (RowSource.version,)),
+        ("target", TABLE_TARGET): Component(TABLE_TARGET, params, versions=versions),
+        ("distribution", TABLE_DISTRIBUTION): Component(TABLE_DISTRIBUTION, versions=versions),
     }

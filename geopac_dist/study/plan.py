@@ -5,248 +5,242 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
-import numpy as np
-
-from geopac_dist.errors import InputError, suggestion
-from geopac_dist.geometry.arrays import Bools
-from geopac_dist.learners.imports import offers
+from geopac_dist._typing import Bools
+from geopac_dist.errors import InputError
+from geopac_dist.plugins.loading import is_import_path
+from geopac_dist.plugins.metrics import metric_names
+from geopac_dist.plugins.source_hash import check_unedited
 from geopac_dist.problems.base import Distribution, Generator
 from geopac_dist.problems.noise import LabelNoise
+from geopac_dist.stats.stopping import first_m
 from geopac_dist.study import limits
-from geopac_dist.study.catalogue import Catalogue, Meaning, describe
-from geopac_dist.study.data import read_data, table_meanings
-from geopac_dist.study.definitions import (
+from geopac_dist.study.component import (
     PROBLEM_KINDS,
-    Definition,
+    TEST_KEY,
+    Component,
+    ComponentKey,
     Kind,
-    Name,
+    Origin,
+    component_keys,
+    describe_label,
     digest,
-    family,
-    names_of,
+    problem_keys,
 )
-from geopac_dist.study.extent import CELL_DIMS, Extent
-from geopac_dist.study.ladder import first_m
-from geopac_dist.study.metrics import metric_names
-from geopac_dist.study.objects import Prototype
-from geopac_dist.study.parts import (
-    REGISTRIES,
-    build,
-    check_builds,
-    define,
-    modules_of,
-    resolve,
-    version_of,
+from geopac_dist.study.construction import build, check_builds, define, modules_of, resolve
+from geopac_dist.study.data import read_data, table_components
+from geopac_dist.study.excludes import resolve_exclude
+from geopac_dist.study.grid import Grid, GridRequest
+from geopac_dist.study.keys import ProblemLabel
+from geopac_dist.study.manifest import Manifest
+from geopac_dist.study.payload import RunPayload
+from geopac_dist.study.spec.schema import Spec, TrialLimits
+from geopac_dist.study.spec.search import (
+    AdaptiveSearchConfig,
+    check_held_out,
+    check_measurable,
+    max_table_m,
 )
-from geopac_dist.study.search import Search, check_held_out, check_measurable, most_m
-from geopac_dist.study.sources import check_unedited
-from geopac_dist.study.spec import Exclude, Limits, Spec
-from geopac_dist.study.supplies import Supplies
-from geopac_dist.study.variants import about, expand
+from geopac_dist.study.variants import Entry, about, expand
+from geopac_dist.tables import Table
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A checked spec."""
+    """A checked spec: what to compute, and within which limits."""
 
-    #: Its definitions, each with the version of the code at hand, and its one extent.
-    request: Catalogue
-    run_tables: Mapping[Name, Limits]
+    #: The spec's components, each at the version of the code at hand, and its one request.
+    manifest: Manifest
+    limits: Mapping[ComponentKey, TrialLimits]  #: The `run` table of each label.
     timeout: float | None
     shard: bool | Literal["auto"]
     trace: bool
-    search: Search | None
+    search: AdaptiveSearchConfig | None
     spec: Mapping[str, Any]  #: As JSON, with the keys that the user gave.
-    supplies: Supplies
+    payload: RunPayload
 
     @property
-    def longest_timeout(self) -> float | None:
+    def request(self) -> GridRequest:
+        """The trials that the spec asks for."""
+        return self.manifest.requests[0]
+
+    @property
+    def max_timeout(self) -> float | None:
         """The largest time limit that any trial has, if any has one."""
-        own = [self.run_tables["learner", label].timeout for label in self.extent.axes["learner"]]
-        if None in own:
-            own += [self.timeout, *(table.timeout for table in self.run_tables.values())]
-        return max(filter(None, own), default=None)
+        timeouts = [self.limits["learner", label].timeout for label in self.request.axes["learner"]]
+        if None in timeouts:
+            timeouts += [self.timeout, *(table.timeout for table in self.limits.values())]
+        return max(filter(None, timeouts), default=None)
 
-    @property
-    def extent(self) -> Extent:
-        """The trials that it asks for."""
-        return self.request.extents[0]
-
-    def limits_for(self, problem: str, learner: str) -> Limits:
-        """Each limit from the first `run` table that sets it, the learner's first."""
+    def limits_for(self, problem: str, learner: str) -> TrialLimits:
+        """Return a trial's limits, each from the first of its components that sets it."""
         settings: dict[str, Any] = {"timeout": self.timeout}
-        for name in reversed(names_of(problem, learner)):
-            settings |= self.run_tables.get(name, Limits()).model_dump(exclude_none=True)
-        return Limits(**settings)
+        for key in reversed(component_keys(problem, learner)):
+            settings |= self.limits.get(key, TrialLimits()).model_dump(exclude_none=True)
+        return TrialLimits(**settings)
 
 
 def make_plan(spec: Spec) -> Plan:
     """Resolve and check everything that a spec names."""
-    test = Meaning(
-        define("test", "test", spec.test.model_dump(), []), (version_of("test", "test"),)
+    entries = _entries(spec)
+    components = {TEST_KEY: define("test", "test", spec.test.model_dump(), [])}
+    components |= {key: entry.component for key, entry in entries.items()}
+    metrics = _metric_components(spec.metrics)
+    _check_unedited([*components.values(), *metrics.values()])
+
+    table = read_data(spec)
+    search = spec.search
+    if table is not None:
+        components |= table_components(table)
+        search = search and _within_table(search, len(table.X))
+    request = _grid_request(spec, components, search, table)
+    _check_components(spec, components, request, search)
+
+    prototypes = {e.component.version: e.prototype for e in entries.values() if e.prototype}
+    return Plan(
+        manifest=Manifest(spec.name, spec.seed, components | metrics, (request,)),
+        limits={key: entry.limits for key, entry in entries.items()},
+        timeout=spec.timeout,
+        shard=spec.shard,
+        trace=spec.trace,
+        search=search,
+        spec=spec.model_dump(mode="json", exclude_unset=True, fallback=repr),
+        payload=RunPayload(table, prototypes),
     )
-    meanings: dict[Name, Meaning] = {("test", "test"): test}
-    run_tables: dict[Name, Limits] = {}
-    prototypes: dict[str, Prototype] = {}
+
+
+def _entries(spec: Spec) -> dict[ComponentKey, Entry]:
+    """Return the learners, targets, distributions and noise models that the spec lists."""
     listed: dict[Kind, list[str]] = {"learner": spec.learners}
     listed |= {kind: getattr(spec.problem, kind) for kind in PROBLEM_KINDS}
     if spec.problem.data is not None:
         listed |= {"target": [], "distribution": []}
-    for kind, names in listed.items():
-        for label, meaning, run, prototype in expand(kind, names, getattr(spec, kind)):
-            meanings[kind, label], run_tables[kind, label] = meaning, run
-            prototypes |= {meaning.versions[0]: prototype} if prototype else {}
-    metrics = _metric_meanings(spec.metrics)
-    _check_loaded([*meanings.values(), *metrics.values()])
-    table = read_data(spec)
-    meanings |= table_meanings(table) if table else {}
-
-    labels: dict[str, list[str]] = {
-        kind: sorted(label for key, label in meanings if key == kind) for kind in listed
+    return {
+        (kind, entry.label): entry
+        for kind, names in listed.items()
+        for entry in expand(kind, names, getattr(spec, kind))
     }
-    numbers = {dim: sorted(set(values)) for dim, values in spec.grid if values}
-    search, trials = spec.search, spec.trials or 1
-    if table is not None:
-        numbers = {"d": [len(table.features)], "s": [0]} | numbers
-        search = search and _within_table(search, len(table.X))
-    if search is not None:
-        numbers["m"] = [first_m(search)]
-    _check_size(labels | numbers, search.max_trials if search else trials)
-    problems = map("/".join, itertools.product(*(labels[kind] for kind in PROBLEM_KINDS)))
-    axes = {"problem": sorted(problems), "learner": labels["learner"]} | numbers
-    with about("[[exclude]]"):
-        excludes = sorted((_resolve(exclude, axes, spec) for exclude in spec.exclude), key=digest)
-    extent = Extent(axes, trials, excludes, search.model_dump() if search else None)
-    if not extent.n_trials:
-        raise InputError("The [[exclude]] tables drop every cell. Remove one, or narrow it.")
-    places = defaultdict(list)
-    for place, problem in enumerate(axes["problem"]):
-        for name in names_of(problem, "")[1:]:
-            places[name].append(place)
-    places |= {("learner", label): [place] for place, label in enumerate(axes["learner"])}
-    for name, meaning in meanings.items():
-        wanted = extent.wanted.take(places[name], axis=int(name[0] == "learner"))
-        if meaning.definition.is_object or (table and name[0] in ("target", "distribution")):
-            continue
-        with about(describe(name)):
-            _check_definition(name[0], meaning.definition, axes, wanted, on_table=bool(table))
-            if search is not None and name[0] == "distribution":
-                _check_eps(search.eps[0], spec.test.max_points, meaning.definition, axes, wanted)
-    request = Catalogue(spec.name, spec.seed, meanings | metrics, (extent,))
-    given = spec.model_dump(mode="json", exclude_unset=True, fallback=repr)
-    supplies = Supplies(table, prototypes)
-    return Plan(request, run_tables, spec.timeout, spec.shard, spec.trace, search, given, supplies)
 
 
-def _metric_meanings(uses: list[str]) -> dict[Name, Meaning]:
-    meanings: dict[Name, Meaning] = {}
+def _metric_components(uses: list[str]) -> dict[ComponentKey, Component]:
+    components: dict[ComponentKey, Component] = {}
     for name, use in metric_names(uses).items():
-        with about(describe(("metric", name))):
-            version = version_of("metric", resolve("metric", use))
-        meanings["metric", name] = Meaning(Definition(use), (version,))
-    return meanings
+        with about(describe_label(("metric", name))):
+            components["metric", name] = define("metric", resolve("metric", use), {}, [])
+    return components
 
 
-def _check_loaded(meanings: Iterable[Meaning]) -> None:
+def _check_unedited(components: Iterable[Component]) -> None:
     """Refuse any code whose files have changed since this process imported them."""
-    definitions = (meaning.definition for meaning in meanings if not meaning.definition.is_object)
-    uses = {use for definition in definitions for use in definition.code if ":" in use}
+    named = (component for component in components if component.origin is not Origin.OBJECT)
+    uses = {use for component in named for use in component.code_names if is_import_path(use)}
     check_unedited({module for use in uses for module in modules_of(use)})
 
 
-def _within_table(search: Search, rows: int) -> Search:
-    """A search goes as far as leaves enough rows to test on, unless it is told how far."""
+def _within_table(search: AdaptiveSearchConfig, rows: int) -> AdaptiveSearchConfig:
+    """Limit a search to the m that leave enough rows to test on, unless the spec sets `m_max`."""
     if "m_max" not in search.model_fields_set:
-        most = min(search.m_max, max(most_m(search.eps[0], rows), 1))
-        search = search.model_copy(update={"m_max": most})
+        m_max = min(search.m_max, max(max_table_m(search.eps[0], rows), 1))
+        search = search.model_copy(update={"m_max": m_max})
     check_held_out(search.eps[0], rows, search.m_max, "a search.m_max")
     return search
+
+
+def _grid_request(
+    spec: Spec,
+    keys: Iterable[ComponentKey],
+    search: AdaptiveSearchConfig | None,
+    table: Table | None,
+) -> GridRequest:
+    """Return the trials that the spec asks for. A search starts with one in each curve."""
+    labels: dict[str, list[str]] = {kind: [] for kind in ("learner", *PROBLEM_KINDS)}
+    for kind, label in sorted({*keys} - {TEST_KEY}):
+        labels[kind].append(label)
+    numbers = {dim: sorted(set(values)) for dim, values in spec.grid if values}
+    if table is not None:
+        numbers = {"d": [len(table.features)], "s": [0]} | numbers
+    if search is not None:
+        numbers["m"] = [first_m(search)]
+    trials = spec.trials or 1
+    _check_size(labels | numbers, search.max_trials if search else trials)
+
+    triples = itertools.product(*(labels[kind] for kind in PROBLEM_KINDS))
+    problems = sorted(str(ProblemLabel(*triple)) for triple in triples)
+    axes = {"problem": problems, "learner": labels["learner"]} | numbers
+    with about("[[exclude]]"):
+        excludes = sorted((resolve_exclude(item, axes, spec) for item in spec.exclude), key=digest)
+    request = GridRequest(axes, trials, excludes, search.model_dump() if search else None)
+    if not request.n_trials:
+        raise InputError("The [[exclude]] tables drop every cell. Remove one, or narrow it.")
+    return request
 
 
 def _check_size(axes: Mapping[str, Sequence[Any]], trials: int) -> None:
     lengths = {dim: len(values) for dim, values in axes.items()} | {"trials": trials}
     total = math.prod(lengths.values())
-    if total > limits.MOST_TRIALS:
+    if total > limits.MAX_TRIALS:
         factors = " x ".join(f"{n:,} ({dim})" for dim, n in lengths.items() if n > 1)
         raise InputError(
-            f"The grid has {factors} = {total:,} trials; the limit is {limits.MOST_TRIALS:,}."
+            f"The grid has {factors} = {total:,} trials; the limit is {limits.MAX_TRIALS:,}."
             " Ask for fewer, or split it into several studies."
         )
 
 
-def _resolve(exclude: Exclude, axes: Mapping[str, list[Any]], spec: Spec) -> dict[str, list[Any]]:
-    """The values of each axis that the table names."""
-    given = exclude.model_dump(exclude_none=True)
-    if not given:
-        raise InputError("an empty table would drop every cell. Give it a key, such as learner.")
-    resolved: dict[str, list[Any]] = {}
-    for key, values in given.items():
-        if key in ("d", "s", "eta", "m"):
-            resolved[key] = sorted(set(values) & set(axes[key]))
-            continue
-        dim = "learner" if key == "learner" else "problem"
-        parts = {
-            label: label.split("/")[PROBLEM_KINDS.index(key)] if key in PROBLEM_KINDS else label
-            for label in axes[dim]
-        }
-        wanted = {value.strip().casefold() for value in values}
-        known = {*parts.values(), *map(family, parts.values())}
-        if key != "problem":  # It may name something that is not listed just now.
-            known |= {*REGISTRIES[cast(Kind, key)], *offers(key), *getattr(spec, key)}
-        for value in wanted - {name.casefold() for name in known}:
-            raise InputError(f"there is no {key} {value!r}. {suggestion(value, known)}")
-        resolved[dim] = [
-            label
-            for label in resolved.get(dim, axes[dim])
-            if {parts[label].casefold(), family(parts[label]).casefold()} & wanted
-        ]
-    return resolved
-
-
-def _check_definition(
-    kind: Kind,
-    definition: Definition,
-    axes: Mapping[str, list[Any]],
-    wanted: Bools,
-    *,
-    on_table: bool,
+def _check_components(
+    spec: Spec,
+    components: Mapping[ComponentKey, Component],
+    request: GridRequest,
+    search: AdaptiveSearchConfig | None,
 ) -> None:
-    """Build it as the `wanted` cells that use it will, so that no wrong parameter costs a run."""
-    seen = {*definition.from_trial, *(("d", "s") if kind != "learner" else ())}
-    dims = [dim for dim in CELL_DIMS if dim in seen]
-    others = tuple(axis for axis, dim in enumerate(CELL_DIMS) if dim not in seen)
-    for places in np.argwhere(wanted.any(axis=others))[: limits.MOST_ENTRIES]:
-        trial = {dim: axes[dim][place] for dim, place in zip(dims, places, strict=True)}
-        part = check_builds(kind, definition, trial)
-        if on_table and kind == "noise" and not isinstance(part, LabelNoise):
+    """Build each component as the cells that use it will, so no wrong parameter costs a run."""
+    problems = defaultdict(list)  # Those that use each component.
+    for problem in request.axes["problem"]:
+        for key in [*problem_keys(problem), TEST_KEY]:
+            problems[key].append(problem)
+    for key, component in components.items():
+        if component.origin in (Origin.OBJECT, Origin.TABLE):
+            continue
+        kind, label = key
+        if kind == "learner":
+            grid, cells = request.grid.select(request.cells, "learner", [label])
+        else:
+            grid, cells = request.grid.select(request.cells, "problem", problems[key])
+        with about(describe_label(key)):
+            _check_builds(kind, component, grid, cells, on_table=spec.problem.data is not None)
+            if search is not None and kind == "distribution":
+                _check_eps(search.eps[0], spec.test.max_points, component, grid, cells)
+
+
+def _check_builds(
+    kind: Kind, component: Component, grid: Grid, cells: Bools, *, on_table: bool
+) -> None:
+    dims = {*component.from_trial} if kind == "learner" else {*component.from_trial, "d", "s"}
+    for coordinates in itertools.islice(grid.combinations(cells, dims), limits.MAX_ENTRIES):
+        built = check_builds(kind, component, coordinates)
+        if on_table and kind == "noise" and not isinstance(built, LabelNoise):
             raise InputError(
                 "it moves points towards a target's planes, and a table has none. Use flip or"
                 " adversarial-label."
             )
-        if isinstance(part, Generator):
+        if isinstance(built, Generator):
+            d, s = coordinates["d"], coordinates["s"]
             try:
-                part.check(trial["d"], trial["s"])
+                built.check(d, s)
             except ValueError as error:
                 raise InputError(
-                    f"at d = {trial['d']}, s = {trial['s']}, {error}. Mend it, or drop those cells"
-                    " with [[exclude]]."
+                    f"at d = {d}, s = {s}, {error}. Correct it, or drop those cells with"
+                    " [[exclude]]."
                 ) from None
 
 
-def _check_eps(
-    eps: float,
-    max_points: int,
-    definition: Definition,
-    axes: Mapping[str, list[Any]],
-    wanted: Bools,
-) -> None:
-    """A search needs errors that are exact under this distribution, or fine enough for its eps."""
+def _check_eps(eps: float, max_points: int, component: Component, grid: Grid, cells: Bools) -> None:
+    """Refuse a search whose errors under this distribution are too coarse for its eps."""
     try:
         check_measurable(eps, max_points)
     except InputError:
-        for k, j in np.argwhere(wanted.any(axis=(0, 1, 4, 5))):
-            d = axes["d"][k]
-            part = build("distribution", definition, {"d": d, "s": axes["s"][j]})
-            if isinstance(part, Distribution) and part.support(d) is None:
+        for coordinates in grid.combinations(cells, ("d", "s")):
+            built = build("distribution", component, coordinates)
+            # On a finite support the error is exact.
+            if isinstance(built, Distribution) and built.support(coordinates["d"]) is None:
                 raise

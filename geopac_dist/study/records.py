@@ -2,11 +2,12 @@
 
 import enum
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from geopac_dist.study.definitions import KINDS, Definition, Kind, digest
+from geopac_dist.study.component import Component, Kind, digest
+from geopac_dist.study.keys import TrialKey
 
 
 class Status(enum.IntEnum):
@@ -35,15 +36,10 @@ MEASURES = {
 }
 
 
-#: What the names of a metric's variable, of its version and of its failure's message start with.
-METRIC, METRIC_VERSION, METRIC_MESSAGE = "metric_", "version_metric_", "message_metric_"
-
-
-class Metric(NamedTuple):
-    """A user's function of a trial."""
-
-    use: str
-    version: str
+#: The prefixes of a metric's three columns: its value, its version, and why it failed.
+METRIC = "metric_"
+METRIC_VERSION = "version_metric_"
+METRIC_MESSAGE = "message_metric_"
 
 
 @dataclass(frozen=True)
@@ -51,66 +47,65 @@ class Recipe:
     """All that the trials of one problem and one learner share."""
 
     seed: int
-    definitions: Mapping[Kind, Definition]
-    versions: Mapping[Kind, str]
-    metrics: Mapping[str, Metric] = field(default_factory=dict)  #: By name. No part of the hash.
+    components: Mapping[Kind, Component]  #: One of each of `KINDS`.
+    metrics: Mapping[str, Component] = field(default_factory=dict)  #: By name.
 
     @cached_property
     def fingerprint(self) -> str:
-        """The hash that each of its rows carries."""
-        parts = {kind: [self.definitions[kind].to_json(), self.versions[kind]] for kind in KINDS}
+        """A hash of the seed, the definitions and the versions, which each row carries."""
+        parts = {kind: [part.definition(), part.version] for kind, part in self.components.items()}
         return digest({"seed": self.seed, **parts})[:32]
+
+    def at_versions(self, versions: Mapping[Kind, str]) -> "Recipe":
+        """Return the recipe with this version of each component."""
+        parts = {kind: part.with_versions(versions[kind]) for kind, part in self.components.items()}
+        return replace(self, components=parts)
 
 
 class Trial(NamedTuple):
-    """One trial. Its randomness comes from definitions, never from labels or versions."""
+    """One trial. Its seeds come from definitions and numbers, never from labels or versions."""
 
     recipe: Recipe
-    d: int
-    s: int
-    eta: float
-    m: int
-    trial: int
+    key: TrialKey
 
-    def concept_key(self, instance: int | None) -> str:
-        """Names the concept. A fixed instance is the same in every trial and for every seed."""
+    def concept_seed(self, instance: int | None) -> str:
+        """Return the concept's seed. A fixed instance has the same in every trial and study."""
         if instance is None:
-            return self.data_key()
+            return self.data_seed()
         return digest({**self._problem(), "instance": instance})
 
-    def data_key(self) -> str:
-        """Names the points and coins. It leaves out the learner, m, eta and the noise model."""
-        return digest({**self._problem(), "seed": self.recipe.seed, "trial": self.trial})
+    def data_seed(self) -> str:
+        """Return the seed of the points and their noise, which all learners, m and eta share."""
+        return digest({**self._problem(), "seed": self.recipe.seed, "trial": self.key.trial})
 
-    def order_key(self) -> str:
-        """Names an order of a table's rows, so that studies of other columns of it are paired."""
-        return digest({"seed": self.recipe.seed, "trial": self.trial})
+    def row_order_seed(self) -> str:
+        """Return the seed that shuffles a table. Studies of its other columns get the same."""
+        return digest({"seed": self.recipe.seed, "trial": self.key.trial})
 
     def random_state(self) -> int:
-        """The seed for a learner that draws random numbers."""
-        return int(digest({"data": self.data_key(), "stream": "learner"})[:7], 16)
+        """Return the seed for a learner that draws random numbers."""
+        return int(digest({"data": self.data_seed(), "stream": "learner"})[:7], 16)
 
     def _problem(self) -> dict[str, object]:
-        definitions = self.recipe.definitions
         return {
-            "target": definitions["target"].to_json(),
-            "distribution": definitions["distribution"].to_json(),
-            "d": self.d,
-            "s": self.s,
+            "target": self.recipe.components["target"].definition(),
+            "distribution": self.recipe.components["distribution"].definition(),
+            "d": self.key.d,
+            "s": self.key.s,
         }
 
 
 class Outcome(NamedTuple):
-    """What a trial gave."""
+    """The result of running a trial."""
 
     status: Status
     measures: Mapping[str, float]  #: Some of `MEASURES`, and the variables of metrics.
     message: str | None = None
     traceback: str | None = None
     trace: Sequence[Mapping[str, object]] | None = None
-    metric_failures: Mapping[str, str] | None = None  #: Why, by the metric's name.
+    metric_failures: Mapping[str, str] | None = None  #: The cause of each, by the metric's name.
 
     @property
     def seconds(self) -> float:
-        """The time that it took."""
+        """The time that the trial took."""
         return self.measures["seconds"]

@@ -1,6 +1,5 @@
 """Running one trial."""
 
-import math
 import time
 import traceback
 from collections.abc import Callable
@@ -10,24 +9,20 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from geopac_dist._typing import Floats
 from geopac_dist.errors import NotApplicableError
-from geopac_dist.geometry.arrays import Floats
 from geopac_dist.geometry.shards import Shards
-from geopac_dist.learners.base import HalfspaceClassifier, predict_positive
+from geopac_dist.learners.base import PartitionClassifier, predict_positive
+from geopac_dist.plugins import metrics
 from geopac_dist.problems.base import Concept
-from geopac_dist.problems.error import LEAST_POINTS
-from geopac_dist.problems.rows import RowSource
-from geopac_dist.problems.source import Source, draw_problem
-from geopac_dist.study import metrics
-from geopac_dist.study.definitions import KINDS
-from geopac_dist.study.parts import build, defaults
+from geopac_dist.study.component import Origin
+from geopac_dist.study.construction import build, defaults
+from geopac_dist.study.data_source import DataSource, data_source
+from geopac_dist.study.payload import EMPTY_PAYLOAD, RunPayload
 from geopac_dist.study.records import METRIC, Outcome, Status, Trial
-from geopac_dist.study.supplies import NO_SUPPLIES, Supplies
 
-_LONGEST_MESSAGE = 2000
-_LONGEST_TRACEBACK = 10_000
-
-AnySource: TypeAlias = Source | RowSource
+_MAX_MESSAGE_LENGTH = 2000
+_MAX_TRACEBACK_LENGTH = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +57,13 @@ class Replay:
 
 
 class Fit(NamedTuple):
-    """What is known of a fit beside the learner itself."""
+    """The time that a fit took, and its error on the sample."""
 
     seconds: float
     train_error: float
 
 
-def fit_here(learner: Any, source: AnySource, m: int, shards: Shards | None = None) -> Fit:
+def fit_here(learner: Any, source: DataSource, m: int, shards: Shards | None = None) -> Fit:
     """Fit a learner to a sample that is made in this process."""
     X, positive = source.examples(0, m)
     arrays = X.copy(), positive.astype(np.int8)  # A learner may write to what it is given.
@@ -81,77 +76,64 @@ def fit_here(learner: Any, source: AnySource, m: int, shards: Shards | None = No
     return Fit(seconds, np.count_nonzero(predict_positive(learner, X) != positive) / m)
 
 
-def play(trial: Trial, supplies: Supplies = NO_SUPPLIES) -> Replay:
-    """Run a trial without its metrics, and keep its parts."""
-    return _in_full(trial, *_run(trial, supplies, fit_here))
+#: Fits a learner to the first m examples of a source.
+FitFunction: TypeAlias = Callable[[Any, DataSource, int], Fit]
+
+
+def replay_trial(trial: Trial, payload: RunPayload = EMPTY_PAYLOAD) -> Replay:
+    """Run a trial without its metrics, and keep its sample, its target and its fitted learner."""
+    return _replay_of(trial, *_fit_and_measure(trial, payload, fit_here))
 
 
 def run_trial(
     trial: Trial,
-    fit: Callable[[Any, AnySource, int], Fit] = fit_here,
+    fit: FitFunction = fit_here,
     *,
-    supplies: Supplies = NO_SUPPLIES,
+    payload: RunPayload = EMPTY_PAYLOAD,
     trace: bool = False,
-    passing: tuple[type[Exception], ...] = (),
+    reraise: tuple[type[Exception], ...] = (),
 ) -> Outcome:
-    """Run a trial and record its measures. Any error but those `passing` is an outcome too."""
-    start, failures = time.perf_counter(), {}
+    """Run a trial and its metrics. An exception makes it failed, unless it is one of `reraise`."""
+    start = time.perf_counter()
+    metric_failures = {}
     try:
-        learner, source, measures = _run(trial, supplies, fit)
+        learner, source, measures = _fit_and_measure(trial, payload, fit)
         for name, metric in trial.recipe.metrics.items():
-            # Each gets arrays of its own, which it may write to.
-            value, failure = metrics.measure(metric.use, _in_full(trial, learner, source, measures))
-            measures[METRIC + name] = value
+            # Each metric gets arrays of its own, which it may write to.
+            replay = _replay_of(trial, learner, source, measures)
+            measures[METRIC + name], failure = metrics.measure(metric.use, replay, reraise)
             if failure is not None:
-                failures[name] = _text(failure)[:_LONGEST_MESSAGE]
-    except passing:
+                metric_failures[name] = _valid_unicode(failure)[:_MAX_MESSAGE_LENGTH]
+    except reraise:
         raise
     except NotApplicableError as reason:
         seconds = {"seconds": time.perf_counter() - start}
-        return Outcome(Status.SKIPPED, seconds, _text(str(reason))[:_LONGEST_MESSAGE])
+        return Outcome(Status.SKIPPED, seconds, _valid_unicode(str(reason))[:_MAX_MESSAGE_LENGTH])
     except (Exception, SystemExit) as error:
         return Outcome(
             Status.FAILED,
             {"seconds": time.perf_counter() - start},
-            _text(f"{type(error).__name__}: {error}")[:_LONGEST_MESSAGE],
-            _text(traceback.format_exc())[-_LONGEST_TRACEBACK:],
+            _valid_unicode(f"{type(error).__name__}: {error}")[:_MAX_MESSAGE_LENGTH],
+            _valid_unicode(traceback.format_exc())[-_MAX_TRACEBACK_LENGTH:],
         )
-    rounds = learner.trace_ if trace and isinstance(learner, HalfspaceClassifier) else None
+    rounds = learner.trace_ if trace and isinstance(learner, PartitionClassifier) else None
     measures["seconds"] = time.perf_counter() - start
-    return Outcome(Status.OK, measures, trace=rounds, metric_failures=failures or None)
+    return Outcome(Status.OK, measures, trace=rounds, metric_failures=metric_failures or None)
 
 
-def _run(
-    trial: Trial, supplies: Supplies, fit: Callable[[Any, AnySource, int], Fit]
-) -> tuple[Any, AnySource, dict[str, float]]:
-    """Draw the problem, fit the learner and measure its error."""
-    values, definitions = trial._asdict(), trial.recipe.definitions
-    learner = _learner(trial, supplies)
-    source: AnySource
-    if supplies.table is None:
-        target, distribution, noise, meter = (build(k, definitions[k], values) for k in KINDS[1:])
-        concept_key = trial.concept_key(target.fixed_instance())
-        concept, distribution = draw_problem(concept_key, target, distribution, trial.d, trial.s)
-        source = Source(trial.data_key(), trial.d, concept, distribution, noise, trial.eta)
-        fitted = fit(learner, source, trial.m)
-        error, n_test = meter.measure(lambda X: predict_positive(learner, X.copy()), source)
-        vc_dim = float(target.vc_dim(trial.d, trial.s))
-    else:
-        if trial.m >= (rows := len(supplies.table.X)):
-            raise NotApplicableError(
-                f"The table has {rows:,} rows, so m must be under that to leave some to test on."
-            )
-        noise = build("noise", definitions["noise"], values)
-        source = RowSource(trial.order_key(), supplies.table, noise, trial.eta)
-        fitted = fit(learner, source, trial.m)
-        X, positive = source.held_out(trial.m)
-        n_test, vc_dim = float(len(X)), math.nan
-        error = np.count_nonzero(predict_positive(learner, X) != positive) / n_test
+def _fit_and_measure(
+    trial: Trial, payload: RunPayload, fit: FitFunction
+) -> tuple[Any, DataSource, dict[str, float]]:
+    """Draw the problem, fit the learner, and take each of `MEASURES` but `seconds`."""
+    learner = _new_learner(trial, payload)
+    source = data_source(trial, payload)
+    fitted = fit(learner, source, trial.key.m)
+    error, n_test = source.measure_error(lambda X: predict_positive(learner, X.copy()), trial.key.m)
     measures = {
         "error": error,
         "n_test": n_test,
         "train_error": fitted.train_error,
-        "vc_dim": vc_dim,
+        "vc_dim": source.vc_dim(),
         "inexact": float(getattr(learner, "inexact_", False)),
         "fit_seconds": fitted.seconds,
         "n_shards": float(getattr(learner, "n_shards_", 1)),
@@ -162,29 +144,39 @@ def _run(
     return learner, source, measures
 
 
-def _learner(trial: Trial, supplies: Supplies) -> Any:
-    values, definition = trial._asdict(), trial.recipe.definitions["learner"]
-    if definition.is_object:
-        told = {key: values[key] for key in definition.from_trial}
-        return supplies.learners[trial.recipe.versions["learner"]].make(told, trial.random_state())
-    if "random_state" in defaults("learner", definition.use):
-        seeded = {"random_state": trial.random_state(), **definition.params}
-        definition = replace(definition, params=seeded)
-    return build("learner", definition, values)
+def _new_learner(trial: Trial, payload: RunPayload) -> Any:
+    """Return the trial's learner, unfitted and seeded."""
+    component = trial.recipe.components["learner"]
+    coordinates = trial.key._asdict()
+    if component.origin is Origin.OBJECT:
+        params = {name: coordinates[name] for name in component.from_trial}
+        return payload.learners[component.version].make(params, trial.random_state())
+    if "random_state" in defaults("learner", component.use):
+        # The spec's own value stands, even if it is None.
+        seeded = {"random_state": trial.random_state(), **component.params}
+        component = replace(component, params=seeded)
+    return build("learner", component, coordinates)
 
 
-def _in_full(trial: Trial, learner: Any, source: AnySource, measures: dict[str, float]) -> Replay:
-    X, positive = source.examples(0, trial.m)
-    if isinstance(source, RowSource):
-        X_test, truth = source.held_out(trial.m)
-    else:
-        X_test = source.test_points(0, LEAST_POINTS)
-        truth = source.concept(X_test)
-    arrays = X, positive.astype(np.int8), X_test, truth.astype(np.int8)
-    error, n_test = measures["error"], measures["n_test"]
-    return Replay(source.concept, *arrays, learner, trial.s, trial.eta, error, n_test)
+def _replay_of(
+    trial: Trial, learner: Any, source: DataSource, measures: dict[str, float]
+) -> Replay:
+    X, positive = source.examples(0, trial.key.m)
+    X_test, test_positive = source.test_set(trial.key.m)
+    return Replay(
+        target=source.concept,
+        X=X,
+        y=positive.astype(np.int8),
+        X_test=X_test,
+        y_test=test_positive.astype(np.int8),
+        learner=learner,
+        s=trial.key.s,
+        eta=trial.key.eta,
+        error=measures["error"],
+        n_test=measures["n_test"],
+    )
 
 
-def _text(message: str) -> str:
-    """Valid Unicode, so that the journal can hold it."""
+def _valid_unicode(message: str) -> str:
+    """Escape any lone surrogates, which the journal could not hold."""
     return message.encode(errors="backslashreplace").decode()

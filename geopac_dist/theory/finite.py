@@ -7,14 +7,14 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from geopac_dist._typing import Ints
 from geopac_dist.errors import InputError
-from geopac_dist.geometry.arrays import Ints
 
 Point = TypeVar("Point", bound=Hashable)
 
-_MOST_POINTS = 16
-_MOST_FOR_HOMOGENEOUS = 8
-_MOST_SECONDS = 60
+_MAX_POINTS = 16
+_MAX_FOR_HOMOGENEOUS = 8
+_MAX_SECONDS = 60
 
 
 class FiniteClass(Generic[Point]):
@@ -46,8 +46,8 @@ class FiniteClass(Generic[Point]):
             raise InputError(f"Each concept must be a set of hashable points: {error}.") from None
         if not listed:
             raise InputError("A class needs at least one concept. The empty set will do.")
-        if len(points) > _MOST_POINTS:
-            raise InputError(f"The class has {len(points):,} points; the limit is {_MOST_POINTS}.")
+        if len(points) > _MAX_POINTS:
+            raise InputError(f"The class has {len(points):,} points; the limit is {_MAX_POINTS}.")
         # Inside, a set is an integer with one bit for each point.
         self._bits = {point: 1 << place for place, point in enumerate(points)}
         self._concepts: Ints = np.unique([self._mask(concept) for concept in listed])
@@ -92,10 +92,10 @@ class FiniteClass(Generic[Point]):
 
         if not self.is_intersection_closed:
             raise InputError("Homogeneous spans are defined for intersection-closed classes only.")
-        if len(self.domain) > _MOST_FOR_HOMOGENEOUS:
+        if len(self.domain) > _MAX_FOR_HOMOGENEOUS:
             raise InputError(
                 f"The class has {len(self.domain)} points; the limit for homogeneous spans is"
-                f" {_MOST_FOR_HOMOGENEOUS}."
+                f" {_MAX_FOR_HOMOGENEOUS}."
             )
         subsets = self._covered.tolist()
         unknowns = [(Y, x) for Y in subsets for x in self._members(Y)]  # Whether x is in S(Y).
@@ -110,7 +110,7 @@ class FiniteClass(Generic[Point]):
             integrality=1,
             bounds=(0, 1),
             constraints=LinearConstraint(coo_array((a, (i, j))), ub=limits),
-            options={"time_limit": _MOST_SECONDS},
+            options={"time_limit": _MAX_SECONDS},
         )
         if result.status == 2:
             return None

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from geopac_dist._typing import Floats
 from geopac_dist.errors import InputError
-from geopac_dist.geometry.arrays import Floats
 from geopac_dist.theory.catalogue import bound
 from geopac_dist.theory.setting import read_setting
 
 _CORNERS = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]])
-_MOST_OUTER = 1000
+_MAX_OUTER = 1000
 
 
 def net_size(eps: float, p: int, delta: float, vc_dim: int) -> int:
@@ -101,16 +101,16 @@ def _outer_layers(X: Floats, p: int) -> Floats:
 
     outer, inner = X[:0], X
     for _ in range(p):
-        if not len(inner) or len(outer) > _MOST_OUTER:
+        if not len(inner) or len(outer) > _MAX_OUTER:
             break
         try:
             layer = ConvexHull(inner).vertices
         except QhullError:  # They are too few, or on one line.
             layer = np.arange(len(inner))
         outer, inner = np.vstack([outer, inner[layer]]), np.delete(inner, layer, axis=0)
-    if len(outer) > _MOST_OUTER:
+    if len(outer) > _MAX_OUTER:
         raise InputError(
-            f"The first p = {p:,} convex layers hold over {_MOST_OUTER:,} points, which is the"
+            f"The first p = {p:,} convex layers hold over {_MAX_OUTER:,} points, which is the"
             " limit. Use a smaller p, or fewer points."
         )
     return outer

@@ -26,7 +26,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import geopac_dist as gp
 from geopac_dist.cli import main
-from geopac_dist.study.fingerprints import Fingerprint
+from geopac_dist.plugins.fingerprints import Fingerprint
 
 FIXTURES = Path(__file__).parent / "fixtures"
 INPUTS = FIXTURES / "inputs"
@@ -43,7 +43,7 @@ MODELS = ["refined", "greedy", "sq"]
 
 def compute(spec, archive):
     """Run a study, and return its grid. This is the only call of `gp.run` in this folder."""
-    return gp.run(spec, archive, workers=1)
+    return gp.run(spec, archive, workers=0)
 
 
 def digest(value):

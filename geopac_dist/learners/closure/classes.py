@@ -4,7 +4,7 @@ from typing import cast
 
 import numpy as np
 
-from geopac_dist.geometry.arrays import Floats
+from geopac_dist._typing import Floats
 from geopac_dist.learners.closure.algorithm import ClosureClassifier, Region
 from geopac_dist.problems.hull import Hull
 from geopac_dist.problems.shapes import Box, PointSet

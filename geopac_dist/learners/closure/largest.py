@@ -5,11 +5,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from geopac_dist.geometry.arrays import Bools, Floats
+from geopac_dist._typing import Bools, Floats
 from geopac_dist.learners.closure.algorithm import Region, RegionClassifier
 from geopac_dist.problems.shapes import PointSet
 
-_MOST_S = 10**6
+_MAX_S = 10**6
 
 
 class LargestConsistent(RegionClassifier):
@@ -47,8 +47,8 @@ class LargestConsistent(RegionClassifier):
     def check_params(self) -> None:
         """Raise ValueError if a parameter is wrong."""
         whole = isinstance(self.s, Integral) and not isinstance(self.s, bool)
-        if not (whole and 1 <= self.s <= _MOST_S):
-            raise ValueError(f"s must be a whole number from 1 to {_MOST_S:,}, not {self.s!r}.")
+        if not (whole and 1 <= self.s <= _MAX_S):
+            raise ValueError(f"s must be a whole number from 1 to {_MAX_S:,}, not {self.s!r}.")
 
     def _learn(self, X: Floats, positive: Bools) -> Region:
         self.check_params()

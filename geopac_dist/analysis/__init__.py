@@ -1,1 +1,0 @@
-"""Results in; tables and replays out."""

@@ -1,0 +1,1 @@
+"""Where an archive's files are kept: a folder, or S3."""

@@ -1,0 +1,74 @@
+"""What the format needs from storage, and the storage that a user's words name."""
+
+import os
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, ClassVar, Protocol, Self, TypeAlias
+
+from geopac_dist.archive.storage.folder import FolderPath
+from geopac_dist.errors import InputError
+
+ArchiveLike: TypeAlias = str | os.PathLike[str]
+
+
+class StoragePath(Protocol):
+    """A file or a folder, which need not exist. What is created appears whole, and never changes.
+
+    Any refusal by the storage is an InputError that names the place.
+    """
+
+    #: The threads that read many small files soonest.
+    reads_at_once: ClassVar[int]
+
+    @property
+    def name(self) -> str:
+        """The last part of its path."""
+        ...
+
+    def __truediv__(self, name: str) -> Self: ...
+
+    def listing(self, suffix: str = "") -> list[str]:
+        """The sorted names in this folder, but for those that start with a dot."""
+        ...
+
+    def is_file(self) -> bool:
+        """Whether there is a file here."""
+        ...
+
+    def read(self) -> bytes | None:
+        """This file's bytes, or None if there is none."""
+        ...
+
+    def create(self, data: bytes) -> bool:
+        """Write this file durably, unless it exists. Returns whether this call wrote it."""
+        ...
+
+    def delete(self) -> None:
+        """Remove this file, if it is still there."""
+        ...
+
+    def create_folder(self, last: str) -> AbstractContextManager[Path]:
+        """A local folder to fill, which then goes here. It is whole once it has the file `last`."""
+        ...
+
+    def sweep(self) -> None:
+        """Remove what killed writers left in this folder over a day ago."""
+        ...
+
+    def zarr_store(self) -> Any:
+        """This folder, for Zarr to read."""
+        ...
+
+
+def locate(archive: ArchiveLike) -> StoragePath:
+    """A folder, or an s3:// URL."""
+    text = os.fspath(archive)
+    if text[:5].lower() == "s3://":
+        from geopac_dist.archive.storage.s3 import S3Path
+
+        return S3Path.at(text)
+    if "://" in text:
+        raise InputError(f"{text} is a URL. An archive must be a folder, or s3://BUCKET/PREFIX.")
+    if "s3:" in Path(text).parts[:1]:  # `Path` has dropped a slash.
+        raise InputError(f"{text} is neither a folder nor a URL. Give s3://BUCKET/PREFIX as text.")
+    return FolderPath(Path(os.path.expanduser(text)).absolute())  # noqa: PTH111  It never raises.

@@ -1,0 +1,1 @@
+"""Verifying, compacting, merging and exporting studies."""

@@ -1,0 +1,104 @@
+"""Several runs on one pool, each with an equal share of the workers' time."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from geopac_dist.engine.backlog import Backlog
+from geopac_dist.engine.clusters.base import Pool
+
+# How long a free slot may wait for the run whose turn it is, while runs are few.
+_TURN_SECONDS = 0.05
+
+
+@dataclass(eq=False)
+class Account:
+    """One run's use of the slots."""
+
+    used: float  #: In slots times seconds.
+    in_flight: int = 0
+    wanting: bool = False
+    useful_slots: int = 0
+
+
+class FairShare:
+    """Gives each free slot to the run that wants one and has used the least.
+
+    Time counts and not batches, so a run of long trials gains nothing on a run of short ones.
+    """
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock, self._then = clock, clock()
+        self._accounts: list[Account] = []
+        self._lock = threading.Lock()
+
+    def __len__(self) -> int:
+        return len(self._accounts)
+
+    @contextmanager
+    def account(self) -> Iterator[Account]:
+        """A new run starts level with the least of the others."""
+        with self._lock:
+            self._charge()
+            account = Account(min((other.used for other in self._accounts), default=0.0))
+            self._accounts.insert(0, account)  # It wins a tie.
+        try:
+            yield account
+        finally:
+            with self._lock:
+                self._accounts.remove(account)
+
+    def admits(self, account: Account, wanting: bool, in_flight: int, room: int) -> bool:
+        """Whether this run is to send a batch, if all together may have `room` in flight."""
+        with self._lock:
+            self._charge()
+            account.wanting, account.in_flight = wanting, in_flight
+            if not wanting or sum(other.in_flight for other in self._accounts) >= room:
+                return False
+            # Each batch in flight counts a second ahead, so that idle slots are dealt out in turn.
+            wanters = (other for other in self._accounts if other.wanting)
+            if min(wanters, key=lambda other: other.used + other.in_flight) is not account:
+                return False
+            account.in_flight += 1
+            return True
+
+    def useful_slots(self) -> int:
+        """The slots that the runs could keep busy."""
+        with self._lock:
+            return sum(account.useful_slots for account in self._accounts)
+
+    def _charge(self) -> None:
+        now = self._clock()
+        for account in self._accounts:
+            account.used += account.in_flight * (now - self._then)
+        self._then = now
+        # A run saves nothing up while it waits for its own trials, as a search does.
+        least = min((account.used for account in self._accounts if account.wanting), default=0.0)
+        for account in self._accounts:
+            account.used = max(account.used, least)
+
+
+class SharedPool(Pool):
+    """One run's view of a shared pool. `check` raises whatever is to stop the run."""
+
+    def __init__(
+        self, pool: Pool, ledger: FairShare, account: Account, check: Callable[[], None]
+    ) -> None:
+        super().__init__(pool.client, pool.max_slots)
+        self._ledger, self._account, self._check = ledger, account, check
+        self._alone = self.poll_seconds
+
+    def rescale(self, slots: int) -> None:
+        """See `Pool.rescale`. The pool's keeper passes on the sum over the runs."""
+        self._check()
+        self._account.useful_slots = slots
+
+    def admits(self, backlog: Backlog, in_flight: int, slots: int) -> bool:
+        """See `Pool.admits`. Batches queue on the cluster only if a newcomer would hardly wait."""
+        self._check()
+        runs = len(self._ledger)
+        self.poll_seconds = self._alone if runs == 1 else _TURN_SECONDS * max(runs / 10, 1)
+        room = 2 * slots if runs == 1 and backlog.is_quick else slots
+        return self._ledger.admits(self._account, bool(backlog), in_flight, room)

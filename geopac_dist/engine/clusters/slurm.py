@@ -1,0 +1,159 @@
+"""Workers in SLURM jobs, through dask-jobqueue."""
+
+import contextlib
+import logging
+import math
+import shlex
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import dask
+from distributed import Client
+from pydantic import BeforeValidator, Field
+
+from geopac_dist.engine.clusters.base import QUIET, Pool, explained_start
+from geopac_dist.engine.clusters.remote import Count, Line, MultiHostLauncher, missing_extra
+from geopac_dist.errors import ClusterError
+from geopac_dist.study.spec.durations import parse_duration
+from geopac_dist.study.spec.fields import Bytes
+
+_QUEUE_SECONDS = 10.0
+_MAX_FALSE_STARTS = 3
+
+
+def _walltime(value: object) -> float:
+    if str(value).strip().replace(".", "").isdigit():  # SLURM would take it for minutes.
+        raise ValueError(f'needs a unit, such as "{value}m".')
+    return parse_duration(value)
+
+
+class Slurm(MultiHostLauncher):
+    """`kind = "slurm"`. Each job is one worker, with a thread for each of its cores."""
+
+    cores: Count
+    memory: Bytes
+    walltime: Annotated[float, Field(ge=60), BeforeValidator(_walltime)]
+    jobs: Count  #: The most at once.
+    partition: Line | None = None
+    account: Line | None = None
+    directives: list[Line] = Field(default_factory=list)
+    prologue: list[Line] = Field(default_factory=list)
+    folder: Line = "geopac-jobs"  #: For logs and the run's key. Every node must see it.
+
+    def lifetime(self) -> float:
+        """See `Launcher.lifetime`. Workers retire within a third of the margin from its edge."""
+        return self.walltime - self._margin() * 4 / 3
+
+    def _margin(self) -> float:
+        return min(max(self.walltime / 20, 20), 600)
+
+    @contextlib.contextmanager
+    def start(self) -> Iterator[Pool]:
+        """See `Launcher.start`."""
+        try:
+            from dask_jobqueue.slurm import SLURMCluster
+        except ImportError as error:
+            raise missing_extra(error) from error
+        if shutil.which("sbatch") is None:
+            raise ClusterError("There is no sbatch here. Run this on a node that can submit jobs.")
+        folder = Path(self.folder).expanduser().absolute()
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(dask.config.set(QUIET))
+            with explained_start():
+                folder.mkdir(parents=True, exist_ok=True)
+                cluster = stack.enter_context(SLURMCluster(**self._options(folder)))
+            _check_script(cluster.job_script())
+            client = stack.enter_context(Client(cluster, set_as_default=False))
+            yield _SlurmPool(client, cluster, self, folder)
+
+    def _options(self, folder: Path) -> dict[str, Any]:
+        margin, python = self._margin(), self.interpreter()
+        # By default a worker would listen on every network, and not only on the scheduler's.
+        code = f"from distributed.utils import get_ip; print(get_ip({self.host!r}))"
+        return {
+            "cores": self.cores,
+            "processes": 1,
+            "memory": self.memory,
+            "job_mem": f"{math.ceil(self.memory / 2**20)}M",
+            "walltime": str(math.ceil(self.walltime / 60)),
+            "queue": self.partition,
+            "account": self.account,
+            "job_name": "geopac",
+            "job_extra_directives": [f'--output="{folder}/%j.log"', *self.directives],
+            "job_script_prologue": self.prologue,
+            "python": f"exec {python}",  # Else one that hangs as it closes outlives its job.
+            "nanny": False,
+            "worker_extra_args": [
+                *("--lifetime", f"{self.walltime - margin:.0f}s"),
+                *("--lifetime-stagger", f"{margin // 3:.0f}s"),
+                *("--host", f'"$({python} -c {shlex.quote(code)})"'),
+                *("--no-dashboard", "--dashboard-address", "127.0.0.1:0"),
+            ],
+            "security": self.security(),
+            "shared_temp_directory": str(folder),  # The key files are private, and go at exit.
+            "scheduler_options": {"host": self.host, "port": self.port, **self.scheduler_options()},
+            "silence_logs": logging.CRITICAL,
+        }
+
+
+def _check_script(script: str) -> None:
+    """Let SLURM say at once what it would refuse, such as a wrong partition."""
+    trial = subprocess.run(["sbatch", "--test-only"], input=script, capture_output=True, text=True)
+    if trial.returncode:
+        raise ClusterError(f"SLURM refuses the workers' job: {' '.join(trial.stderr.split())}")
+
+
+class _SlurmPool(Pool):
+    """Asks for jobs by the trials that are left, which Dask's own Adaptive cannot see."""
+
+    def __init__(self, client: Client, cluster: Any, settings: Slurm, folder: Path) -> None:
+        super().__init__(client, settings.jobs * settings.cores)
+        self._cluster, self._settings, self._folder = cluster, settings, folder
+        self._joined: set[str] = set()
+        self._false_starts = 0
+        self._looked = time.monotonic()
+
+    def rescale(self, slots: int) -> None:
+        cluster = self._cluster
+        working = {worker.name: worker for worker in list(cluster.scheduler.workers.values())}
+        self._joined |= working.keys()
+        wanted = min(math.ceil(slots / self._settings.cores), self._settings.jobs)
+        waiting = [name for name in cluster.worker_spec if name not in self._joined]
+        gone = {name for name in cluster.worker_spec if name in self._joined - working.keys()}
+        if waiting and time.monotonic() > self._looked + _QUEUE_SECONDS:
+            gone |= self._never_joined(waiting)
+            self._looked = time.monotonic()
+        idle = [name for name, w in working.items() if not (w.processing or w.has_what)]
+        spare = [name for name in (*reversed(waiting), *idle) if name not in gone]
+        gone |= set(spare[: max(len(cluster.worker_spec) - len(gone) - wanted, 0)])
+        try:
+            if gone:
+                cluster.sync(cluster.scale_down, gone)
+            if len(cluster.worker_spec) < wanted:
+                cluster.sync(_submit, cluster, wanted)
+        except RuntimeError as error:
+            raise ClusterError(f"SLURM refuses a job: {' '.join(str(error).split())}") from error
+
+    def _never_joined(self, waiting: list[str]) -> set[str]:
+        """The jobs that have left the queue with no sign of their worker."""
+        jobs = {name: job.job_id for name, job in self._cluster.workers.items() if name in waiting}
+        queue = subprocess.run(["squeue", "--me", "-h", "-o", "%i"], capture_output=True, text=True)
+        if queue.returncode:
+            return set()
+        ended = {name: job for name, job in jobs.items() if job not in queue.stdout.split()}
+        self._false_starts += len(ended)
+        if self._false_starts >= _MAX_FALSE_STARTS and not self._joined:
+            raise ClusterError(
+                f"{self._false_starts} jobs have ended, and no worker has joined. See why in"
+                f" {self._folder}/{max(ended.values())}.log."
+            )
+        return set(ended)
+
+
+async def _submit(cluster: Any, jobs: int) -> None:
+    cluster.scale(jobs)
+    await cluster

@@ -1,0 +1,93 @@
+"""What runs a schedule's trials: the calling process, or a Dask cluster."""
+
+import bdb
+import contextlib
+import functools
+import sys
+import warnings
+from collections.abc import Iterator
+from typing import Protocol
+
+from threadpoolctl import ThreadpoolController
+
+from geopac_dist.engine.recorder import Recorder
+from geopac_dist.engine.schedule import Schedule
+from geopac_dist.engine.software import this_environment
+from geopac_dist.errors import InputError
+from geopac_dist.geometry.jit import warm_up
+from geopac_dist.study.keys import TrialKey
+from geopac_dist.study.plan import Plan
+from geopac_dist.study.records import Outcome
+from geopac_dist.study.trial import run_trial
+
+
+class Executor(Protocol):
+    """Runs the trials of one plan."""
+
+    def run(self, schedule: Schedule, recorder: Recorder) -> None:
+        """Run trials until the schedule has no more, and give each outcome to the recorder."""
+
+
+def choose_executor(plan: Plan, client: object, workers: object, cluster: object) -> Executor:
+    """Return the executor that a user's arguments ask for, if it can run the plan."""
+    if sum(choice is not None for choice in (client, workers, cluster)) == 1 and _is_zero(workers):
+        return InProcessExecutor(plan)
+    # Importing Dask takes longer than a small run in this process does.
+    from geopac_dist.engine.clusters.choice import choose_cluster
+    from geopac_dist.engine.dispatch import DaskExecutor
+
+    return DaskExecutor(plan, choose_cluster(client, workers, cluster, min_workers=0))
+
+
+def _is_zero(workers: object) -> bool:
+    return type(workers) is int and workers == 0
+
+
+class InProcessExecutor:
+    """Runs trials one by one in the calling thread, where a debugger or a profiler sees them."""
+
+    def __init__(self, plan: Plan) -> None:
+        if plan.max_timeout is not None or any(table.memory for table in plan.limits.values()):
+            key = "memory" if plan.max_timeout is None else "timeout"
+            raise InputError(
+                f"With 0 workers, trials run in this process, where nothing can stop one at its"
+                f" `{key}`. Remove that key from the spec, or use at least 1 worker."
+            )
+        self._plan = plan
+
+    def run(self, schedule: Schedule, recorder: Recorder) -> None:
+        """Run each trial whole, even one that a cluster would shard. The results are the same."""
+        backlog, to_shard = schedule.begin(slots=1)
+        backlog.add(to_shard)
+        recorder.report(slots=1)
+        warm_up()
+        thread_pools = ThreadpoolController()
+        limits_for = functools.cache(self._plan.limits_for)
+        with _as_on_a_worker():
+            while backlog:
+                for key in backlog.take(slots=1):
+                    recorder.checkpoint()
+                    with thread_pools.limit(
+                        limits=limits_for(key.problem, key.learner).threads or 1
+                    ):
+                        outcomes = {key: self._run_one(key)}
+                    recorder.add(outcomes, this_environment())
+                    backlog.add(schedule.follow(outcomes))
+                    recorder.report(slots=1)
+
+    def _run_one(self, key: TrialKey) -> Outcome:
+        return run_trial(
+            self._plan.manifest.trial(key),
+            payload=self._plan.payload,
+            trace=self._plan.trace,
+            reraise=(bdb.BdbQuit,),  # To quit the debugger is no failure of the trial.
+        )
+
+
+@contextlib.contextmanager
+def _as_on_a_worker() -> Iterator[None]:
+    """Keep a learner's prints out of stdout, and let no filter turn its warnings into failures."""
+    with contextlib.redirect_stdout(sys.stderr), warnings.catch_warnings():
+        warnings.resetwarnings()
+        warnings.simplefilter("ignore", DeprecationWarning)
+        yield

@@ -1,0 +1,1 @@
+"""Spreading one fit over a cluster's workers."""

@@ -1,0 +1,1 @@
+"""m*, scaling laws and comparisons of learners, from a Dataset."""

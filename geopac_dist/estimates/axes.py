@@ -1,0 +1,56 @@
+"""The numbers that m* can be fitted or drawn against."""
+
+import numpy as np
+import xarray as xr
+
+from geopac_dist.errors import InputError, suggestion
+from geopac_dist.estimates.curves import cell_sizes
+from geopac_dist.estimates.goals import Goals
+from geopac_dist.estimates.listing import brief_labels
+
+
+def labels_along(ds: xr.Dataset, along: str) -> tuple[str, list[str]] | None:
+    """For a coordinate of labels, such as `learner`: its dimension, and a name for each place."""
+    if along not in ds.coords or ds[along].ndim != 1 or ds[along].dtype.kind not in "OUT":
+        return None
+    dim = str(ds[along].dims[0])
+    return dim, brief_labels([str(label) for label in ds[dim].values])
+
+
+def axis_of(ds: xr.Dataset, goals: Goals, along: str) -> tuple[str, xr.DataArray]:
+    """The dimension along which a coordinate or a measure varies, and its values."""
+    if along in goals.coords:
+        return along, xr.DataArray(goals.coords[along], dims=along)
+    cells = cell_sizes(ds)
+    coords = [
+        str(name)
+        for name, values in ds.coords.items()
+        if values.ndim == 1 and values.dims[0] in cells and values.dtype.kind in "iuf"
+    ]
+    if along in coords:
+        dim, values = str(ds[along].dims[0]), ds[along].values.astype(float)
+        known = values[~np.isnan(values)]
+        if len(np.unique(known)) < len(known):
+            raise InputError(f"Several values of {dim} have the same {along}. Select one sweep.")
+        return dim, xr.DataArray(values, dims=dim)
+    if along in ds.data_vars:
+        return _measure_axis(ds[along], along)
+    if along in ds.coords and ds[along].ndim == 0:
+        raise InputError(f"The selection has only one {along}. Keep that dimension.")
+    names = [*goals.coords, *coords, *({"vc_dim"} & {*ds.data_vars})]
+    raise InputError(f"{along!r} is not a numeric axis of the grid. {suggestion(along, names)}")
+
+
+def _measure_axis(measure: xr.DataArray, name: str) -> tuple[str, xr.DataArray]:
+    known = measure.where(np.isfinite(measure))
+    most = known.fillna(-np.inf).max(["m", "trial"]).compute()
+    least = known.fillna(np.inf).min(["m", "trial"]).compute()
+    if (most > least).any():
+        raise InputError(f"{name} differs between the trials of one cell, so it is not an axis.")
+    varying = [str(dim) for dim in most.dims if (most.max([dim]) > least.min([dim])).any()]
+    if len(varying) != 1:
+        raise InputError(
+            f"{name} must vary along one dimension, and varies along"
+            f" {' and '.join(varying) or 'none'}. Select a part of the grid where it does."
+        )
+    return varying[0], most.where(np.isfinite(most)).reset_coords(drop=True)

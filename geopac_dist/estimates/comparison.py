@@ -1,0 +1,75 @@
+"""Two learners on the same data."""
+
+import numpy as np
+import xarray as xr
+from scipy.special import stdtrit
+
+from geopac_dist.errors import InputError
+from geopac_dist.estimates.curves import check_grid, select
+from geopac_dist.estimates.goals import Chances, Goals
+from geopac_dist.estimates.resampling import draw_m_star, weighted_sum
+from geopac_dist.study.records import Status
+
+
+def compare_learners(
+    ds: xr.Dataset, first: str, second: str, eps: Chances, delta: Chances, confidence: float = 0.95
+) -> xr.Dataset:
+    """Compare two learners trial by trial, so that the luck of a shared sample cancels.
+
+    Parameters
+    ----------
+    ds, eps, delta, confidence
+        As for `sample_complexity`.
+    first, second : str
+        Two labels along `learner`.
+
+    Returns
+    -------
+    xarray.Dataset
+        `ratio` is the first's m* over the second's, and NaN unless both have both limits.
+        `difference` is the first's mean error less the second's, at each m, over the `n_pairs`
+        trials that are ok for both; `n_unpaired` counts the others that both ran. The ratio and
+        the difference each come with their `_low` and `_high`.
+    """
+    ds = check_grid(ds)
+    if "learner" not in ds.dims:
+        raise InputError("The selection has only one learner. Keep that dimension.")
+    labels = [select(ds, {"learner": label})["learner"].item(0) for label in (first, second)]
+    if labels[0] == labels[1]:
+        raise InputError(f"Both learners are {labels[0]!r}. Name two different ones.")
+    pair = ds.sel(learner=labels)
+    goals = Goals.of(pair, eps, delta, confidence)
+    draws = draw_m_star(pair, goals)
+    signs = xr.DataArray([1, -1], dims="learner")
+    logs = weighted_sum(draws.copy(data=np.log(draws.values)), signs, "learner", confidence)
+    result = _differences(pair, confidence)
+    result["ratio"], result["ratio_low"], result["ratio_high"] = (np.exp(log) for log in logs)
+    result.attrs = {"first": labels[0], "second": labels[1]}
+    return goals.finish(result)
+
+
+def _differences(pair: xr.Dataset, confidence: float) -> xr.Dataset:
+    """Student's interval for the mean of the paired differences."""
+    errors = pair["error"].where(pair["status"] == Status.OK)
+    gaps = errors.isel(learner=0, drop=True) - errors.isel(learner=1, drop=True)
+    sums = xr.Dataset(
+        {
+            "n": gaps.count("trial"),
+            "run": (pair["status"] > Status.MISSING).all("learner").sum("trial"),
+            "gaps": gaps.sum("trial"),
+            "squares": (gaps**2).sum("trial"),
+        }
+    ).compute()
+    n = sums["n"].where(sums["n"] > 0)
+    mean, freedom = sums["gaps"] / n, (n - 1).where(n > 1)
+    variance = (sums["squares"] - n * mean**2).clip(min=0) / freedom
+    margin = stdtrit(freedom, (1 + confidence) / 2) * (variance / n) ** 0.5
+    return xr.Dataset(
+        {
+            "difference": mean,
+            "difference_low": mean - margin,
+            "difference_high": mean + margin,
+            "n_pairs": sums["n"],
+            "n_unpaired": sums["run"] - sums["n"],
+        }
+    )

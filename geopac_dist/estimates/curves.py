@@ -1,0 +1,144 @@
+"""Visiting each learning curve of a grid, without ever holding a lazy grid whole."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from geopac_dist._typing import Ints
+from geopac_dist.errors import InputError, suggestion
+from geopac_dist.stats.intervals import Rung
+from geopac_dist.study.keys import match_values
+from geopac_dist.study.records import Status
+from geopac_dist.study.spec.search import max_table_m
+
+#: Values of m times trials, in one curve.
+MAX_PLACES = 5 * 10**7
+
+_ALONG = ["m", "trial"]
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The trials of one cell of the axes other than m."""
+
+    m: Ints
+    trials: Ints
+    status: NDArray[np.uint8]  #: By (m, trial).
+    values: NDArray[np.float64]  #: One measure, likewise.
+    searched: bool  #: Whether its trials were chosen by looking at their errors.
+
+    def count(self, *statuses: Status) -> int:
+        """The number of trials with any of these statuses."""
+        return sum(int(np.count_nonzero(self.status == status)) for status in statuses)
+
+    def judging(self, eps: float, rows: int | None) -> "Curve":
+        """Without the m that leave too few of a table's rows to compare an error with eps."""
+        if rows is None or (kept := self.m <= max_table_m(eps, rows)).all():
+            return self
+        return replace(self, m=self.m[kept], status=self.status[kept], values=self.values[kept])
+
+    @cached_property
+    def rungs(self) -> list[Rung]:
+        """The values of m at which the learner applies, in rising order.
+
+        Where it skipped only some samples, those are unknown: the rest are no fair draw.
+        """
+        run = self.status != Status.MISSING
+        applies = (run & (self.status != Status.SKIPPED)).any(axis=1)
+        rungs = []
+        for row in sorted(np.flatnonzero(applies), key=lambda row: self.m[row]):
+            values = np.where(self.status[row] == Status.OK, self.values[row], math.nan)
+            rungs.append(Rung.of(int(self.m[row]), values[run[row]], self.trials[run[row]]))
+        return rungs
+
+
+def check_grid(ds: xr.Dataset, measure: str = "error") -> xr.Dataset:
+    """The grid with m and trial as dimensions, if it has what an analysis needs."""
+    if not isinstance(ds, xr.Dataset) or "status" not in ds or not {*_ALONG} <= {*ds.coords}:
+        raise InputError(
+            "Pass a Dataset from open_results, or a selection of one that keeps `status` and the"
+            " coordinates m and trial."
+        )
+    if measure not in ds:
+        raise InputError(
+            f"The grid has no variable {measure!r}. {suggestion(measure, map(str, ds.data_vars))}"
+        )
+    if ds["status"].size == 0:
+        raise InputError("The selection is empty. Select values that the grid has.")
+    ds = ds.expand_dims([dim for dim in _ALONG if dim not in ds.dims])
+    for dim in _ALONG:
+        if not ds[dim].to_index().is_unique:
+            raise InputError(f"A value of {dim} is repeated, and would count twice. Keep one.")
+    if (places := ds.sizes["m"] * ds.sizes["trial"]) > MAX_PLACES:
+        raise InputError(
+            f"One curve spans {places:,} values of m and trial; the limit is {MAX_PLACES:,}."
+            " Select fewer of either."
+        )
+    return ds
+
+
+def cell_sizes(ds: xr.Dataset) -> dict[str, int]:
+    """The dimensions that tell one curve from another, and their lengths."""
+    return {str(dim): n for dim, n in ds["status"].sizes.items() if dim not in _ALONG}
+
+
+def map_curves(
+    ds: xr.Dataset, function: Callable[[Curve], Any], measure: str = "error"
+) -> xr.DataArray:
+    """The function's value for each curve, as objects. It is None where no trial was run."""
+    ds = check_grid(ds, measure)
+    m, trials = ds["m"].values, ds["trial"].values
+
+    def on_block(status: NDArray[Any], values: NDArray[Any], searched: NDArray[Any]) -> Any:
+        results = np.full(status.shape[:-2], None, object)
+        searched = np.broadcast_to(searched, results.shape)
+        for cell in map(tuple, np.argwhere(status.any(axis=(-2, -1)))):
+            results[cell] = function(
+                Curve(m, trials, status[cell], values[cell], bool(searched[cell]))
+            )
+        return results
+
+    status, values = ds["status"], ds[measure]
+    if status.dtype.kind == "f":  # `where` leaves NaN for the trials that it masks.
+        status = status.fillna(Status.MISSING).astype(np.uint8)
+    if status.chunks or values.chunks:
+        status, values = (array.chunk(dict.fromkeys(_ALONG, -1)) for array in (status, values))
+    results: xr.DataArray = xr.apply_ufunc(
+        on_block,
+        status,
+        values,
+        ds.get("searched", xr.DataArray(False)),
+        input_core_dims=[_ALONG, _ALONG, []],
+        dask="parallelized",
+        output_dtypes=[object],
+        keep_attrs=False,
+    )
+    return results.compute().rename(None)
+
+
+def select(ds: xr.Dataset, where: Mapping[str, Any]) -> xr.Dataset:
+    """The part of a grid at some values of its coordinates, which may be given as text."""
+    names = [str(name) for name, coordinate in ds.coords.items() if coordinate.ndim == 1]
+    for name, wanted in where.items():
+        if name not in names:
+            raise InputError(f"There is no coordinate {name!r}. {suggestion(name, names)}")
+        axis = ds[name].values.tolist()
+        typed = wanted if isinstance(wanted, list | tuple | np.ndarray) else [wanted]
+        kept = set()
+        for value, matches in zip(typed, match_values(typed, axis), strict=True):
+            if not matches:
+                raise InputError(f"The grid has no {name} = {value}. {_offer(ds[name].values)}")
+            kept.update(matches)
+        ds = ds.isel({ds[name].dims[0]: np.array([value in kept for value in axis])})
+    return ds
+
+
+def _offer(values: Sequence[Any] | NDArray[Any], most: int = 12) -> str:
+    words = list(dict.fromkeys(map(str, values)))
+    return f"Choose from: {', '.join(words[:most])}{', ...' * (len(words) > most)}."

@@ -1,0 +1,93 @@
+"""How m* grows along one axis."""
+
+from typing import Literal
+
+import numpy as np
+import xarray as xr
+
+from geopac_dist.errors import InputError
+from geopac_dist.estimates.axes import axis_of
+from geopac_dist.estimates.curves import check_grid
+from geopac_dist.estimates.goals import Chances, Goals
+from geopac_dist.estimates.resampling import draw_m_star, point, weighted_sum
+
+#: What stands for an axis in a law, where that is not the axis itself.
+SCALES = {"eps": "1/eps", "delta": "1/delta", "eta": "1/(1 - 2 eta)"}
+
+
+def fit_scaling(
+    ds: xr.Dataset,
+    along: str,
+    eps: Chances,
+    delta: Chances,
+    confidence: float = 0.95,
+    *,
+    law: Literal["power", "linear"] = "power",
+    worst_case: bool = False,
+) -> xr.Dataset:
+    """Fit a line to m* along one axis, for each cell of the others.
+
+    The interval is for the least-squares line through the true m* at these points. It does not
+    say that the law holds, least of all beyond them: `misfit` shows how far it is off.
+
+    Parameters
+    ----------
+    ds, eps, delta, confidence, worst_case
+        As for `sample_complexity`.
+    along : str
+        "eps" or "delta", given as a list; "d", "s" or "eta"; a `param_` coordinate; or a measure
+        that is fixed in each cell, such as "vc_dim". The law's x is 1/eps, 1/delta,
+        1/(1 - 2 eta), or else the value itself.
+    law : {"power", "linear"}
+        "power" is ln m* = intercept + slope ln x, so the slope is the exponent. "linear" is
+        eps m* = intercept + slope x, with ln(1/eps) and ln(1/delta) for those two.
+
+    Returns
+    -------
+    xarray.Dataset
+        `slope` and `intercept`, each with its `_low` and `_high`; `misfit`, the largest relative
+        gap between the line and an estimate of m*; and `n_points`. Only an m* that has both limits
+        is a point, and `n_left_out` counts the rest. Under two points give NaN.
+    """
+    if law not in ("power", "linear"):
+        raise InputError(f'law must be "power" or "linear", not {law!r}.')
+    ds = check_grid(ds)
+    goals = Goals.of(ds, eps, delta, confidence)
+    dim, x = axis_of(ds, goals, along)
+    if x.sizes[dim] < 2:
+        raise InputError(f"A fit along {along} needs two or more values of it, and has one.")
+    if worst_case and "problem" in x.dims:
+        if dim == "problem":
+            raise InputError(f"{along} varies along `problem`, which the worst case takes away.")
+        x = x.fillna(-np.inf).max("problem")
+    x = 1 / x if along in ("eps", "delta") else 1 / (1 - 2 * x) if along == "eta" else x
+    logged = law == "power" or along in ("eps", "delta")
+    x = _log(x.where(x > 0)) if logged else x.where(np.isfinite(x))
+
+    draws = draw_m_star(ds, goals, worst_case=worst_case)
+    y = _log(draws) if law == "power" else draws * draws["eps"]
+    used = point(y).notnull() & x.notnull()
+    n = used.sum(dim)
+    centre = x.where(used).sum(dim) / n.where(n > 0)
+    offsets = (x - centre).where(used, 0)
+    squares = (offsets**2).sum(dim)
+    slope = offsets / squares.where(squares > 1e-20)
+    intercept = used / n.where(n > 0) - centre * slope
+
+    fit = xr.Dataset()
+    for name, weights in {"slope": slope, "intercept": intercept}.items():
+        fit[name], fit[f"{name}_low"], fit[f"{name}_high"] = weighted_sum(
+            y, weights, dim, confidence
+        )
+    gaps = fit["intercept"] + fit["slope"] * x - point(y)
+    relative = abs(gaps.copy(data=np.expm1(gaps.values)) if law == "power" else gaps / point(y))
+    fit["misfit"] = relative.fillna(0).max(dim).where(fit["slope"].notnull())
+    fit["n_points"], fit["n_left_out"] = n, x.notnull().sum(dim) - n
+    scale = SCALES.get(along, along)
+    right = f"intercept + slope {f'ln({scale})' if logged else scale}"
+    fit.attrs = {"law": f"{'ln(m*)' if law == 'power' else 'eps m*'} = {right}"}
+    return goals.finish(fit)
+
+
+def _log(values: xr.DataArray) -> xr.DataArray:
+    return values.copy(data=np.log(values.values))

@@ -1,0 +1,1 @@
+"""The exact search for the plane that best splits a partition's cells."""

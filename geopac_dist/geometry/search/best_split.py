@@ -1,0 +1,129 @@
+"""The best next plane for a partition, with the search shared among any number of shards."""
+
+import functools
+import heapq
+import math
+from dataclasses import dataclass
+
+from geopac_dist._typing import Floats
+from geopac_dist.geometry.cloud import Cloud
+from geopac_dist.geometry.partition import Partition
+from geopac_dist.geometry.scores import Score
+from geopac_dist.geometry.search.climb import climb
+from geopac_dist.geometry.search.rounds import Only, Round
+from geopac_dist.geometry.search.shard import SearchRequest, SearchShard, better, explore
+from geopac_dist.geometry.search.tree import Leaf, Span
+from geopac_dist.geometry.shards import InProcess, Shards
+
+# Compiled code cannot be interrupted, so one errand never does more work than this.
+_MAX_WORK = 10**9
+
+# A shard that runs out of spans idles until its wave ends, and each wave costs a round trip. So
+# waves start short, and lengthen for as long as every shard stays busy.
+_SHORTEST, _FOR_EACH_SHARD, _LONGEST = 0.04, 0.003, 0.4
+
+# Nobody knows which spans hold the work, so each shard gets several.
+_SPANS_EACH = 3
+
+
+@dataclass(frozen=True)
+class Split:
+    """A row `(w, b)` and its gain, or None and 0 if no plane gains enough."""
+
+    plane: Floats | None
+    gain: int
+
+
+class BestSplitSearch:
+    """Finds best splits of one cloud, which goes to each shard once.
+
+    A round that has used `work_limit` spends at most as much again on improving its best plane.
+    Where it stops would depend on the schedule, so with a limit nothing is sharded.
+    """
+
+    def __init__(
+        self, cloud: Cloud, shards: Shards | None = None, work_limit: float | None = None
+    ) -> None:
+        self._explorer = SearchShard(cloud)
+        self._limit = math.inf if work_limit is None else work_limit
+        if shards is None or work_limit is not None:
+            shards = InProcess()
+        self._team = shards.replicate(self._explorer)
+        self.n_shards = len(self._team)
+        self.inexact = False  #: Whether the limit has ended a round before its answer was proved.
+
+    def best_split(
+        self,
+        partition: Partition,
+        score: Score,
+        *,
+        need: int = 1,
+        only: Only = None,
+        sure: bool = True,
+    ) -> Split:
+        """The plane with the largest gain, summed over the cells, if that is at least `need` > 0.
+
+        Unless `sure`, a quick look that finds no such plane settles that there is none.
+        """
+        round_ = self._explorer.round_of(partition, score, only)
+        if not round_:
+            return Split(None, 0)
+        best, work = None, 0
+        for optimism in round_.passes:
+            # A pass must find its forerunner's gain again: an earlier leaf may tie with that one.
+            least = need if best is None else best.gain
+            found, work, ended = self._walk(round_, least, optimism, work)
+            best = found or best
+            if not ended:
+                self.inexact = True
+                best = climb(round_, best, need, int(self._limit))
+            if not ended or (best is None and not sure):
+                break
+        if best is None:
+            return Split(None, 0)
+        return Split(round_.realise(best.plane), best.gain)
+
+    def _walk(
+        self, round_: Round, need: int, optimism: float, work: int
+    ) -> tuple[Leaf | None, int, bool]:
+        """One pass, in waves. Returns its best leaf, the round's work, and whether it ended."""
+        shards, planes = len(self._team), round_.partition.planes
+        best, spans, done = None, _first_spans(shards), 0
+        # One shard watches no clock, so that a work limit falls in the same place every time.
+        seconds = shortest = _SHORTEST + _FOR_EACH_SHARD * shards if shards > 1 else math.inf
+        while spans:
+            if work + done >= self._limit:
+                return best, work + done, False
+            budget = math.ceil(min(_MAX_WORK, self._limit - work - done))
+            errands = [
+                SearchRequest(
+                    planes, round_.score, round_.only, share, need, best, optimism, budget, seconds
+                )
+                for share in _deal(spans, shards)
+            ]
+            findings = self._team.map(explore, errands)
+            best = functools.reduce(better, (found.best for found in findings))
+            spans = [span for found in findings for span in found.spans]
+            done += sum(found.work for found in findings)
+            if shards > 1:
+                busy = sum(bool(found.spans) for found in findings) > 0.75 * shards
+                seconds = max(min(seconds * (2 if busy else 0.5), _LONGEST), shortest)
+        return best, work + done, True
+
+
+def _first_spans(shards: int) -> list[Span]:
+    """Equal subtrees near the root, one or two for each shard."""
+    depth = (shards - 1).bit_length()
+    paths = (bytes(k >> bit & 1 for bit in reversed(range(depth))) for k in range(2**depth))
+    return [Span(path) for path in paths]
+
+
+def _deal(spans: list[Span], shards: int) -> list[list[Span]]:
+    """Halve the spans with the most forks, and deal all out like cards."""
+    heap = [(-len(span.forks), span) for span in spans]
+    heapq.heapify(heap)
+    while shards > 1 and len(heap) < _SPANS_EACH * shards and heap[0][1].forks:
+        for half in heapq.heappop(heap)[1].halves():
+            heapq.heappush(heap, (-len(half.forks), half))
+    spans = sorted(span for _, span in heap)
+    return [spans[k::shards] for k in range(min(shards, len(spans)))]

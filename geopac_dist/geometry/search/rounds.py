@@ -1,0 +1,111 @@
+"""One round's problem: the points that matter, a tree to search, and the way back to the caller."""
+
+import math
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from geopac_dist._typing import Floats, Ints
+from geopac_dist.geometry.cloud import standardise
+from geopac_dist.geometry.margin import widest_plane
+from geopac_dist.geometry.partition import Partition
+from geopac_dist.geometry.planes import clear_sides, project
+from geopac_dist.geometry.scores import Score
+from geopac_dist.geometry.search.assignments import AssignmentTree
+from geopac_dist.geometry.search.cones import ConeTree
+from geopac_dist.geometry.search.frames import pack
+from geopac_dist.geometry.search.reach import cones_are_quicker
+from geopac_dist.geometry.search.tree import Tree
+
+#: The cells whose scores count, or None for all.
+Only: TypeAlias = tuple[int, ...] | None
+
+
+class Round:
+    """The search for the next plane of a partition. Its points, `rows`, are sorted by cell."""
+
+    def __init__(self, partition: Partition, score: Score, only: Only = None) -> None:
+        self.partition = partition
+        self.score = score
+        self.only = only
+        cloud = partition.cloud
+        # Splitting a pure cell changes nothing, unless the score has a penalty for it.
+        matters = (partition.pos > 0) & (partition.neg > 0) | bool(score.like)
+        if only is not None:
+            matters &= np.isin(np.arange(len(matters)), only)
+        rows = np.flatnonzero(matters[partition.cell])
+        self.rows = rows[_order(partition.cell[rows], cloud.pos[rows], cloud.neg[rows])]
+        self.cell = partition.cell[self.rows]
+        self.pos, self.neg = cloud.pos[self.rows], cloud.neg[self.rows]
+        self._X = np.take(cloud.X, self.rows, axis=0)
+        if self:
+            self._all_z, self._centre, self._all_floor = standardise(self._X, cloud.scale)
+            self.z = np.take(self._all_z, cloud.columns, axis=1)
+            self.floor = self._all_floor[cloud.columns]
+
+    def __bool__(self) -> bool:
+        """Whether there is anything to split."""
+        return len(self.rows) > 1 and len(self.partition.cloud.columns) > 0
+
+    @property
+    def passes(self) -> tuple[float, ...]:
+        """The optimism of each walk. The last is 1; any other finds a gain for it to start from."""
+        return (0.25, 1.0) if cones_are_quicker(*self.z.shape) else (1.0,)
+
+    @cached_property
+    def tree(self) -> Tree:
+        """The quicker of the two exact searches. It serves one thread at a time."""
+        if cones_are_quicker(*self.z.shape):
+            return ConeTree(pack(self.z, self.pos, self.neg, self.cell, self.floor), self.score)
+        return AssignmentTree(self.z, self.pos, self.neg, self.cell, self.floor, self.score)
+
+    def realise(self, found: Floats) -> Floats:
+        """The row of `widest` for the split that a plane of the search makes."""
+        sides = clear_sides(self.z, found, self.floor)
+        row = self.widest(sides)
+        if row is None:  # Rounding has spoilt it, but the plane found clears every point.
+            cloud = self.partition.cloud
+            w = np.zeros(len(cloud.scale))
+            w[cloud.columns] = found[:-1] / cloud.scale[cloud.columns]
+            row = self._place(w * self._orientation(sides), sides * self._orientation(sides))
+        assert row is not None
+        return row
+
+    def widest(self, sides: Ints) -> Floats | None:
+        """A row `(w, b)` with a wide margin that parts the points with side 1 from those with -1.
+
+        Its upper side is the one with the larger share of positives.
+        """
+        sides = sides * self._orientation(sides)
+        plane = widest_plane(self._all_z, sides, self._all_floor)
+        if plane is None or not plane[:-1].any():
+            return None
+        w = plane[:-1] / self.partition.cloud.scale
+        return self._place(w / math.hypot(*w), sides)
+
+    def _orientation(self, sides: Ints) -> int:
+        positives, negatives = int(self.pos.sum()), int(self.neg.sum())
+        return 1 if int(self.pos @ sides) * negatives >= int(self.neg @ sides) * positives else -1
+
+    def _place(self, w: Floats, sides: Ints) -> Floats | None:
+        """The row with normal `w` midway between the sides, if that keeps them apart.
+
+        A point of a pure cell may lie just there, on a lattice for one. Its side would then hang
+        on rounding, so the plane moves a little, into the widest gap nearby.
+        """
+        heights = project(self.partition.cloud.X, w)
+        own = heights[self.rows]
+        low, high = np.where(sides < 0, own, -np.inf).max(), np.where(sides > 0, own, np.inf).min()
+        middle, reach = low / 2 + high / 2, (high - low) / 128
+        near = np.sort(heights[np.abs(heights - middle) < reach])
+        ends = np.concatenate([[middle - reach], near, [middle + reach]])
+        widest = np.diff(ends).argmax()
+        b = ends[widest] / 2 + ends[widest + 1] / 2
+        return np.append(w, b) + 0.0 if low < b < high else None
+
+
+def _order(cell: Ints, pos: Ints, neg: Ints) -> Ints:
+    """A stable sort by (cell, pos, neg). On narrow integers NumPy sorts in linear time."""
+    keys = [key.astype(np.min_scalar_type(key.max(initial=0))) for key in (neg, pos, cell)]
+    return np.lexsort(keys)

@@ -1,0 +1,105 @@
+"""One shard of the best-split search."""
+
+import time
+from typing import Any, NamedTuple
+
+from geopac_dist._typing import Floats
+from geopac_dist.geometry.cloud import Cloud
+from geopac_dist.geometry.partition import Partition
+from geopac_dist.geometry.scores import Score
+from geopac_dist.geometry.search.rounds import Only, Round
+from geopac_dist.geometry.search.tree import Leaf, Span
+
+# The work that a slow machine does in a second. It stands in until the real rate is known.
+_FIRST_RATE = 4e8
+
+# Each visit finds its way down from the root again, so a wave's last moments are not worth one.
+_ENOUGH = 0.85
+
+
+class SearchRequest(NamedTuple):
+    """Some spans of one round's tree to visit. With the cloud, it is all that a shard needs."""
+
+    planes: Floats
+    score: Score
+    only: Only
+    spans: list[Span]
+    need: int
+    best: Leaf | None  #: The best leaf of this pass so far, on any shard.
+    optimism: float
+    budget: int
+    seconds: float  #: If finite, it stops about then, so that all shards of a wave end together.
+
+
+class SearchResult(NamedTuple):
+    """The best leaf so far, the spans that are left, and the work done."""
+
+    best: Leaf | None
+    spans: list[Span]
+    work: int
+
+
+class SearchShard:
+    """Keeps the cloud, and the round that it last worked on."""
+
+    def __init__(self, cloud: Cloud) -> None:
+        self._partition = Partition.whole(cloud)
+        self._round: Round | None = None
+        self.rate = _FIRST_RATE  #: The work lately done in a second.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SearchShard, (self._partition.cloud,)
+
+    def __copy__(self) -> "SearchShard":
+        return SearchShard(self._partition.cloud)
+
+    @property
+    def nbytes(self) -> int:
+        """About the memory that it comes to hold."""
+        return 8 * self._partition.cloud.X.nbytes
+
+    def round(self, planes: Floats, score: Score, only: Only) -> Round:
+        """The round after these planes."""
+        return self.round_of(self._partition.with_planes(planes), score, only)
+
+    def round_of(self, partition: Partition, score: Score, only: Only) -> Round:
+        """The round for a partition of the cloud."""
+        last = self._round
+        if (
+            last is None
+            or last.partition is not partition
+            or (last.score, last.only) != (score, only)
+        ):
+            self._round = last = None  # Free its memory first.
+            self._partition = partition
+            self._round = last = Round(partition, score, only)
+        return last
+
+
+def explore(explorer: SearchShard, errand: SearchRequest) -> SearchResult:
+    """Visit the spans in turn, until the budget or the time is spent."""
+    began = time.perf_counter()
+    tree = explorer.round(errand.planes, errand.score, errand.only).tree
+    best, spans, work = errand.best, sorted(errand.spans, reverse=True), 0
+    while spans and work < errand.budget:
+        spent = time.perf_counter() - began
+        if work and spent > _ENOUGH * errand.seconds:
+            break
+        left = max(errand.seconds - spent, (1 - _ENOUGH) * errand.seconds)
+        stride = min(errand.budget - work, explorer.rate * left)
+        span = spans.pop()
+        # A leaf that comes earlier in the walk wins a tie.
+        need = errand.need if best is None else best.gain + (span.start > best.path)
+        visit = tree.visit(span, need, errand.optimism, int(stride))
+        took = time.perf_counter() - began - spent
+        explorer.rate = (visit.work + 0.05 * explorer.rate) / (took + 0.05)
+        best, work = better(best, visit.best), work + visit.work
+        if visit.rest is not None:
+            spans.append(visit.rest)
+    return SearchResult(best, spans, work)
+
+
+def better(one: Leaf | None, other: Leaf | None) -> Leaf | None:
+    """The leaf with the larger gain, or else the one that is first in the walk."""
+    leaves = (leaf for leaf in (one, other) if leaf is not None)
+    return min(leaves, key=lambda leaf: (-leaf.gain, leaf.path), default=None)

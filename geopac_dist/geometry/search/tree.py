@@ -1,0 +1,97 @@
+"""Places in a search tree, and what a visit to part of the tree returns.
+
+Both exact searches walk a binary tree, depth first. The tree's shape depends on the data alone,
+never on the best gain so far. So a node is named by its *path*, one byte of 0 or 1 for each level,
+and paths sort in the order of the walk. The answer is the first leaf in that order with the
+largest gain, however the tree is shared out.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from geopac_dist._typing import Digits, Floats
+from geopac_dist.geometry.jit import FLOAT, INT, array, constant, struct
+
+#: What a kernel returns in place of a depth when it found no leaf, or left nothing unvisited.
+NONE = -1
+
+
+class Span(NamedTuple):
+    """Some subtrees: that at `start`, and the second child at each depth in `forks` above it."""
+
+    start: bytes = b""
+    forks: tuple[int, ...] = ()  #: Rising. At each, `start` goes to the first child.
+
+    def halves(self) -> tuple["Span", "Span"]:
+        """Share out the forks in turn. Subtrees grow towards the root, so the halves are alike."""
+        deepest, *others = self.forks[::-2]
+        taken = Span(self.start[:deepest] + b"\1", tuple(reversed(others)))
+        return Span(self.start, self.forks[-2::-2][::-1]), taken
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """A split, with some plane `(w, c)` that makes it: `w @ z + c > 0` on one side."""
+
+    gain: int
+    path: bytes
+    plane: Floats
+
+
+@dataclass(frozen=True)
+class Visit:
+    """The best leaf seen, the part of the span not yet reached, and the work done."""
+
+    best: Leaf | None
+    rest: Span | None
+    work: int
+
+
+class Tree(Protocol):
+    """One round's search tree."""
+
+    def visit(self, span: Span, need: int, optimism: float, budget: int) -> Visit:
+        """Look for the first best leaf of `span` that gains `need` or more.
+
+        The walk pauses soon after `budget` units of work; a unit is about one test of a point
+        against a plane. With `optimism` 1 it is exact. With less it also skips nodes that are
+        merely unlikely to reach `need`.
+        """
+        ...
+
+
+class Walk(NamedTuple):
+    """The arguments of `Tree.visit` as a kernel takes them, and the arrays that it fills."""
+
+    start: Digits
+    forks: Digits  #: 1 at the depths whose second child is still to be visited.
+    need: int
+    optimism: float
+    budget: int
+    path: Digits
+    best_path: Digits
+    best_plane: Floats
+
+    @classmethod
+    def of(cls, span: Span, need: int, optimism: float, budget: int, d: int, height: int) -> "Walk":
+        """A walk in `d` dimensions over a tree of at most `height` levels."""
+        start = np.frombuffer(span.start, np.uint8)
+        forks, path, best_path = np.zeros((3, max(height, len(start)) + 1), np.uint8)
+        forks[list(span.forks)] = 1
+        return cls(start, forks, need, optimism, budget, path, best_path, np.empty(d + 1))
+
+    def result(self, gain: int, best_depth: int, paused_depth: int, work: int) -> Visit:
+        """Read the arrays that the kernel filled, given the numbers that it returned."""
+        best = rest = None
+        if best_depth != NONE:
+            best = Leaf(gain, self.best_path[:best_depth].tobytes(), self.best_plane)
+        if paused_depth != NONE:
+            forks = np.flatnonzero(self.forks[:paused_depth]).tolist()
+            rest = Span(self.path[:paused_depth].tobytes(), tuple(forks))
+        return Visit(best, rest, work)
+
+
+_DIGITS = array(np.uint8)
+WALK = struct(Walk, constant(np.uint8), _DIGITS, INT, FLOAT, INT, _DIGITS, _DIGITS, array(float))

@@ -1,0 +1,1 @@
+"""Explicit lists of splits of a sample, and counts and weights over them."""

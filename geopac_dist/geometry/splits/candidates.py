@@ -1,0 +1,141 @@
+"""Every split of a few points, listed."""
+
+import itertools
+import math
+
+import numpy as np
+
+from geopac_dist._typing import Bools, Floats, Ints
+from geopac_dist.errors import NotApplicableError
+from geopac_dist.geometry.cloud import Cloud, spanning_columns, standardise
+from geopac_dist.geometry.margin import widest_plane
+from geopac_dist.geometry.planes import TOLERANCE
+
+_MAX_POINTS = 1000
+_MAX_TILTS = 4 * 10**6
+_CHUNK = 2**20
+
+
+def max_points_to_list(d: int) -> int:
+    """The most distinct points, spanning `d` dimensions, whose splits are listed."""
+    sizes = range(d + 1, _MAX_POINTS + 1)
+    return max((n for n in sizes if math.comb(n, d) * 2**d <= _MAX_TILTS), default=1)
+
+
+def all_splits(cloud: Cloud, mend: str = "Use fewer.") -> Ints:
+    """A row of words for each split of the cloud's points that has a point on either side.
+
+    Bit i is set if point i is on the side without point 0. Too many points are refused, in a
+    message that ends with `mend`.
+    """
+    n, d = len(cloud.X), len(cloud.columns)
+    if n > max_points_to_list(d):
+        raise NotApplicableError(
+            f"Every split is listed, which in {d} dimensions allows at most"
+            f" {max_points_to_list(d):,} distinct points, not {n:,}. {mend}"
+        )
+    z, _, floor = standardise(cloud.X, cloud.scale)
+    words = _splits(z[:, cloud.columns], floor[cloud.columns])
+    return words[words.any(axis=1)]
+
+
+def split_planes(cloud: Cloud, mend: str = "Use fewer.") -> Floats:
+    """A row `(w, b)` with the widest margin for each of `all_splits`."""
+    z, centre, floor = standardise(cloud.X, cloud.scale)
+    sides = np.where(unpack(all_splits(cloud, mend), len(z)), 1, -1)
+    found = (widest_plane(z, split, floor) for split in sides)
+    planes = np.array([plane for plane in found if plane is not None]).reshape(-1, z.shape[1] + 1)
+    # Exactly midway, a plane would pass through other points of a lattice. The margin here is 1.
+    planes[:, -1] += 0.1 / math.pi
+    w = planes[:, :-1] / cloud.scale
+    rows = np.column_stack([w, (w * centre).sum(axis=1) - planes[:, -1]])
+    # Columns of wildly different scale leave no room for a unit normal.
+    unit = cloud.scale.max() / 1e200 < cloud.scale.min()
+    return rows / np.hypot.reduce(np.abs(w), axis=1, keepdims=True) if unit else rows
+
+
+def pack(members: Bools) -> Ints:
+    """Each row of flags as words."""
+    padded = np.zeros((*members.shape[:-1], -(-members.shape[-1] // 64) * 64), np.bool_)
+    padded[..., : members.shape[-1]] = members
+    return np.packbits(padded, axis=-1, bitorder="little").view(np.int64)
+
+
+def unpack(words: Ints, n: int) -> Bools:
+    """The inverse of `pack`."""
+    return np.unpackbits(words.view(np.uint8), axis=-1, count=n, bitorder="little").view(np.bool_)
+
+
+def _splits(z: Floats, floor: Floats) -> Ints:
+    """Any plane can be moved until d points span it, and then tilted off the points on it."""
+    n, d = z.shape
+    if d == 0:
+        return pack(np.zeros((1, n), np.bool_))
+    singles, found, flats = pack(np.eye(n, dtype=np.bool_)), [], set()
+    subsets = itertools.combinations(range(n), d)
+    while chunk := list(itertools.islice(subsets, _CHUNK // n)):
+        spanning = np.array(chunk)
+        above, on = _sides(z, floor, spanning)
+        counts = on.sum(axis=1)
+        tilts = pack(above[counts == d])[None]
+        for points in spanning[counts == d].T:
+            tilts = np.concatenate([tilts, tilts | singles[points]])
+        found.append(tilts.reshape(-1, singles.shape[1]))
+        # More points on the plane can be tilted off it only as their own flat can be split.
+        for row in np.flatnonzero((d < counts) & (counts < n)):
+            if on[row].tobytes() not in flats:
+                flats.add(on[row].tobytes())
+                found.append(pack(_tilts_of_flat(z, floor, above[row], on[row])))
+    words = np.concatenate(found)
+    words ^= pack(np.ones(n, np.bool_)) * (words[:, :1] & 1)
+    rows = np.unique(words.view(np.dtype((np.void, words.itemsize * words.shape[1]))))
+    return rows.view(np.int64).reshape(-1, words.shape[1])
+
+
+def _tilts_of_flat(z: Floats, floor: Floats, above: Bools, on: Bools) -> Bools:
+    flat = z[on]
+    columns = spanning_columns(flat, floor, most=z.shape[1] - 1)
+    parts = unpack(_splits(flat[:, columns], floor[columns]), len(flat))
+    tilts = np.repeat(above[None], 2 * len(parts), axis=0)
+    tilts[:, on] = np.concatenate([parts, ~parts])
+    return tilts
+
+
+def _sides(z: Floats, floor: Floats, spanning: Ints) -> tuple[Bools, Bools]:
+    """The points above the plane through each row of d points, and those on it.
+
+    If the d points are dependent, every point is on it.
+    """
+    d, origins = z.shape[1], z[spanning[:, 0]]
+    edges = z[spanning[:, 1:]] - origins[:, None]
+    normals = _cofactors(edges)
+    heights = normals @ z.T - (normals * origins).sum(axis=1, keepdims=True)
+
+    # A height is a determinant of edges, so its error is at most their noise times a product of
+    # their lengths. That settles nearly all points, and the rest get the error's true first order.
+    noise = TOLERANCE / 16 * np.abs(z) + floor
+    span = 2 * np.abs(z).sum(axis=1) + 1
+    loosely = 2 * d * (TOLERANCE + floor.max()) * span[spanning].max(axis=1) ** d
+    on = np.abs(heights) <= loosely[:, None] * span
+    own = np.arange(len(on))[:, None], spanning
+    on[own] = False
+    rows, points = np.nonzero(on)
+    corners = np.column_stack([spanning[rows], points])
+    edges = z[corners[:, 1:]] - z[corners[:, :1]]
+    errors = noise[corners[:, 1:]] + noise[corners[:, :1]]
+    rounding = np.finfo(float).eps * np.abs(edges).sum(axis=2).prod(axis=1)
+    allowed = d * rounding + errors.max(axis=(1, 2), initial=0) ** 2
+    for k in range(d):
+        slopes = _cofactors(np.delete(edges, k, axis=1))
+        allowed += (np.abs(slopes) * errors[:, k]).sum(axis=1)
+    on[rows, points] = np.abs(heights[rows, points]) <= allowed
+    on[own] = True
+    return (heights > 0) & ~on, on
+
+
+def _cofactors(edges: Floats) -> Floats:
+    """For each d - 1 edges in d dimensions, their generalised cross product."""
+    d = edges.shape[2]
+    return np.column_stack(
+        [(-1) ** k * np.linalg.det(np.delete(edges, k, axis=2)) for k in range(d)]
+    )

@@ -1,0 +1,186 @@
+"""A weight for every split of a cloud, to draw splits by and to double."""
+
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from geopac_dist._typing import Bools, Floats, Ints
+from geopac_dist.errors import NotApplicableError
+from geopac_dist.geometry.cloud import Cloud, standardise
+from geopac_dist.geometry.jit import FLOAT, INT, array, constant, inline, kernel
+from geopac_dist.geometry.planes import TOLERANCE
+from geopac_dist.geometry.splits.candidates import all_splits, unpack
+
+#: The most distinct points in the plane. Their weights take 200 MB.
+MAX_PLANAR_POINTS = 10_000
+
+
+class Weights(Protocol):
+    """The splits of a cloud, each with a weight."""
+
+    #: For each point, the first one that no split parts from it: nearly always itself.
+    twins: Ints
+
+    def __len__(self) -> int: ...
+
+    def reset(self) -> None:
+        """Make every weight 1."""
+        ...
+
+    def draw(self, uniform: Floats) -> Bools:
+        """The side of every point, in one split drawn by weight for each row of two uniforms."""
+        ...
+
+    def double(self, p: int, q: int, share: float) -> bool:
+        """Double the splits that part two points, unless they have over `share` of the weight."""
+        ...
+
+
+def weigh_splits(cloud: Cloud, mend: str) -> Weights:
+    """The weights that suit the cloud's rank. `mend` is as for `all_splits`."""
+    if len(cloud.columns) > 2:
+        return ListedWeights(all_splits(cloud, mend), len(cloud.X))
+    if len(cloud.X) > MAX_PLANAR_POINTS:
+        raise NotApplicableError(
+            f"Every split has a weight, which allows at most {MAX_PLANAR_POINTS:,} distinct"
+            f" points, not {len(cloud.X):,}. {mend}"
+        )
+    return PlanarWeights(cloud)
+
+
+class ListedWeights:
+    """`Weights` for the rows of `all_splits`."""
+
+    def __init__(self, splits: Ints, n: int) -> None:
+        self._sides = np.ascontiguousarray(unpack(splits, n).T)
+        self._weights = np.ones(len(splits))
+        firsts: dict[bytes, int] = {}
+        names = (np.packbits(sides).tobytes() for sides in self._sides)
+        self.twins = np.array([firsts.setdefault(name, i) for i, name in enumerate(names)])
+
+    def __len__(self) -> int:
+        return len(self._weights)
+
+    def reset(self) -> None:
+        """See `Weights.reset`."""
+        self._weights.fill(1)
+
+    def draw(self, uniform: Floats) -> Bools:
+        """See `Weights.draw`."""
+        return self._sides[:, _pick(self._weights, uniform[:, 0])].T
+
+    def double(self, p: int, q: int, share: float) -> bool:
+        """See `Weights.double`."""
+        parting = np.flatnonzero(self._sides[p] != self._sides[q])
+        light = bool(self._weights[parting].sum() <= share * self._weights.sum())
+        if light:
+            self._weights[parting] *= 2
+        return light
+
+
+class PlanarWeights:
+    """`Weights` in the plane, where the splits need no list.
+
+    Turn a line that makes a split until it touches a point on each side. So every split comes from
+    two points i < j: it takes the points to the left of the line from i to j, and those on that
+    line up to i. Collinear points give some splits more than once, which does no harm.
+    """
+
+    def __init__(self, cloud: Cloud) -> None:
+        z, _, floor = standardise(cloud.X, cloud.scale)
+        n, columns = len(z), cloud.columns
+        self._points = np.zeros((3, n))  # Two coordinates, and their rounding error.
+        self._points[: len(columns)] = z[:, columns].T
+        self._points[2] = TOLERANCE / 16 * np.abs(self._points).sum(axis=0) + floor[columns].sum()
+        self.twins = np.arange(n)
+        # The weights of one i lie together, that of (i, j) at `_origins[i] + j`. They are powers
+        # of 2, and those of a cover stay under 2^110, so single precision holds them exactly.
+        self._origins = np.cumsum(n - 1 - self.twins) - n
+        self._weights = np.empty(n * (n - 1) // 2, np.float32)
+        self.reset()
+
+    def __len__(self) -> int:
+        return len(self._weights)
+
+    def reset(self) -> None:
+        """See `Weights.reset`."""
+        self._weights.fill(1)
+        self._totals = np.arange(len(self.twins), dtype=float)  # For each j.
+
+    def draw(self, uniform: Floats) -> Bools:
+        """See `Weights.draw`."""
+        seconds = _pick(self._totals, uniform[:, 0])
+        firsts = [
+            _pick(self._weights[self._origins[:j] + j], chance)
+            for j, chance in zip(seconds, uniform[:, 1], strict=True)
+        ]
+        return self.sides(np.array(firsts), seconds)
+
+    def sides(self, firsts: Ints, seconds: Ints) -> Bools:
+        """The side of every point in the splits (i, j)."""
+        sides = np.empty((len(firsts), len(self.twins)), np.bool_)
+        _sides(self._points, firsts, seconds, sides)
+        return sides
+
+    def double(self, p: int, q: int, share: float) -> bool:
+        """See `Weights.double`. Most pairs are light, so it doubles first and undoes if need be."""
+        before = self._totals.sum()
+        _scale(self._points, p, q, 2.0, self._weights, self._totals)
+        light = bool(self._totals.sum() <= (1 + share) * before)
+        if not light:
+            _scale(self._points, p, q, 0.5, self._weights, self._totals)
+        return light
+
+
+def _pick(weights: NDArray[np.floating], uniform: Floats) -> Ints:
+    ends = np.cumsum(weights, dtype=float)
+    return np.asarray(np.searchsorted(ends[:-1], uniform * ends[-1], side="right"))
+
+
+_Point = tuple[float, float, float]
+
+
+@inline
+def _point(points: Floats, i: int) -> _Point:
+    place = np.uint64(i)
+    return points[0, place], points[1, place], points[2, place]
+
+
+@inline
+def _takes(i: _Point, j: _Point, p: _Point) -> bool:
+    """Whether the split (i, j) takes p."""
+    ax, ay, bx, by = i[0] - p[0], i[1] - p[1], j[0] - p[0], j[1] - p[1]
+    ex, ey = j[0] - i[0], j[1] - i[1]
+    area, a, b = ax * by - ay * bx, abs(ax) + abs(ay), abs(bx) + abs(by)
+    # A corner's error moves the area in proportion to the opposite side, and the products round.
+    error = a * j[2] + b * (i[2] + a * 2.0**-50) + (abs(ex) + abs(ey)) * p[2]
+    up_to_i = ax * ex + ay * ey >= 0
+    return (area > error) | (area >= -error) & up_to_i
+
+
+@kernel(constant(float, 2), constant(np.int64), constant(np.int64), array(np.bool_, 2))
+def _sides(points: Floats, firsts: Ints, seconds: Ints, sides: Bools) -> None:
+    for k in range(len(sides)):
+        i, j = _point(points, firsts[k]), _point(points, seconds[k])
+        for p in range(points.shape[1]):
+            sides[k, p] = _takes(i, j, _point(points, p))
+
+
+@kernel(constant(float, 2), INT, INT, FLOAT, array(np.float32), array(float))
+def _scale(
+    points: Floats, p: int, q: int, factor: float, weights: NDArray[np.float32], totals: Floats
+) -> None:
+    """Multiply the weights of the splits that part p from q, and sum all anew."""
+    n, start, one, other = len(totals), 0, _point(points, p), _point(points, q)
+    for j in range(n):
+        totals[j] = 0.0
+    for i in range(n - 1):
+        first, row, sums = _point(points, i), weights[start:], totals[i + 1 :]
+        for k in range(len(sums)):
+            second = _point(points, i + 1 + k)
+            parts = _takes(first, second, one) != _takes(first, second, other)
+            weight = row[k] * (factor if parts else 1.0)
+            row[k] = weight
+            sums[k] += weight
+        start += len(sums)

@@ -1,0 +1,136 @@
+"""The greedy cover of the +/- pairs: Figure 3 of Bshouty et al."""
+
+import numpy as np
+
+from geopac_dist._typing import Bools, Floats
+from geopac_dist.geometry.balls import Ball, Lift
+from geopac_dist.geometry.cloud import Cloud
+from geopac_dist.geometry.partition import Partition
+from geopac_dist.geometry.scores import PAIRS
+from geopac_dist.geometry.search.best_split import BestSplitSearch
+from geopac_dist.geometry.shards import Shards
+from geopac_dist.learners.base import Hypothesis, PartitionClassifier, check_reach, check_work_limit
+from geopac_dist.learners.greedy.base_classes import (
+    ConceptLabels,
+    cover_by_boxes,
+    cover_by_concepts,
+    cover_by_thresholds,
+)
+from geopac_dist.learners.greedy.consistency import ClassSplits, ConsistencyTest, consistency_test
+from geopac_dist.learners.trace import Trace
+
+_BASES = ("halfspaces", "balls", "thresholds", "boxes")
+
+
+def greedy_cover(partition: Partition, search: BestSplitSearch, trace: Trace) -> Partition:
+    """Add the plane that separates most +/- pairs of one cell, until none separates any."""
+    while (split := search.best_split(partition, PAIRS)).plane is not None:
+        partition = partition.cut(split.plane)
+        trace.add_cut(split.gain, partition)
+    return partition
+
+
+class GreedyCover(PartitionClassifier):
+    """The greedy cover of the +/- pairs by halfspaces or other shapes (Bshouty et al., Figure 3).
+
+    Every round finds the true maximum over all splits of the sample. On noise-free examples of
+    any Boolean function of s concepts of its base class, it makes no training mistake and uses at
+    most s ln(m+ m-) + 1 of them. It does not prune, so on noisy labels it fits the noise.
+
+    Parameters
+    ----------
+    work_limit : float, optional
+        The work after which a round settles for the best plane that it can find quickly. A unit
+        is about one test of a point against a plane, and 1e9 take about a second. By default
+        every round is exact, and a sample that is too large for that is refused. It applies to
+        halfspaces, balls and boxes.
+    base : str or callable
+        The class to cover with (Corollary 5): "halfspaces", "balls", axis-parallel "thresholds" or
+        "boxes", or a consistency test, given itself or as "package.module:name". `test(X, inside)`
+        returns a concept that holds just the points marked `inside`, or None if the class has none.
+        A concept takes points, and returns a truth value for each.
+
+    Attributes
+    ----------
+    hyperplanes_ : ndarray of shape (k, d + 1)
+        In the order chosen. Row `(w, b)` puts x on its upper side when `w @ x > b`. Only for
+        halfspaces and thresholds.
+    concepts_ : list of callable
+        For the other classes, in the order chosen. A ball has a `centre` and a `radius`, and a box
+        has corners `low` and `high`.
+    gains_ : ndarray of shape (k,)
+        The pairs that each round newly separated.
+    trace_ : list of dict
+        Each round's `gain`, `pair_error` (the share of +/- pairs left), `cells` and `seconds`.
+    n_concepts_, n_rounds_ : int
+        Both k.
+    n_regions_ : int
+        The cells that hold an example.
+    inexact_ : bool
+        Whether the work limit cut a round short.
+
+    References
+    ----------
+    Bshouty, Goldman, Mathias, Suri and Tamaki (1997). Noise-tolerant distribution-free learning
+    of general geometric concepts. Report WUCS-97-19, Washington University in St. Louis.
+
+    Examples
+    --------
+    >>> xor = GreedyCover().fit([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0])
+    >>> xor.gains_.tolist(), xor.predict([[0, 1], [1, 1]]).tolist()
+    ([2, 2], [1, 0])
+    """
+
+    def __init__(
+        self, work_limit: float | None = None, base: str | ConsistencyTest = "halfspaces"
+    ) -> None:
+        self.work_limit = work_limit
+        self.base = base
+
+    def check_params(self) -> None:
+        """See `PartitionClassifier.check_params`."""
+        check_work_limit(self.work_limit)
+        if self.base not in _BASES:
+            consistency_test(self.base, _BASES)
+
+    def shardable_seconds(self, d: int, m: int) -> float:
+        """Only the search for a hyperplane is sharded."""
+        if self.base not in ("halfspaces", "balls"):
+            return 0.0
+        return super().shardable_seconds(d + (self.base == "balls"), m)
+
+    def labels_cells(self) -> bool:
+        """Not if its base is a class of other shapes."""
+        return self.base in ("halfspaces", "thresholds")
+
+    def _learn(self, X: Floats, positive: Bools, shards: Shards, trace: Trace) -> Hypothesis:
+        hypothesis = self._cover(Cloud.of(X, positive), shards, trace)
+        self.gains_ = np.array([round_["gain"] for round_ in trace.rounds], np.int64)
+        self._forget("concepts_")
+        if isinstance(hypothesis, ConceptLabels):
+            self.concepts_ = hypothesis.concepts
+        return hypothesis
+
+    def _cover(self, cloud: Cloud, shards: Shards, trace: Trace) -> Hypothesis:
+        match self.base:
+            case "halfspaces":
+                check_reach(cloud, self.work_limit)
+                return self._cover_by_planes(cloud, shards, trace).labels()
+            case "balls":
+                lift = Lift.of(cloud)
+                lifted = lift.cloud(cloud)
+                check_reach(lifted, self.work_limit, " (balls add one)")
+                partition = self._cover_by_planes(lifted, shards, trace)
+                return ConceptLabels.of([Ball(lift, row) for row in partition.planes], cloud)
+            case "thresholds":
+                return cover_by_thresholds(cloud, trace)
+            case "boxes":
+                return cover_by_boxes(cloud, self.work_limit, trace)
+        splits = ClassSplits(consistency_test(self.base, _BASES), cloud)
+        return cover_by_concepts(cloud, splits.best_concept, trace)
+
+    def _cover_by_planes(self, cloud: Cloud, shards: Shards, trace: Trace) -> Partition:
+        search = BestSplitSearch(cloud, shards, self.work_limit)
+        partition = greedy_cover(Partition.whole(cloud), search, trace)
+        trace.note(search)
+        return partition

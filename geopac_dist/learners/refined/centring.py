@@ -1,0 +1,101 @@
+"""Moving each plane of a hypothesis to its posterior mean."""
+
+import math
+
+import numpy as np
+
+from geopac_dist._typing import Floats, Ints
+from geopac_dist.geometry.cloud import Cloud
+from geopac_dist.geometry.partition import Partition
+from geopac_dist.geometry.planes import project
+from geopac_dist.geometry.posterior import TRIES, mean_shift
+
+_SWEEPS = 200
+
+# The points within the sampler's reach, for each dimension. Noise needs 1 / (1 - 2 eta)^2 as many.
+_NEAR, _MAX_NEAR = 30, 20_000
+
+_MAX_ETA = 0.49
+
+# The mean of two far modes may be unlikely itself. It may lose so many nats for each coefficient.
+_MAX_LOSS = 4
+
+# A column adds no direction if less than this share of it is left by those before it.
+_DEPENDENT = 1e-7
+
+
+def centred(partition: Partition, rng: np.random.RandomState) -> Partition:
+    """Each plane in turn at its mean, given the others and the cells' labels.
+
+    The likelihood is that of flips at the rate of the training error.
+    """
+    cloud, d = partition.cloud, len(partition.cloud.columns)
+    eta = min(partition.mistakes / int(cloud.pos.sum() + cloud.neg.sum()), _MAX_ETA)
+    near = min(math.ceil(_NEAR * d / (1 - 2 * eta) ** 2), _MAX_NEAR)
+    cost = math.log((1 - eta) / eta) if eta else math.inf
+    for j in range(len(partition.planes)):
+        planes = partition.planes.copy()
+        planes[j] = _mean_plane(cloud, planes[j], _worth(partition, j), near, cost, rng)
+        moved = partition.with_planes(planes)
+        if moved.mistakes - partition.mistakes <= _MAX_LOSS * (d + 1) / cost:
+            partition = moved
+    return partition
+
+
+def _worth(partition: Partition, j: int) -> Ints:
+    """The mistakes that each point saves by being above plane j, and not below it."""
+    labels, cloud = partition.labels(), partition.cloud
+    above, below, bit = labels.known.copy(), labels.known.copy(), np.int64(1) << j % 64
+    above[:, j // 64] |= bit
+    below[:, j // 64] &= ~bit
+    rise = labels.of_cells(above).astype(np.int64) - labels.of_cells(below)
+    return np.asarray(rise[partition.cell] * (cloud.pos - cloud.neg))
+
+
+def _mean_plane(
+    cloud: Cloud, row: Floats, worth: Ints, near: int, cost: float, rng: np.random.RandomState
+) -> Floats:
+    """The mean over a ball of planes about `row`, within which `near` points can change sides."""
+    rows = np.flatnonzero(worth)
+    if not len(rows):
+        return row
+    X, worth = cloud.X[rows], worth[rows]
+    heights = project(X, row) - row[-1]
+    nearest = _least(np.abs(heights), near)
+    centre = np.median(X[nearest], axis=0)
+    # One weight stays as it is, since a multiple of a row is the same plane.
+    free = np.delete(np.arange(X.shape[1]), np.abs(row[:-1] * cloud.scale).argmax())
+    terms = np.ones(X.shape)
+    terms[:, 1:] = ((X - centre) / cloud.scale)[:, free]
+    axes = _whitening(terms[nearest])
+    slopes = np.array([project(terms, axis) for axis in axes])
+    distances = np.abs(heights) / np.hypot.reduce(np.abs(slopes), axis=0)
+    nearest = _least(distances, near)
+    radius = distances[nearest].max()
+    coins = 1 - rng.random_sample((_SWEEPS, len(axes), 1 + TRIES))
+    shift = mean_shift(heights[nearest], radius * slopes[:, nearest], worth[nearest], cost, coins)
+    change = radius * (shift[:, None] * axes).sum(axis=0)
+    tilt = np.zeros(X.shape[1])
+    tilt[free] = change[1:] / cloud.scale[free]
+    moved = row + np.append(tilt, (tilt * centre).sum() - change[0])
+    return np.asarray(moved * (math.hypot(*row[:-1]) / math.hypot(*moved[:-1])))
+
+
+def _least(values: Floats, count: int) -> Ints:
+    """The places of the `count` least values, and of any that tie with them."""
+    last = min(count, len(values)) - 1
+    return np.flatnonzero(values <= np.partition(values, last)[last])
+
+
+def _whitening(terms: Floats) -> Floats:
+    """Combinations of the columns that are uncorrelated and of mean square 1, by Gram-Schmidt."""
+    left, recipes, axes = terms.T.copy(), np.eye(terms.shape[1]), []
+    for k, whole in enumerate(np.sqrt((left * left).mean(axis=1))):
+        size = math.sqrt((left[k] * left[k]).mean())
+        if size > _DEPENDENT * max(whole, 1):
+            unit = left[k] / size
+            axes.append(recipes[k] / size)
+            shares = (left[k + 1 :] * unit).mean(axis=1, keepdims=True)
+            left[k + 1 :] -= shares * unit
+            recipes[k + 1 :] -= shares * axes[-1]
+    return np.array(axes)

@@ -1,0 +1,128 @@
+"""The two ways in which `sq` finds a round's plane."""
+
+import math
+from typing import Protocol
+
+import numpy as np
+
+from geopac_dist._typing import Floats, Ints
+from geopac_dist.geometry.cloud import Cloud
+from geopac_dist.geometry.partition import Partition
+from geopac_dist.geometry.scores import noisy_pairs
+from geopac_dist.geometry.search.best_split import BestSplitSearch
+from geopac_dist.geometry.shards import Team, even_ranges
+from geopac_dist.geometry.splits.candidates import split_planes
+from geopac_dist.geometry.splits.counts import Census, SamplePart
+from geopac_dist.learners.sq.noise_correction import (
+    clearly_mixed,
+    meaningless_gain,
+    pairs_separated,
+)
+
+
+class Proposer(Protocol):
+    """Finds the plane that is estimated to separate most +/- pairs of the training rows."""
+
+    #: The share by which the held-out error must fall for the cover to be making progress.
+    progress: float
+
+    def __call__(
+        self, planes: Floats, census: Census, eta: float, focus: bool
+    ) -> tuple[Floats, float] | None:
+        """That plane and its gain after `planes`, or None if noise could explain every gain.
+
+        With `focus`, only the clearly mixed cells are scored.
+        """
+        ...
+
+
+class EverySplit:
+    """Searches all splits of the training rows."""
+
+    progress = 0.0
+
+    def __init__(self, cloud: Cloud, search: BestSplitSearch) -> None:
+        self._partition = Partition.whole(cloud)
+        self._m = int(cloud.pos.sum() + cloud.neg.sum())
+        self._search = search
+
+    def __call__(
+        self, planes: Floats, census: Census, eta: float, focus: bool
+    ) -> tuple[Floats, float] | None:
+        """See `Proposer`."""
+        self._partition = partition = self._partition.with_planes(planes)
+        score = noisy_pairs(eta, self._m)
+        unit = (score.unlike + score.like) * (1 - 2 * eta) ** 2
+        cells, theta = _scored(np.column_stack([partition.neg, partition.pos]), eta, focus)
+        need, only = math.floor(theta * unit) + 1, tuple(cells.tolist())
+        split = self._search.best_split(partition, score, need=need, only=only, sure=not eta)
+        return None if split.plane is None else (split.plane, split.gain / unit)
+
+
+class ListedSplits:
+    """Scores a list of candidates from counts, which each part of the sample makes."""
+
+    # No candidate is quite right, so on a large sample hundreds of them would each help a little.
+    progress = 0.2
+
+    def __init__(self, candidates: Floats, parts: Team[SamplePart]) -> None:
+        self._candidates = candidates
+        self._parts = parts
+        self._planes = candidates[:0]
+        self._above: dict[int, Ints] = {}  # The last round's counts, by cell.
+
+    def __call__(
+        self, planes: Floats, census: Census, eta: float, focus: bool
+    ) -> tuple[Floats, float] | None:
+        """See `Proposer`."""
+        if not len(self._candidates):
+            return None
+        counts = census.counts[:, 0]
+        cells, theta = _scored(counts, eta, focus)
+        gains = pairs_separated(counts[cells], self._count(planes, census)[cells], eta)
+        best = int(gains.argmax())
+        return (self._candidates[best], float(gains[best])) if gains[best] > theta else None
+
+    def _count(self, planes: Floats, census: Census) -> Ints:
+        """The training rows above each candidate, by cell and label.
+
+        After one more plane, only the smaller half of each cell is counted: the other is the rest.
+        """
+        names = [int.from_bytes(cell.astype("<i8").tobytes(), "little") for cell in census.cells]
+        if self._above and np.array_equal(planes, self._planes):
+            return np.array([self._above[name] for name in names])
+        sizes = dict(zip(names, census.counts[:, 0].sum(axis=1).tolist(), strict=True))
+        parents = self._above if np.array_equal(planes[:-1], self._planes) and len(planes) else {}
+        bit = 1 << max(len(planes) - 1, 0)
+        asked = [
+            place
+            for place, name in enumerate(names)
+            if not parents or (sizes[name], name) < (sizes.get(name ^ bit, -1), name ^ bit)
+        ]
+        request = planes, census.cells[asked], self._candidates, False
+        counted = sum(self._parts.map(SamplePart.count_above, [request] * len(self._parts)))
+        above = dict(zip((names[place] for place in asked), np.asarray(counted), strict=True))
+        for name in names:
+            if name not in above:
+                above[name] = parents[name & ~bit] - above.get(name ^ bit, 0)
+        self._planes, self._above = planes, above
+        return np.array([above[name] for name in names])
+
+
+def _scored(counts: Ints, eta: float, focus: bool) -> tuple[Ints, float]:
+    """The cells to score, and the gain to beat."""
+    cells = np.flatnonzero(clearly_mixed(counts, eta)) if focus else np.arange(len(counts))
+    return cells, meaningless_gain(counts[cells], eta)
+
+
+def candidate_rows(m: int, k: int) -> Ints:
+    """One row from each of `k` equal stretches, at offsets that line up with no period of rows."""
+    starts, stops = np.array(even_ranges(m, k)).T
+    offsets = np.arange(len(starts)) * 0.6180339887498949 % 1
+    return np.asarray(starts + offsets * (stops - starts), np.int64)
+
+
+def candidate_planes(points: Floats) -> Floats:
+    """A plane for every split of some unlabelled points."""
+    cloud = Cloud.of(points, np.zeros(len(points), np.bool_))
+    return split_planes(cloud, "Set candidates to no more than that.")

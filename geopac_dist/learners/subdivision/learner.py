@@ -1,0 +1,191 @@
+"""Learning by a subdivision of the plane: Section 7 of Bshouty et al., corrected."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from geopac_dist._typing import Bools, Floats, Ints
+from geopac_dist.errors import NotApplicableError
+from geopac_dist.geometry.cells import majority
+from geopac_dist.geometry.cloud import Cloud, standardise
+from geopac_dist.geometry.shards import Shards
+from geopac_dist.learners.base import Hypothesis, PartitionClassifier
+from geopac_dist.learners.subdivision.heavy_lines import ThickLine, heavy_lines
+from geopac_dist.learners.subdivision.quartering import Trees
+from geopac_dist.learners.trace import Trace
+
+# Points are halved along u = x + _SHEAR y, on which no two points of a lattice agree.
+_SHEAR = 0.1 / math.pi
+
+# At most this many lines are heavy, which keeps the time for them linear in m.
+_MAX_LINES = 64
+
+# Coordinates are clipped to this many times their scale, so that their products are finite.
+_FARTHEST = 1e140
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """Repeated points, runs along heavy lines, and the leaves of the rest, in that precedence."""
+
+    centre: Floats
+    scale: Floats
+    atoms: NDArray[np.complex128]  #: The repeated points, sorted.
+    lines: list[tuple[ThickLine, int]]  #: Each with the root of its runs.
+    root: int
+    borrows: bool  #: Whether too few examples were left for the leaves, so that they use them all.
+    trees: Trees
+
+    @classmethod
+    def of(cls, cloud: Cloud, q: int) -> "Regions":
+        """Subdivide the plane for a sample. Its labels play no part."""
+        _, centre, floor = standardise(cloud.X, cloud.scale)
+        counts, points = cloud.pos + cloud.neg, _sheared(cloud.X, centre, cloud.scale)
+        m, order = int(counts.sum()), np.argsort(points[0], kind="stable")
+        rows = np.repeat(order, counts[order])
+        rest = np.take(points, rows[counts[rows] < q], axis=1)
+        # A line passes about sqrt(m / q) leaves, so it would gain nothing by fewer runs than that.
+        least = max(math.isqrt(m * q), m // _MAX_LINES, 2 * q)
+        trees, lines = Trees(), []
+        for line in heavy_lines(rest, least, width=1e-10 + 16 * floor.sum()):
+            on = line(rest)
+            lines.append((line, trees.grow(np.compress(on, rest, axis=1), q, flat=True)))
+            rest = np.compress(~on, rest, axis=1)
+        borrows = rest.shape[1] < q
+        root = trees.grow(np.take(points, rows, axis=1) if borrows else rest, q)
+        atoms = _as_complex(cloud.X[counts >= q])
+        return cls(centre, cloud.scale, atoms, lines, root, borrows, trees)
+
+    def __len__(self) -> int:
+        return self.trees.n_leaves + len(self.atoms)
+
+    def __call__(self, X: Floats) -> Ints:
+        """The region of each point."""
+        points, roots = _sheared(X, self.centre, self.scale), np.full(len(X), self.root)
+        for line, root in reversed(self.lines):
+            roots[line(points)] = root
+        if len(self.atoms):
+            keys = _as_complex(X)
+            places = np.searchsorted(self.atoms[:-1], keys)
+            roots = np.where(self.atoms[places] == keys, ~(self.trees.n_leaves + places), roots)
+        return self.trees.leaves(points, roots)
+
+    def leaves(self, X: Floats) -> Ints:
+        """The region that each point would be in, had nothing been set aside."""
+        return self.trees.leaves(_sheared(X, self.centre, self.scale), np.full(len(X), self.root))
+
+
+@dataclass(frozen=True, eq=False)
+class RegionLabels:
+    """A label for each of some `Regions`."""
+
+    regions: Regions
+    labels: Bools
+    n_regions: int
+    planes = None
+
+    @property
+    def n_concepts(self) -> int:
+        """The distinct lines."""
+        return len(set(self.regions.trees.lines)) + len(self.regions.lines)
+
+    def __call__(self, X: Floats) -> Bools:
+        """Whether each point is positive."""
+        return self.labels[self.regions(X)]
+
+
+class Subdivision(PartitionClassifier):
+    """Majorities in a subdivision of the plane, which withstand a label adversary (Section 7).
+
+    Two lines quarter the sample, whatever its labels, and so on until each region has about q
+    examples. A point that is repeated q times is a region of its own, and a line that holds a real
+    share of the sample is cut into runs. It needs d = 2, or d = 1.
+
+    Parameters
+    ----------
+    q : int, optional
+        The examples that vote in a region: from q to 2q, if they are in general position. By
+        default the cube root of m, so that the error falls to 0 at any noise rate under 0.5.
+
+    Attributes
+    ----------
+    q_ : int
+        `q`, or its default.
+    n_heavy_points_, n_heavy_lines_ : int
+        The repeated points and the lines that were set aside.
+    n_concepts_, n_regions_, n_rounds_ : int
+        The lines, the regions that hold an example, and the depth in quarterings.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.random((20_000, 2))
+    >>> truth = (X[:, 0] > X[:, 1]) ^ (X[:, 1] > 0.3)
+    >>> noisy = truth ^ (rng.random(20_000) < 0.2)
+    >>> Subdivision().fit(X, noisy).score(X, truth) > 0.95
+    True
+    """
+
+    def __init__(self, q: int | None = None) -> None:
+        self.q = q
+
+    def apply(self, X: ArrayLike) -> Ints:
+        """A number for the region of each point."""
+        points = self._points(X)
+        return self._regions(points)
+
+    def check_params(self) -> None:
+        """See `PartitionClassifier.check_params`."""
+        q: Any = self.q
+        if q is not None and (isinstance(q, bool) or not (isinstance(q, Integral) and int(q) >= 1)):
+            raise ValueError(f"q must be a whole number from 1 up, not {q!r}.")
+
+    def shardable_seconds(self, d: int, m: int) -> float:
+        """It is run whole."""
+        return 0.0
+
+    def labels_cells(self) -> bool:
+        """Its hypothesis is a tree."""
+        return False
+
+    def _learn(self, X: Floats, positive: Bools, shards: Shards, trace: Trace) -> RegionLabels:
+        m, d = X.shape
+        if d > 2:
+            raise NotApplicableError(
+                f"subdivision divides the plane, so d must be 1 or 2, not {d}. For noisy labels in"
+                " more dimensions, use sq."
+            )
+        cloud = Cloud.of(X, positive)
+        self.q_ = round(m ** (1 / 3)) if self.q is None else int(self.q)
+        self._regions = regions = Regions.of(cloud, min(self.q_, m))
+        self.n_heavy_points_, self.n_heavy_lines_ = len(regions.atoms), len(regions.lines)
+        place = regions(cloud.X)
+        n_regions, votes = np.count_nonzero(np.bincount(place)), np.array([cloud.pos, cloud.neg])
+        if regions.borrows:
+            leaf = regions.leaves(cloud.X)
+            place, votes = np.append(place, leaf), np.hstack([votes, votes * (leaf != place)])
+        pos, neg = (np.bincount(place, row, len(regions)).astype(np.int64) for row in votes)
+        return RegionLabels(regions, majority(pos, neg), int(n_regions))
+
+    def _keep(self, hypothesis: Hypothesis, trace: Trace) -> Self:
+        super()._keep(hypothesis, trace)
+        self.n_rounds_ = self._regions.trees.depth
+        return self
+
+
+def _sheared(X: Floats, centre: Floats, scale: Floats) -> Floats:
+    """The rows u and v. At d = 1, v is 0."""
+    points = np.zeros((2, len(X)))
+    with np.errstate(over="ignore"):
+        points[: len(scale)] = np.clip((X - centre) / scale, -_FARTHEST, _FARTHEST).T
+    points[0] += _SHEAR * points[1]
+    return points
+
+
+def _as_complex(X: Floats) -> NDArray[np.complex128]:
+    """One number for each point. They sort as a cloud's points do."""
+    return np.asarray(X[:, 0] + 1j * X[:, -1])

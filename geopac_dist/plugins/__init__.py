@@ -1,0 +1,1 @@
+"""Loading, versioning and checking users' code."""

@@ -1,0 +1,96 @@
+"""Users' own code, by name or by entry point."""
+
+import contextlib
+import functools
+import importlib
+import importlib.metadata
+import re
+import sys
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from geopac_dist.errors import InputError
+
+_GROUPS = {f"geopac_dist.{kind}s": kind for kind in ("learner", "target", "distribution")}
+
+
+class EntryPoint(NamedTuple):
+    """One entry point."""
+
+    package: str
+    use: str
+
+
+def is_import_path(name: str) -> bool:
+    """Return whether a name reads "package.module:name", and so stands for a user's own code."""
+    return ":" in name
+
+
+def import_object(name: str) -> Any:
+    """The object that "package.module:name" stands for."""
+    module, _, attribute = name.partition(":")
+    try:
+        if module not in sys.modules:
+            with contextlib.redirect_stdout(sys.stderr):  # stdout is for results.
+                importlib.import_module(module)
+        return functools.reduce(getattr, attribute.split("."), importlib.import_module(module))
+    except (Exception, SystemExit) as error:  # Importing runs the user's code.
+        missing = isinstance(error, ModuleNotFoundError)
+        raise InputError(
+            f"Cannot import {name!r}: {type(error).__name__}: {error}."
+            + " Install its package, or put it on PYTHONPATH." * missing
+        ) from error
+
+
+def entry_points(kind: str) -> Mapping[str, list[EntryPoint]]:
+    """The installed entry points of a kind, by their names in lower case. None is imported."""
+    stamps = []
+    for folder in sys.path:
+        with contextlib.suppress(OSError):
+            stamps.append((folder, Path(folder).stat().st_mtime_ns))
+    return _entry_points(tuple(stamps)).get(kind, {})
+
+
+@functools.lru_cache(maxsize=1)
+def _entry_points(stamps: object) -> dict[str, dict[str, list[EntryPoint]]]:
+    """Cached until a folder of the path changes, as it does when a package is installed."""
+    found: dict[str, dict[str, list[EntryPoint]]] = {kind: {} for kind in _GROUPS.values()}
+    seen = set()
+    for package in importlib.metadata.distributions():
+        try:
+            points = [point for point in package.entry_points if point.group in _GROUPS]
+            name = str(package.name) if points else None
+        except (KeyError, TypeError, ValueError, OSError):  # One's damage hides no other package.
+            continue
+        if name is None or name in seen:  # As for imports, the first on the path counts.
+            continue
+        seen.add(name)
+        for point in points:
+            offer = EntryPoint(name, "".join(point.value.partition("[")[0].split()))
+            found[_GROUPS[point.group]].setdefault(point.name.casefold(), []).append(offer)
+    return {kind: dict(sorted(named.items())) for kind, named in found.items()}
+
+
+def resolve_entry_point(
+    kind: str, name: str, rivals: list[EntryPoint], built_in: Collection[str]
+) -> str:
+    """The "package.module:Class" that the entry points of one name agree on."""
+    package, use = rivals[0]
+    about = f"The {kind} {name!r} of the package {package}"
+    if name in built_in:
+        raise InputError(
+            f"{about} is hidden by the built-in one. Rename its entry point, or name it as {use!r}."
+        )
+    if len({offer.use for offer in rivals}) > 1:
+        listed = " and ".join(f"{offer.use!r} by {offer.package}" for offer in sorted(rivals))
+        raise InputError(
+            f"The {kind} {name!r} is registered as {listed}. Uninstall all but one, or give the"
+            " full name of the one that you mean."
+        )
+    if not re.fullmatch(r"\w[\w.+-]{0,99}", name) or not is_import_path(use):
+        raise InputError(
+            f"{about} has a faulty entry point. It must read NAME = 'package.module:Class', with a"
+            " name of letters, digits and _ . + -"
+        )
+    return use

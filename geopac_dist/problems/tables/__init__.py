@@ -1,5 +1,0 @@
-"""Users' tables: a file's cells, then its named columns, then numbers and two classes."""
-
-from geopac_dist.problems.tables.table import Reading, Table, read_points, read_table
-
-__all__ = ["Reading", "Table", "read_points", "read_table"]

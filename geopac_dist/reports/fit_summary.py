@@ -1,0 +1,152 @@
+"""What `fit` prints."""
+
+import io
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from geopac_dist._text import printable
+from geopac_dist._typing import Floats
+from geopac_dist._version import __version__
+from geopac_dist.geometry.cells import signatures
+from geopac_dist.reports.terminal import print_table
+from geopac_dist.tables import Table
+from geopac_dist.tables.holdout import Evaluation
+from geopac_dist.tables.model import Model
+
+_MAX_PLANES = 30
+_MAX_CELLS = 16
+
+
+def summarise(
+    table: Table,
+    name: str,
+    params: Mapping[str, Any],
+    learner: Any,
+    evaluation: Evaluation,
+    seed: int,
+) -> dict[str, Any]:
+    """How a fit was made and how it did, as --json and a model's `origin` give them."""
+    held, n, mistakes = evaluation.held_out, len(evaluation.train), evaluation.train_mistakes
+    return {
+        "geopac_dist": __version__,
+        "table_hash": table.hash,
+        "notes": list(table.notes),
+        "learner": name,
+        "params": dict(params),
+        "seed": seed,
+        "rows": len(table.X),
+        "train": {"rows": n, "mistakes": mistakes, "error": mistakes / n},
+        "held_out": held and held._asdict(),
+        "inexact": bool(getattr(learner, "inexact_", False)),
+    }
+
+
+def headline(summary: Mapping[str, Any]) -> str:
+    """The learner and its error, in a line."""
+    name, held = summary["learner"].rpartition(":")[2], summary["held_out"]
+    if held is None:
+        return f"{name}: training error {_percent(summary['train']['error'])}"
+    return f"{name}: held-out error {_estimate(held)}"
+
+
+def print_fit(
+    table: Table, summary: Mapping[str, Any], model: Model | None, files: Mapping[str, str | None]
+) -> None:
+    """The table as it was read, the errors, the hypothesis and the files written."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a letter of some name.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    n, positives = len(table.X), int(table.positive.sum())
+    train, held = summary["train"], summary["held_out"]
+    negative, positive = table.classes
+    settings = [f"{name} = {value!r}" for name, value in summary["params"].items()]
+    lines = [
+        ["Features", ", ".join(table.features)],
+        [
+            "Label",
+            f"{table.label}: {positive!r} (positive) in {_some(positives, 'row')},"
+            f" {negative!r} in {n - positives:,}",
+        ],
+        ["Learner", ", ".join([summary["learner"], *settings])],
+        ["Training error", f"{_percent(train['error'])}: {_count(train)}"],
+    ]
+    if held is None:
+        lines.append(["Held-out error", "not measured, as all rows were fitted"])
+    else:
+        lines.append(["Held-out error", f"{_estimate(held)}: {_count(held)}"])
+        constant = _percent(held["constant_error"])
+        lines.append(["For comparison", f"{constant} by always answering the commoner class"])
+    if summary["inexact"]:
+        lines.append(["Inexact", "work_limit cut a search short, so better planes may exist"])
+    lines += [[kind.capitalize(), path] for kind, path in files.items() if path]
+    print_table(lines, text_columns=2)
+    if model is not None:
+        _print_hypothesis(model, table.X)
+
+
+def _print_hypothesis(model: Model, X: Floats) -> None:
+    classes = [model.positive if cell.vote > 0 else model.negative for cell in model.cells]
+    if not model.planes:
+        print(f"No plane was kept: the model always answers {classes[0]!r}.")
+        return
+    planes = model.plane_rows()[:_MAX_PLANES]
+    digits = _enough_digits(planes, X)
+    print("Planes")
+    lines = [[f"{j}.", _inequality(row, model.features, digits)] for j, row in enumerate(planes, 1)]
+    print_table(lines, text_columns=2)
+    if len(model.planes) > _MAX_PLANES:
+        print(
+            f"These are the first of {len(model.planes):,} planes. --json gives all, and the cells."
+        )
+        return
+    print("Cells (+ where a plane's inequality holds)")
+    lines = [
+        [cell.sides, name, f"{abs(cell.vote):,}"]
+        for cell, name in zip(model.cells[:_MAX_CELLS], classes, strict=False)
+    ]
+    print_table([["sides", "class", "training rows"], *lines], text_columns=2)
+    if len(model.cells) > _MAX_CELLS:
+        print(f"These are the largest of {len(model.cells):,} cells. --json gives all.")
+
+
+def _enough_digits(planes: Floats, X: Floats) -> int:
+    """The digits with which the printed planes put every row on the side that the true ones do."""
+    sides = signatures(X, planes)
+    for digits in range(4, 17):
+        rounded = np.array([[float(f"{value:.{digits}g}") for value in row] for row in planes])
+        if np.array_equal(signatures(X, rounded), sides):
+            return digits
+    return 17
+
+
+def _inequality(row: Floats, names: Sequence[str], digits: int) -> str:
+    terms = [
+        f"{'-' if weight < 0 else '+'} {abs(weight):.{digits}g} * {_term(name)}"
+        for weight, name in zip(row[:-1], names, strict=True)
+        if weight
+    ]
+    text = " ".join(terms) or "+ 0"
+    return f"{'-' * text.startswith('-')}{text[2:]} > {row[-1]:.{digits}g}"
+
+
+def _term(name: str) -> str:
+    return name if name.isidentifier() else f"[{printable(name)}]"
+
+
+def _estimate(held: Mapping[str, Any]) -> str:
+    error, low, high = (_percent(held[name]) for name in ("error", "low", "high"))
+    return f"{error} ({held['confidence']:.0%} interval {low} to {high})"
+
+
+def _count(part: Mapping[str, Any]) -> str:
+    return f"{_some(part['mistakes'], 'mistake')} in {_some(part['rows'], 'row')}"
+
+
+def _some(n: int, noun: str) -> str:
+    return f"{n:,} {noun}" + "s" * (n != 1)
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.3g}%"

@@ -1,0 +1,1 @@
+"""The parts from which the plots are drawn."""

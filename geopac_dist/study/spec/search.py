@@ -1,0 +1,94 @@
+"""The `[search]` table of a spec."""
+
+import math
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from geopac_dist.errors import InputError
+from geopac_dist.study import limits
+from geopac_dist.study.spec.fields import Many, StrictModel, Whole
+
+#: Pairs of eps and delta in one search.
+MAX_GOALS = 100
+
+#: Just over the relative half-width of one step of the ladder.
+_FINEST = 0.045
+
+#: A budget of fewer trials than this, over delta, ends before it has both limits.
+_MIN_EVENTS = 50
+
+#: The mistakes that the test points must be able to show at an error of eps.
+_MIN_MISTAKES = 100
+
+#: The same for a table. Its error is exact for its held-out rows, but moves in steps of one row.
+_MIN_HELD_OUT_MISTAKES = 10
+
+Chance = Annotated[float, Field(ge=1e-15, lt=1)]
+
+
+def check_measurable(eps: float, max_points: int) -> None:
+    """Refuse an eps that an error from so many test points cannot be compared with."""
+    needed = math.ceil(_MIN_MISTAKES / eps * (1 - 1e-12))
+    if max_points < needed:
+        raise InputError(
+            f"eps = {eps:g} is under {_MIN_MISTAKES} / test.max_points: errors from at most"
+            f" {max_points:,} test points are too coarse for it. Use a larger eps, or run the study"
+            f" under a new name with max_points = {needed} or more in [test]."
+        )
+
+
+def max_table_m(eps: float, rows: int) -> int:
+    """The largest sample of a table that leaves enough rows to compare an error with eps."""
+    return rows - math.ceil(_MIN_HELD_OUT_MISTAKES / eps * (1 - 1e-12))
+
+
+def check_held_out(eps: float, rows: int, m: int, how: str) -> None:
+    """Refuse an eps that is too fine for the rows that m leaves. `how` says how m is limited."""
+    most = max_table_m(eps, rows)
+    if m > most:
+        held_out = max(rows - m, 0)
+        raise InputError(
+            f"eps = {eps:g} is under {_MIN_HELD_OUT_MISTAKES} / the held-out rows: it needs"
+            f" {rows - most:,} of them, and m = {m:,} leaves {held_out:,} of the table's {rows:,}."
+            f" Use a larger eps{f', or {how} of at most {most:,}' * (most > 0)}."
+        )
+
+
+def _distinct(values: list[float]) -> list[float]:
+    return sorted(set(values))
+
+
+def _reachable(precision: float) -> float:
+    if not _FINEST <= precision < 1:
+        raise ValueError(
+            f"must be under 1 and at least {_FINEST}, which is one step of the ladder of m, not"
+            f" {precision}. For a narrower interval, run a [grid] of m inside the one found."
+        )
+    return precision
+
+
+class AdaptiveSearchConfig(StrictModel):
+    """Finds m* for each pair of eps and delta, in place of `grid.m` and `trials`."""
+
+    eps: Annotated[Many[Chance], AfterValidator(_distinct)]
+    delta: Annotated[Many[Chance], AfterValidator(_distinct)]
+    m_max: Annotated[Whole, Field(ge=1, le=limits.MAX_M)] = 100_000
+    #: The interval's (high - low) / (high + low) at which a goal is met.
+    precision: Annotated[float, AfterValidator(_reachable)] = 0.1
+    confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
+    #: The budget of one cell, over all its values of m.
+    max_trials: Annotated[Whole, Field(ge=1, le=limits.MAX_TRIALS)] = 100_000
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        if (goals := len(self.eps) * len(self.delta)) > MAX_GOALS:
+            raise ValueError(
+                f"eps and delta make {goals:,} pairs; the limit is {MAX_GOALS}. List fewer."
+            )
+        if self.max_trials * self.delta[0] < _MIN_EVENTS:
+            raise ValueError(
+                f"delta = {self.delta[0]:g} needs over {_MIN_EVENTS / self.delta[0]:,.0f} trials"
+                f" a cell, and max_trials is {self.max_trials:,}. Raise one of the two."
+            )
+        return self

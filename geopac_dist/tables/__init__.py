@@ -1,0 +1,5 @@
+"""Users' tables: a file's cells, then its named columns, then numbers and two classes."""
+
+from geopac_dist.tables.table import Reading, Table, read_points, read_table
+
+__all__ = ["Reading", "Table", "read_points", "read_table"]

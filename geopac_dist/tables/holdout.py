@@ -1,0 +1,78 @@
+"""Fitting a learner to some rows of a table, and counting its mistakes on the others."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.stats import binomtest
+
+from geopac_dist._text import printable
+from geopac_dist._typing import Bools, Ints
+from geopac_dist.errors import InputError, NotApplicableError
+from geopac_dist.learners.base import PartitionClassifier, predict_positive
+from geopac_dist.learners.registry import construct, learner_class
+from geopac_dist.plugins.constructors import with_seed
+from geopac_dist.problems.streams import generator
+from geopac_dist.tables import Table
+
+CONFIDENCE = 0.95
+
+
+class HeldOut(NamedTuple):
+    """The error on rows that the learner has not seen."""
+
+    rows: int
+    mistakes: int
+    error: float
+    low: float  #: With `high`, the Clopper-Pearson interval.
+    high: float
+    confidence: float
+    constant_error: float  #: Of always answering the training rows' commoner class.
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """How a fitted learner does on a table."""
+
+    train: Ints
+    wrong: Bools  #: For every row of the table.
+    held_out: HeldOut | None
+
+    @property
+    def train_mistakes(self) -> int:
+        """The training rows that it gets wrong."""
+        return int(self.wrong[self.train].sum())
+
+
+def seeded_learner(name: str, params: Mapping[str, Any], seed: int) -> Any:
+    """An unfitted learner, with `seed` as its `random_state` if it takes one and has none."""
+    return construct(name, with_seed(learner_class(name), params, seed))
+
+
+def split(n: int, share: float, seed: int) -> tuple[Ints, Ints]:
+    """The rows to train on and those held out. Both are shuffled, as tables are often sorted."""
+    order = np.argsort(generator(str(seed), "rows").random(n), kind="stable")
+    held = min(max(round(n * share), 1), n - 1) if share else 0
+    return order[held:], order[:held]
+
+
+def evaluate(learner: Any, table: Table, share: float, seed: int) -> Evaluation:
+    """Fit the learner, in place, to all but a random `share` of the rows."""
+    train, test = split(len(table.X), share, seed)
+    try:
+        learner.fit(table.X[train], table.positive[train].astype(np.int8))
+        wrong = predict_positive(learner, table.X.copy()) != table.positive
+    except NotApplicableError as reason:
+        mend = "Here, --features chooses fewer columns, --set NAME=VALUE sets a parameter, and"
+        mend += " --learner forest has no such limit."
+        exact = isinstance(learner, PartitionClassifier)
+        raise InputError(f"{reason} {mend}" if exact else str(reason)) from reason
+    except ValueError as error:  # So scikit-learn refuses a parameter or a sample.
+        raise InputError(f"{type(learner).__name__} failed: {printable(str(error))}") from error
+    if not len(test):
+        return Evaluation(train, wrong, None)
+    n, k = len(test), int(wrong[test].sum())
+    low, high = map(float, binomtest(k, n).proportion_ci(CONFIDENCE, "exact"))
+    constant = float(np.mean(table.positive[test] != (table.positive[train].mean() > 0.5)))
+    return Evaluation(train, wrong, HeldOut(n, k, k / n, low, high, CONFIDENCE, constant))

@@ -1,0 +1,1 @@
+"""From a table's file to its columns, numbers and classes."""

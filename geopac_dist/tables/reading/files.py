@@ -1,0 +1,201 @@
+"""From a file to its columns. The contents decide the format, and not the name."""
+
+import io
+import warnings
+import zipfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from geopac_dist._text import printable
+from geopac_dist.errors import InputError, suggestion
+from geopac_dist.tables.reading import limits
+from geopac_dist.tables.reading.columns import Cell, Column, Sheet, key, quote, tidy
+from geopac_dist.tables.reading.delimited import split_text
+from geopac_dist.tables.reading.layout import Rows, filled_rows, lay_out
+from geopac_dist.tables.reading.options import option
+
+_MEND = "Save it as CSV, TSV, Parquet, xlsx or npz."
+
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_OTHER_FORMATS = (b"\x1f\x8b", b"\x93NUMPY", b"%PDF", b"\x89PNG", b"\x80\x04", b"\x80\x05")
+
+
+def read_sheet(
+    path: Path, names: Collection[str], header: int | None, sheet: str | None, decimal: str | None
+) -> Sheet:
+    """The columns of a file, whose header is expected to hold some of `names`."""
+    data = _read_bytes(path)
+    kind = _kind(data)
+    if sheet is not None and kind != "xlsx":
+        raise InputError(
+            f"It is not an xlsx workbook, so it has no sheets. Leave out {option('sheet')}."
+        )
+    if header is not None and kind not in ("xlsx", "text"):
+        raise InputError(f"A {kind} file names its own columns. Leave out {option('header')}.")
+    if kind == "text":
+        rows, delimiter, notes = split_text(data, decimal)
+        return lay_out(rows, names, header, delimiter, notes)
+    with _explained(kind):
+        if kind != "xlsx":
+            return from_arrays(_parquet(data) if kind == "Parquet" else _npz(data))
+        rows = _xlsx(data, sheet)
+    return lay_out(rows, names, header, None, [])
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limits.MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"It cannot be read: {error.strerror}. Check the path.") from None
+    if not data:
+        raise InputError("It is empty. Save it again with its data.")
+    if len(data) > limits.MAX_BYTES:
+        raise InputError(
+            f"It is over the limit of {limits.MAX_BYTES:,} bytes. Save fewer rows or columns."
+        )
+    return data
+
+
+def _kind(data: bytes) -> str:
+    if data.startswith(b"PAR1\x15"):
+        return "Parquet"
+    if data.startswith(_OLD_OFFICE):
+        raise InputError(f"It is an old Excel file, or one with a password. {_MEND}")
+    if data.startswith(_OTHER_FORMATS):
+        raise InputError(f"It is packed, or in another format. {_MEND}")
+    if not data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return "text"
+    with _explained("xlsx or npz"), zipfile.ZipFile(io.BytesIO(data)) as packed:
+        members = packed.infolist()
+    if sum(member.file_size for member in members) > limits.MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"Unpacked, it is over the limit of {limits.MAX_UNPACKED_BYTES:,} bytes. Save fewer"
+            " rows or columns."
+        )
+    if all(member.filename.endswith(".npy") for member in members):
+        return "npz"
+    if any(member.filename.startswith("xl/") for member in members):
+        return "xlsx"
+    raise InputError(f"It is a zip file, but neither xlsx nor npz. {_MEND}")
+
+
+@contextmanager
+def _explained(kind: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # On a damaged file, the libraries raise errors of every kind.
+        cause = printable(str(error).rstrip(".") or type(error).__name__, max_length=200)
+        raise InputError(f"It cannot be read as {kind}: {cause}. Save it again.") from error
+
+
+def _cell(value: object) -> Cell:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int | float):
+        return float(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace").strip()
+    return "" if value is None else str(value).strip()
+
+
+def _xlsx(data: bytes, name: str | None) -> Rows:
+    formulas = _worksheet(data, name, values=False)
+    if not any(str(cell).startswith("=") for cells in formulas.values() for cell in cells):
+        return formulas
+    # A formula that no program has computed reads as empty, and a row of them would be lost.
+    values = _worksheet(data, name, values=True)
+    return {
+        row: [own if value == "" else value for value, own in zip(values[row], cells, strict=True)]
+        if row in values
+        else cells
+        for row, cells in formulas.items()
+    }
+
+
+def _worksheet(data: bytes, name: str | None, *, values: bool) -> Rows:
+    import openpyxl
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # They are about styles and extensions.
+        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=values)
+        sheets: list[Any] = book.worksheets
+        for sheet in sheets:
+            sheet.reset_dimensions()  # Some programs state too few rows, which would lose the rest.
+        titles = [sheet.title for sheet in sheets]
+        if name is not None:
+            sheets = [sheet for sheet in sheets if key(sheet.title) == key(name)]
+            if not sheets:
+                mend = printable(suggestion(name, titles))
+                raise InputError(f"There is no sheet {quote(name)}. {mend}")
+        used = [s for s in sheets if any(cell is not None for row in s.values for cell in row)]
+        if len(used) > 1:
+            listed = ", ".join(quote(sheet.title) for sheet in used)
+            raise InputError(f"It has the sheets {listed}. Choose one with {option('sheet')}.")
+        return filled_rows(list(map(_cell, row)) for row in (used or sheets)[0].values)
+
+
+def _parquet(data: bytes) -> list[tuple[str, NDArray[Any]]]:
+    import pandas as pd
+
+    # A small file can unpack to a vast one, so count its rows first.
+    limits.check_shape(len(pd.read_parquet(io.BytesIO(data), columns=[])), 1)
+    frame = pd.read_parquet(io.BytesIO(data))
+    frame = frame.reset_index([n for n in frame.index.names if n and n not in frame.columns])
+    limits.check_shape(*frame.shape)
+    return [
+        (str(name), column.astype(object).where(column.notna(), None).to_numpy())
+        for name, column in frame.items()
+    ]
+
+
+def _npz(data: bytes) -> list[tuple[str, NDArray[Any]]]:
+    """A vector is a column, and a matrix `X` gives the columns X1, X2 and so on."""
+    columns = []
+    with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
+        for name in arrays.files:
+            try:
+                array = arrays[name]
+            except ValueError as error:
+                if "allow_pickle" not in str(error):
+                    raise
+                raise InputError(
+                    f"The array {quote(name)} holds Python objects, and loading those could run"
+                    " code. Save it with astype(float) or astype(str)."
+                ) from None
+            if array.ndim not in (1, 2) or array.dtype.kind not in "biufSU":
+                raise InputError(
+                    f"The array {quote(name)} has shape {array.shape} and type {array.dtype.name}."
+                    " Save only vectors and matrices of numbers or text."
+                )
+            if array.ndim == 1 or array.shape[1] == 1:
+                columns.append((name, array.ravel()))
+            else:
+                limits.check_shape(*array.shape)
+                columns += [(f"{name}{j}", column) for j, column in enumerate(array.T, 1)]
+    return columns
+
+
+def from_arrays(arrays: list[tuple[str, NDArray[Any]]]) -> Sheet:
+    """The sheet of some named vectors."""
+    if not any(len(array) for _, array in arrays):
+        raise InputError("It has no rows. Save it again with its data.")
+    first, rows = arrays[0][0], range(1, len(arrays[0][1]) + 1)
+    limits.check_shape(len(rows), len(arrays))
+    columns = []
+    for place, (name, array) in enumerate(arrays, 1):
+        if len(array) != len(rows):
+            raise InputError(
+                f"Column {quote(name)} has {len(array):,} rows, and {quote(first)} has"
+                f" {len(rows):,}. Save only arrays that have a row for each example."
+            )
+        cells = list(map(_cell, array.tolist()))
+        columns.append(Column(tidy(name) or f"column {place}", place, cells, rows))
+    return Sheet(columns)

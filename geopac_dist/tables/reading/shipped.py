@@ -1,0 +1,27 @@
+"""The tables that scikit-learn installs with itself."""
+
+from geopac_dist.errors import InputError, suggestion
+from geopac_dist.tables.reading.columns import Sheet
+from geopac_dist.tables.reading.files import from_arrays
+
+#: What their names start with.
+PREFIX = "sklearn/"
+
+#: The column of classes in each.
+LABEL = "target"
+
+_NAMES = [PREFIX + name for name in ("breast_cancer", "digits", "iris", "wine")]
+
+
+def shipped_sheet(name: str) -> Sheet:
+    """The columns of one, with its classes by their names."""
+    from sklearn import datasets
+
+    if name not in _NAMES:
+        raise InputError(
+            f"scikit-learn ships no such table. {suggestion(name, _NAMES)} For a file, start its"
+            " path with ./"
+        )
+    data = getattr(datasets, f"load_{name.removeprefix(PREFIX)}")()
+    features = zip(map(str, data.feature_names), data.data.T, strict=True)
+    return from_arrays([*features, (LABEL, data.target_names[data.target])])

@@ -1,0 +1,152 @@
+"""A user's table as examples."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from geopac_dist._text import printable
+from geopac_dist._typing import Bools, Floats
+from geopac_dist.errors import InputError
+from geopac_dist.tables.reading.columns import Column, Sheet, quote
+from geopac_dist.tables.reading.files import read_sheet
+from geopac_dist.tables.reading.labels import read_labels
+from geopac_dist.tables.reading.numbers import read_numbers
+from geopac_dist.tables.reading.options import option
+from geopac_dist.tables.reading.shipped import shipped_sheet
+
+
+class Reading(NamedTuple):
+    """How to read a file that leaves a doubt. None means that the file must settle it."""
+
+    sheet: str | None = None
+    header: int | None = None  #: The header's row, from 1, or 0 for none.
+    decimal: str | None = None  #: "." or ",".
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Examples in the order of their file. The arrays are read-only."""
+
+    X: Floats
+    positive: Bools
+    features: tuple[str, ...]
+    label: str
+    classes: tuple[str, str]  #: The negative class, then the positive one.
+    hash: str  #: Of `X` and `positive` alone, so no format or spelling changes it.
+    notes: tuple[str, ...]  #: What was left out or assumed. The user must be shown these.
+    decimal: str = "."  #: The mark by which its numbers were read.
+
+
+class Points(NamedTuple):
+    """Unlabelled rows."""
+
+    X: Floats
+    rows: Sequence[int]  #: Their numbers in the file.
+    notes: tuple[str, ...]
+
+
+def read_table(
+    path: Path | str,
+    label: str,
+    *,
+    features: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    positive: str | None = None,
+    one_vs_rest: bool = False,
+    reading: Reading | None = None,
+) -> Table:
+    """Read a CSV, TSV, Parquet, xlsx or npz file, or raise InputError.
+
+    Parameters
+    ----------
+    path : Path or str
+        Text is the name of a table that scikit-learn ships, such as "sklearn/iris".
+    label : str
+        The column of classes. A column is given by its name, or else by its number from 1.
+    features, ignore : sequence of str
+        The columns to use, by default all the others; and those to leave out.
+    positive : str, optional
+        The positive class. By default it is the greater of the two.
+    one_vs_rest : bool
+        Allow more than two classes, of which all but `positive` are negative.
+    """
+    how = reading or Reading()
+    with _about(path):
+        if isinstance(path, str):
+            sheet = shipped_sheet(path)
+        else:
+            sheet = read_sheet(
+                path, [label, *features, *ignore], how.header, how.sheet, how.decimal
+            )
+        labels = sheet.find(label, or_number=True)
+        columns = _features(sheet, labels, features, ignore)
+        X, mark, notes = read_numbers(columns, how.decimal, sheet.delimiter)
+        is_positive, classes, remarks = read_labels(labels, positive, one_vs_rest)
+    X.flags.writeable = is_positive.flags.writeable = False
+    names, digest = tuple(column.name for column in columns), _hash(X, is_positive)
+    return Table(
+        X, is_positive, names, labels.name, classes, digest, (*sheet.notes, *notes, *remarks), mark
+    )
+
+
+def read_points(
+    path: Path, features: Sequence[str], reading: Reading | None = None, usual: str = "."
+) -> Points:
+    """The columns of these names, in this order, wherever the file has them.
+
+    `usual` is the decimal mark of the table that a model was fitted to.
+    """
+    how = reading or Reading()
+    with _about(path):
+        sheet = read_sheet(path, features, how.header, how.sheet, how.decimal or usual)
+        columns = _distinct([sheet.find(name, or_number=False) for name in features])
+        X, _, notes = read_numbers(columns, how.decimal, sheet.delimiter, usual)
+    return Points(X, columns[0].rows, (*sheet.notes, *notes))
+
+
+@contextmanager
+def _about(path: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{printable(str(path))}: {error}") from error.__cause__
+
+
+def _features(
+    sheet: Sheet, labels: Column, features: Sequence[str], ignore: Sequence[str]
+) -> list[Column]:
+    chosen = [sheet.find(name, or_number=True) for name in features]
+    if any(column is labels for column in chosen):
+        raise InputError(
+            f"Column {quote(labels.name)} is the label. Take it out of {option('features')}."
+        )
+    unwanted = {labels.place, *(sheet.find(name, or_number=True).place for name in ignore)}
+    columns = [column for column in chosen or sheet.columns if column.place not in unwanted]
+    if not columns:
+        raise InputError(f"No column is left to predict {quote(labels.name)} from. Add one.")
+    for column in columns:
+        sheet.find(column.name, or_number=False)  # A model must be able to find it by name.
+    return _distinct(columns)
+
+
+def _distinct(columns: list[Column]) -> list[Column]:
+    places = [column.place for column in columns]
+    for column in columns:
+        if places.count(column.place) > 1:
+            raise InputError(
+                f"Column {quote(column.name)} would serve as two features. Use it once."
+            )
+    return columns
+
+
+def _hash(X: Floats, positive: Bools) -> str:
+    """Studies will not know their tables again if this changes."""
+    digest = hashlib.sha256(np.array(X.shape, "<i8").tobytes())
+    digest.update(X.astype("<f8").tobytes())
+    digest.update(positive.astype(np.uint8).tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,41 @@
+"""Batching, with no cluster."""
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from geopac_dist.engine.backlog import BATCH_SECONDS, Backlog
+
+
+@settings(derandomize=True, deadline=None, max_examples=40, database=None)
+@given(st.integers(0, 2**32), st.integers(1, 64), st.floats(0, 1))
+def test_every_trial_is_finished_once(seed, slots, density):
+    rng = np.random.default_rng(seed)
+    todo = np.flatnonzero(rng.random(150_000) < density**6 / 50).tolist()
+    backlog, finished = Backlog(todo, len(todo)), []
+    while backlog:
+        batch = backlog.take(slots)
+        n = rng.integers(len(batch) + 1)
+        finished += batch[:n]
+        backlog.give_back(batch[n:])
+        backlog.record(n, n * rng.exponential(0.01))
+    assert sorted(finished) == todo
+
+
+def sizes(trials, seconds, slots):
+    backlog, taken = Backlog(range(trials), trials), []
+    while backlog:
+        taken.append(len(backlog.take(slots)))
+        backlog.record(taken[-1], taken[-1] * seconds)
+    return taken
+
+
+def test_quick_trials_fill_a_second_and_the_last_batches_shrink():
+    taken = sizes(20_000, 0.004, slots=2)
+    assert taken[0] == taken[-1] == 1
+    assert 0.9 * BATCH_SECONDS <= max(taken) * 0.004 <= BATCH_SECONDS
+    assert len(taken) < 130
+
+
+def test_slow_trials_go_one_at_a_time():
+    assert set(sizes(50, 3.0, slots=2)) == {1}

@@ -1,0 +1,83 @@
+"""Learners whose m* is known exactly, simulated on nested samples, and grids of their errors."""
+
+import functools
+import itertools
+import math
+
+import numpy as np
+import xarray as xr
+from scipy.stats import binom
+
+from geopac_dist.stats.stopping import advance
+
+
+def four_a_doubling(first, last):
+    steps = range(int(4 * math.log2(last / first)) + 1)
+    return np.unique([round(first * 2 ** (k / 4)) for k in steps])
+
+
+def closure_errors(rng, m, trials, sides=2):
+    """The errors, by (m, trial), of the closure of an interval that holds all the mass.
+
+    Each trial's sample at one m is the start of its sample at the next. With `sides=1` the learner
+    knows the interval's upper end.
+    """
+    points = rng.random((trials, max(m)))
+    least = np.minimum.accumulate(points, axis=1)[:, np.subtract(m, 1)].T
+    most = np.maximum.accumulate(points, axis=1)[:, np.subtract(m, 1)].T
+    return least + (1 - most) * (sides - 1)
+
+
+def closure_m_star(eps, delta, sides=2):
+    """The error is over eps when fewer than `sides` points fall in a strip of that mass."""
+    m = np.arange(1, 10**5)
+    return int(m[binom.cdf(sides - 1, m, eps) <= delta][0])
+
+
+def padded_errors(rng, m, trials, vc_dim=5, support=49):
+    """The same for the largest consistent set, of an empty target: up to V unseen points."""
+    points = rng.integers(support, size=(trials, max(m)))
+    first_seen = np.full((trials, support), max(m))
+    np.minimum.at(first_seen, (np.arange(trials)[:, None], points), np.arange(max(m)))
+    unseen = (first_seen >= np.reshape(m, (-1, 1, 1))).sum(axis=2)
+    return np.minimum(unseen, vc_dim) / support
+
+
+def padded_m_star(vc_dim, support, delta):
+    """The least m at which fewer than V points are unseen, but for delta."""
+    unseen, chances = np.arange(support + 1), np.eye(support + 1)[-1]
+    m = 0
+    while chances[vc_dim:].sum() > delta:
+        found = chances * unseen / support
+        chances, m = chances - found + np.append(found[1:], 0), m + 1
+    return m
+
+
+def grid(errors, m, *dims, **coords):
+    """A Dataset over (*dims, m, trial), in which a NaN error is a trial that was not run."""
+    errors = np.array(errors, float)
+    status = (~np.isnan(errors)).astype(np.uint8)
+    dims = (*dims, "m", "trial")
+    coords |= {"m": m, "trial": np.arange(errors.shape[-1])}
+    return xr.Dataset({"error": (dims, errors), "status": (dims, status)}, coords)
+
+
+def endless(simulate, seed, longest=512, block=500):
+    """A search's view of a simulated learner: as many trials as it asks for, at any m."""
+
+    @functools.cache
+    def errors_of(number):
+        return simulate(np.random.default_rng([seed, number]), np.arange(1, longest + 1), block)
+
+    def errors(m, n):
+        return np.concatenate([errors_of(k)[m - 1] for k in range(-(-n // block))])[:n]
+
+    return errors
+
+
+def searched_grid(search, errors):
+    """The end of a search, and the ragged grid that it leaves."""
+    progress = advance(search, errors)
+    columns = [errors(m, n) for m, n in progress.used.items()]
+    table = np.array(list(itertools.zip_longest(*columns, fillvalue=np.nan))).T
+    return progress, grid(table, list(progress.used), searched=True)
