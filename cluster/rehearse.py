@@ -25,15 +25,14 @@ import httpx
 import psutil
 import yaml
 
-from tests.support.paths import USER_CODE
-
-HERE = Path(__file__).resolve().parent
-
 import geopac_dist as gp
 from geopac_dist.archive.studies import find_study
+from tests.support.paths import USER_CODE
 from tests.support.servers import background, free_port, listens, until
 from tests.support.services import TOKEN, serving
 from tests.support.specs import TOML, assert_same_results
+
+HERE = Path(__file__).resolve().parent
 
 SPEC = """
 trials = {trials}

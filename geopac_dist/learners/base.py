@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from geopac_dist._labels import checked_labels
 from geopac_dist._typing import Bools, Floats
 from geopac_dist.errors import NotApplicableError
 from geopac_dist.geometry.cloud import MAX_COORDINATE, Cloud
@@ -141,11 +142,7 @@ def is_positive(labels: NDArray[Any], classes: NDArray[Any]) -> Bools:
 
 def predict_positive(learner: Any, X: Floats) -> Bools:
     """Whether a learner that was given labels of 0 and 1 calls each point positive."""
-    labels = np.asarray(learner.predict(X))
-    positive = labels == 1
-    if labels.shape != (len(X),) or not (positive | (labels == 0)).all():
-        raise ValueError("predict must return one label, 0 or 1, for each row of X.")
-    return np.asarray(positive)
+    return checked_labels(learner.predict(X), len(X), "predict")
 
 
 def check_size(X: Floats) -> None:

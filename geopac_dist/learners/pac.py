@@ -6,7 +6,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy.special import bdtr, betainccinv
+from scipy.special import bdtr
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 
@@ -14,6 +14,7 @@ from geopac_dist._typing import Bools, Floats
 from geopac_dist.errors import InputError, NotApplicableError
 from geopac_dist.learners.registry import make_learner
 from geopac_dist.learners.sq.noisy_oracle import Draw, examples
+from geopac_dist.stats.binomial import upper_limit
 
 # The stated eta is refused if so little disagreement had less than this chance under it.
 _IMPLAUSIBLE = 1e-9
@@ -149,7 +150,7 @@ def pac_learn(
 
 def error_bound(wrong: int, n: int, eta: float, alpha: float) -> float:
     """The Clopper-Pearson limit on the error, from `wrong` disagreements with `n` noisy labels."""
-    limit = float(betainccinv(wrong + 1, n - wrong, alpha)) if wrong < n else 1.0
+    limit = float(upper_limit(wrong, n, alpha))
     # Past a half, more noise than `eta` would lower the disagreement, and so hide error.
     return max(_error(limit, eta), 0.0) if limit < 0.5 else 1.0
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from geopac_dist._labels import checked_labels
 from geopac_dist._typing import Bools, Floats
 from geopac_dist.errors import NotApplicableError
 from geopac_dist.problems.base import Concept, Distribution, Target
@@ -45,11 +46,7 @@ class OwnConcept(Polyhedral):
 
     def __call__(self, X: Floats) -> Bools:
         """Whether each point is positive."""
-        labels = np.asarray(self.label(np.array(X, float)))
-        positive = labels == 1
-        if labels.shape != (len(X),) or not (positive | (labels == 0)).all():
-            raise ValueError("A target must give one label, true or false, for each row of X.")
-        return np.asarray(positive)
+        return checked_labels(self.label(np.array(X, float)), len(X), "A target")
 
     def approach(self, X: Floats, squeeze: float) -> Floats:
         """See `Concept.approach`."""

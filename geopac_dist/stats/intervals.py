@@ -11,9 +11,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betainc, betaincinv, betaln, ndtri
+from scipy.special import betainc, betaln, ndtri
 
 from geopac_dist._typing import Bools, Floats, Ints
+from geopac_dist.stats.binomial import lower_limit, upper_limit
 
 #: The values of m that a search may try: eight to a doubling, up to 10^9.
 LADDER: Ints = np.unique([round(2 ** (k / 8)) for k in range(240)])
@@ -95,7 +96,7 @@ def m_star_interval(
     Examples
     --------
     >>> m, n, over = np.array([[20, 40, 60, 80], [200] * 4, [78, 16, 3, 0]])
-    >>> limits(Tally(m, n, over, unknown=0 * n), delta=0.05, confidence=0.95)
+    >>> m_star_interval(Tally(m, n, over, unknown=0 * n), delta=0.05, confidence=0.95)
     (21.0, 60.0)
     """
     m, n, over, unknown = tally
@@ -191,12 +192,9 @@ def _over_ratio(density: Floats, k: Ints, n: Ints, chance: float) -> Floats:
 
 def rate_limits(tally: Tally, confidence: float) -> tuple[Floats, Floats]:
     """Clopper and Pearson's limits for P(error > eps), at each m on its own."""
-
-    def least(k: Ints) -> Floats:
-        rate = betaincinv(np.maximum(k, 1), tally.n - k + 1, (1 - confidence) / 2)
-        return np.where(k > 0, rate, 0.0)
-
-    return least(tally.over), 1 - least(tally.n - tally.over - tally.unknown)
+    alpha = (1 - confidence) / 2
+    low = lower_limit(tally.over, tally.n, alpha)
+    return low, upper_limit(tally.over + tally.unknown, tally.n, alpha)
 
 
 def rises(tally: Tally, confidence: float) -> bool:
@@ -210,7 +208,7 @@ def min_trials(delta: float, confidence: float) -> int:
 
     Examples
     --------
-    >>> least_trials(0.05, 0.95)
+    >>> min_trials(0.05, 0.95)
     72
     """
     return math.ceil(math.log((1 - confidence) / 2) / math.log1p(-delta))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import binomtest
 
 from geopac_dist._text import printable
 from geopac_dist._typing import Bools, Ints
@@ -14,6 +13,7 @@ from geopac_dist.learners.base import PartitionClassifier, predict_positive
 from geopac_dist.learners.registry import construct, learner_class
 from geopac_dist.plugins.constructors import with_seed
 from geopac_dist.problems.streams import generator
+from geopac_dist.stats.binomial import lower_limit, upper_limit
 from geopac_dist.tables import Table
 
 CONFIDENCE = 0.95
@@ -73,6 +73,7 @@ def evaluate(learner: Any, table: Table, share: float, seed: int) -> Evaluation:
     if not len(test):
         return Evaluation(train, wrong, None)
     n, k = len(test), int(wrong[test].sum())
-    low, high = map(float, binomtest(k, n).proportion_ci(CONFIDENCE, "exact"))
+    alpha = (1 - CONFIDENCE) / 2
+    low, high = float(lower_limit(k, n, alpha)), float(upper_limit(k, n, alpha))
     constant = float(np.mean(table.positive[test] != (table.positive[train].mean() > 0.5)))
     return Evaluation(train, wrong, HeldOut(n, k, k / n, low, high, CONFIDENCE, constant))

@@ -52,9 +52,9 @@ def filled(archive, *rows, request=REQUEST):
 
 def test_a_merge_adds_rows_plans_and_provenance_once(new_archive):
     source, destination, wider = new_archive(), new_archive(), plan({"m": [16, 32]})
-    theirs = filled(source, request=wider.request)
+    theirs = filled(source, request=wider.manifest)
     origin = {"host": "far", "spec": write_spec(theirs.path, wider.spec)}
-    write_segment(theirs.path, [row(wider.request, 0.3, m=32, **origin)])
+    write_segment(theirs.path, [row(wider.manifest, 0.3, m=32, **origin)])
     ours = filled(destination, row(REQUEST, 0.1))
     assert [report["added"] for report in merge(source, destination)] == [1]
     assert errors(ours) == [0.1, -1, -1, -1, 0.3, -1]

@@ -153,7 +153,7 @@ def test_faulty_entry_points_stop_only_those_who_name_them(install, write, capsy
 )
 def test_an_edit_counts_in_any_file_that_a_plugin_imports(write, keys):
     def versions():
-        return [component.versions for meaning in plan(**keys).manifest.components.values()]
+        return [component.versions for component in plan(**keys).manifest.components.values()]
 
     imports = "from . import (\n    near,  # here\n)\ndef later(): import os; import loose, numpy\n"
     texts = {"pack/main.py": imports + LEARNER, "pack/near.py": "from pack.far import K"}

@@ -368,10 +368,7 @@ def test_a_browser_submits_a_study_and_sees_its_curve(service):
         page.get_by_role("button", name="Submit").click()
 
         expect(curve := page.get_by_alt_text("The error against m")).to_be_visible()
-        assert (
-            curve.evaluate("picture => picture.decode().merged_with(() => picture.naturalWidth)")
-            > 100
-        )
+        assert curve.evaluate("picture => picture.decode().then(() => picture.naturalWidth)") > 100
         assert "#1f77b4" in curve.evaluate("picture => atob(picture.src.split(',')[1])")  # A line.
         # The progress moves on with no reload, and leaves the curve where it is.
         for _ in range(2):

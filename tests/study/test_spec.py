@@ -163,7 +163,7 @@ def test_excludes_drop_what_matches_on_every_key():
     ).request
     expected = np.ones((2, 3, 1, 1, 3, 2), bool)
     expected[:, 1:, :, :, 1:] = expected[0, ..., 1] = False
-    assert np.array_equal(extent.wanted, expected)
+    assert np.array_equal(extent.cells, expected)
 
 
 def test_explicit_planes_need_to_fit_only_the_cells_that_are_run():

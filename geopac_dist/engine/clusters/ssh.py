@@ -55,7 +55,7 @@ class Ssh(MultiHostLauncher):
     def _link(self, host: str, orders: str) -> Iterator["_Link"]:
         defaults = [f"-o{option}" for option in _OPTIONS]  # The first value given for each holds.
         command = ["ssh", *self.ssh_options, *defaults, "-T", "--", host]
-        command.append(f"{self.interpreter()} -P -m geopac_dist.engine.pools.ssh_worker")
+        command.append(f"{self.interpreter()} -P -m geopac_dist.engine.clusters.ssh_worker")
         with tempfile.TemporaryFile() as log:
             try:
                 process = subprocess.Popen(
