@@ -6,6 +6,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from geopac_dist.geometry.jit import warm_up
+from tests.support.commands import run_command
 from tests.support.servers import s3_server
 
 
@@ -60,8 +61,15 @@ def new_archive(request, tmp_path):
 
 
 @pytest.fixture
-def geopac(tmp_path):
-    """Runs the real command in the test's folder."""
+def geopac(tmp_path, monkeypatch):
+    """Runs a command in this process, in the test's folder."""
+    monkeypatch.chdir(tmp_path)
+    return run_command
+
+
+@pytest.fixture
+def geopac_process(tmp_path):
+    """Runs a command in a process of its own, in the test's folder."""
 
     def run(*words, **options):
         command = [sys.executable, "-m", "geopac_dist", *map(str, words)]
