@@ -1,4 +1,4 @@
-"""The tables and pictures of docs/workflows.md, from an archive that holds those studies.
+"""The tables and pictures of docs/explanation/findings.md, from an archive of those studies.
 
 Usage: python -m benchmarks.findings ARCHIVE [STUDY ...] [--pictures FOLDER]
 """

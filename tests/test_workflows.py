@@ -67,6 +67,6 @@ def test_the_findings_have_the_tables_and_pictures_of_the_page(archive, client, 
         return [head for head, rule in itertools.pairwise(lines) if rule[:5] == "| ---"]
 
     docs = FOLDER.parent / "docs"
-    assert heads(finished.stdout) == heads((docs / "workflows.md").read_text(encoding="utf-8"))
+    assert heads(finished.stdout) == heads((docs / "explanation/findings.md").read_text("utf-8"))
     assert {path.name for path in tmp_path.iterdir()} >= {"quickstart.png", "cover-size.png"}
     assert all((docs / "pictures" / path.name).is_file() for path in tmp_path.iterdir())

@@ -1,1 +1,1 @@
-"""The stored format: plans, the journal and snapshots. `docs/archive.md` specifies it."""
+"""The stored format: plans, the journal and snapshots. `docs/reference/format.md` specifies it."""

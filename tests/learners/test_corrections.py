@@ -1,4 +1,4 @@
-"""A counterexample to each printed statement that docs/papers.md corrects."""
+"""A counterexample to each printed statement that docs/reference/bounds.md corrects."""
 
 import itertools
 import math

@@ -20,7 +20,7 @@ from tests.support.paths import ROOT
 from tests.support.specs import assert_same_results, plan, spec
 from tests.support.trials import first_trial, outcome
 
-PAGE = (ROOT / "docs" / "plugins.md").read_text()
+PAGE = (ROOT / "docs" / "how-to/plugins.md").read_text()
 LEARNER = "class Mine:\n    fit = predict = draw = sample = None\ndef score(trial): ...\n"
 
 

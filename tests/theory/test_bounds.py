@@ -222,7 +222,7 @@ def test_the_command(geopac):
 
 
 def test_the_manual_lists_every_bound():
-    text = (ROOT / "docs" / "bounds.md").read_text()
+    text = (ROOT / "docs" / "reference/bounds.md").read_text()
     assert [b.name for b in bounds(quantity=None) if f"`{b.name}`" not in text] == []
 
 
