@@ -72,7 +72,7 @@ def fit(
         raise InputError(f"--plot must end in one of {', '.join(_PICTURES)}, to choose the format.")
     io.check_outputs([output, plot], inputs=[table])
 
-    from geopac_dist.cli.waiting import waiting
+    from geopac_dist._progress import waiting
     from geopac_dist.learners.base import PartitionClassifier
     from geopac_dist.learners.trace import after_each_round
     from geopac_dist.reports.fit_summary import headline, print_fit, summarise

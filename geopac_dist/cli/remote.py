@@ -7,8 +7,8 @@ from typing import Any
 
 import httpx
 
+from geopac_dist._progress import show_progress
 from geopac_dist._text import printable, printable_lines
-from geopac_dist.engine.progress import show_progress
 from geopac_dist.errors import InputError
 
 #: How long a service may be away, as for a restart, before its run is no longer followed.

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import xarray as xr
 
+from geopac_dist._progress import ProgressCallback, show_progress
 from geopac_dist.archive.dataset import to_dataset
 from geopac_dist.archive.metrics import failed_metrics
 from geopac_dist.archive.results import Results, Retry, failures
@@ -21,7 +22,6 @@ from geopac_dist.archive.storage.paths import ArchiveLike, StoragePath
 from geopac_dist.archive.studies import StoredStudy, study_to_write
 from geopac_dist.engine.executors import Executor, InProcessExecutor, choose_executor
 from geopac_dist.engine.job_array import part_mask
-from geopac_dist.engine.progress import ProgressCallback, show_progress
 from geopac_dist.engine.recorder import Recorder
 from geopac_dist.engine.schedule import Schedule, make_schedule
 from geopac_dist.errors import OutOfTimeError
