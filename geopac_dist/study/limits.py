@@ -9,7 +9,7 @@ MAX_GRID_SIZE = 10**10
 #: Values along one axis other than `trial`.
 MAX_VALUES = 10**5
 
-#: Labels that the sweeps of one kind make together.
+#: Entries that the sweeps of one kind make together.
 MAX_ENTRIES = 10**4
 
 MAX_EXCLUDES = 1000

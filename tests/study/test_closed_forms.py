@@ -24,8 +24,8 @@ def keys(learner, target, distribution="uniform"):
 
 
 def trials(parts, n, d, s, m, eta=0.0):
-    request = plan({"d": d, "s": s}, **parts).manifest
-    return [replay_trial(first_trial(request, d, s, eta, m, number)) for number in range(n)]
+    manifest = plan({"d": d, "s": s}, **parts).manifest
+    return [replay_trial(first_trial(manifest, d, s, eta, m, number)) for number in range(n)]
 
 
 def errors(*setting, **more):
@@ -80,7 +80,10 @@ def test_the_hull_in_a_triangle(n, value):
     assert_mean(errors(keys("closure-hull", triangle, "simplex"), 80, 2, 3, n), missed)
 
 
-@pytest.mark.parametrize(("eps", "size", "m_star"), [(0.1, 49, 152), (0.01, 499, 2753)])
+@pytest.mark.parametrize(
+    ("eps", "size", "m_star"),
+    [(0.1, 49, 152), pytest.param(0.01, 499, 2753, marks=pytest.mark.slow)],
+)
 def test_the_hard_case_of_the_largest_consistent_set(eps, size, m_star):
     before, at = (unseen(size, Fraction(1, size), 5, m) for m in (m_star - 1, m_star))
     assert at <= 0.05 < before
@@ -140,11 +143,11 @@ def test_the_foil_is_told_s_unless_the_spec_sets_it():
     )
 
 
-def test_the_grid_gives_the_vc_dimension(tmp_path, client):
+def test_the_grid_gives_the_vc_dimension(tmp_path):
     expected = {"box": 6, "convex": math.inf, "finite-set": 4, "parity": math.nan}
     problem = {"target": list(expected), "distribution": ["hard", "uniform"]}
     study = spec({"d": 3, "s": 4, "m": 8}, learners=["closure-box"], problem=problem, trials=1)
-    ds = gp.run(study, tmp_path, client=client).squeeze()
+    ds = gp.run(study, tmp_path, workers=0).squeeze()
     found = [ds.vc_dim.sel(problem=f"{target}/hard/flip").item() for target in expected]
     assert np.array_equal(found, list(expected.values()), equal_nan=True)
     assert ds.problem[ds.status != 1].values.tolist() == ["finite-set/uniform/flip"]

@@ -10,8 +10,8 @@ from tests.support.trials import first_trial
 
 
 def trial(d=2, s=2, eta=0.0, m=20, number=0, **keys):
-    request = plan(**keys).manifest
-    return first_trial(request, d, s, eta, m, number)
+    manifest = plan(**keys).manifest
+    return first_trial(manifest, d, s, eta, m, number)
 
 
 def test_one_identity_is_pinned():

@@ -147,14 +147,14 @@ def test_ten_million_trials_are_within_the_limit():
 
 
 def test_a_sweep_makes_a_labelled_entry_for_each_value():
-    request = plan(**variant(use="Greedy", sweep={"work_limit": [1e6, 50]})).manifest
-    assert request.grid.axes["learner"] == ["mine[work_limit=1000000]", "mine[work_limit=50]"]
-    component = request.components["learner", "mine[work_limit=50]"]
+    manifest = plan(**variant(use="Greedy", sweep={"work_limit": [1e6, 50]})).manifest
+    assert manifest.grid.axes["learner"] == ["mine[work_limit=1000000]", "mine[work_limit=50]"]
+    component = manifest.components["learner", "mine[work_limit=50]"]
     assert (component.use, component.params) == ("greedy", {"work_limit": 50})
 
 
 def test_excludes_drop_what_matches_on_every_key():
-    extent = plan(
+    request = plan(
         {"eta": [0, 0.1, 0.3]},
         learners=["halfspace", "mine"],
         learner={"mine": {"use": "greedy", "sweep": {"work_limit": [1, 2]}}},
@@ -163,7 +163,7 @@ def test_excludes_drop_what_matches_on_every_key():
     ).request
     expected = np.ones((2, 3, 1, 1, 3, 2), bool)
     expected[:, 1:, :, :, 1:] = expected[0, ..., 1] = False
-    assert np.array_equal(extent.cells, expected)
+    assert np.array_equal(request.cells, expected)
 
 
 def test_explicit_planes_need_to_fit_only_the_cells_that_are_run():
@@ -184,8 +184,8 @@ def test_editing_a_users_base_class_gives_the_cover_a_new_version(tmp_path, monk
     for name in "first", "second":
         (tmp_path / f"{name}_base.py").write_text(f"def test(X, inside): ...  # {name}")
         importlib.invalidate_caches()
-        request = plan(learner={"greedy": {"base": f"{name}_base:test"}}).manifest
-        versions |= {*request.components["learner", "greedy"].versions}
+        manifest = plan(learner={"greedy": {"base": f"{name}_base:test"}}).manifest
+        versions |= {*manifest.components["learner", "greedy"].versions}
     assert len(versions) == 2
     with pytest.raises(ValueError, match="no_such_base"):
         plan(learner={"greedy": {"base": "no_such_base:test"}})

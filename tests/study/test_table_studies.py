@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -20,6 +19,7 @@ from geopac_dist.study.spec.schema import read_spec
 from geopac_dist.study.trial import replay_trial, run_trial
 from tests.conftest import start_cluster
 from tests.support.paths import ROOT
+from tests.support.servers import until
 from tests.support.specs import assert_same_results, files
 from tests.support.trials import first_trial
 
@@ -60,8 +60,8 @@ def played(spec, m, eta=0.0, number=0, run=replay_trial):
 
 
 def rows_of(frame, X):
-    places = {tuple(point): row for row, point in enumerate(frame[["a", "b"]].to_numpy())}
-    return [places[tuple(point)] for point in X]
+    numbers = {tuple(point): row for row, point in enumerate(frame[["a", "b"]].to_numpy())}
+    return [numbers[tuple(point)] for point in X]
 
 
 def test_the_error_is_that_on_all_the_other_rows(study, frame):
@@ -161,11 +161,10 @@ def test_what_the_reader_leaves_out_is_told(study, frame, tmp_path):
         plan_of(study())
 
 
-@pytest.mark.slow
-def test_a_study_knows_its_table_by_the_values(study, frame, client, tmp_path):
+def test_a_study_knows_its_table_by_the_values(study, frame, tmp_path):
     archive = tmp_path / "results"
     spec = study(grid={"m": [20, 80, ROWS], "eta": [0, 0.2]})
-    ds = gp.run(spec, archive, client=client)
+    ds = gp.run(spec, archive, workers=0)
     assert ds.status.squeeze().values.tolist() == [[[1, 1], [1, 1], [4, 4]]] * 2
     assert (ds.problem.item(), ds.d.item(), ds.s.item()) == ("table/rows/flip", 2, 0)
     where = {"m": 80, "eta": 0.2, "trial": 1}
@@ -177,7 +176,7 @@ def test_a_study_knows_its_table_by_the_values(study, frame, client, tmp_path):
     other = frame.rename(columns=str.upper).replace({"yes": 1, "no": -1})
     other.to_csv(tmp_path / "moved.txt", sep=";", decimal=",", index=False, encoding="utf-16")
     moved = spec | {"problem": {"data": tmp_path / "moved.txt", "label": "sick"}}
-    xr.testing.assert_identical(gp.run(moved, archive, client=client), ds)
+    xr.testing.assert_identical(gp.run(moved, archive, workers=0), ds)
 
     changed = [study({"positive": "no"}), study({"features": ["b", "a"]}), moved]
     changed.append(spec | {"problem": {}, "grid": {"d": 2, "s": 1, "m": 20}})
@@ -186,14 +185,13 @@ def test_a_study_knows_its_table_by_the_values(study, frame, client, tmp_path):
     )
     for wrong in changed:
         with pytest.raises(InputError, match="its data were a table of 300 rows"):
-            gp.run(wrong, archive, client=client)
+            gp.run(wrong, archive, workers=0)
     with pytest.raises(InputError, match="its data were a table"):
         gp.replay(ds, spec=moved, **where)
-    gp.run(moved, tmp_path / "other", client=client)
+    gp.run(moved, tmp_path / "other", workers=0)
     with pytest.raises(InputError, match="its data were a table"):
         merge(tmp_path / "other", archive)
     assert files(archive) == before
-    assert not any(client.get_metadata("geopac-payload").values())
 
 
 @pytest.mark.slow
@@ -207,14 +205,14 @@ def test_sharding_changes_nothing(study, client, tmp_path):
     assert_same_results(whole, sharded)
     assert (sharded.metric_held_out_error == sharded.error).all()
     assert sharded.n_shards.max() == 2
+    assert not any(client.get_metadata("geopac-payload").values())
 
 
-@pytest.mark.slow
 def test_the_commands_take_a_search_of_a_table(study, geopac, tmp_path):
     problem = '[problem]\ndata = "t.csv"\nlabel = "sick"\n'
     text = f'learners = "halfspace"\n{problem}[search]\neps = 0.2\ndelta = 0.2\nprecision = 0.5'
     (tmp_path / "s.toml").write_text(text)
-    run = json.loads(geopac("run", "s.toml", "--workers", 1, "--json").stdout)
+    run = json.loads(geopac("run", "s.toml", "--workers", 0, "--json").stdout)
     (found,) = run["findings"]
     assert found["stop"] == "precise"
     assert 1 < found["m_low"] < found["m_high"] < 100
@@ -244,9 +242,9 @@ def test_a_late_worker_and_a_new_child_get_the_table_and_none_asks_twice(study, 
     def requests():
         return client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.requests)
 
-    learner = {"slow": {"use": "plugins:Slow", "seconds": 0.5}}
+    learner = {"gated": {"use": "plugins:Gated", "gate": str(tmp_path / "gate")}}
     learner["once"] = {"use": "plugins:Faulty", "how": "die_once", "cure": str(tmp_path / "died")}
-    spec = study(learners=[*learner], learner=learner, trials=100, grid={"m": 13})
+    spec = study(learners=[*learner], learner=learner, trials=6, grid={"m": 13})
     with (
         start_cluster(1) as cluster,
         Client(cluster, set_as_default=False) as client,
@@ -254,10 +252,13 @@ def test_a_late_worker_and_a_new_child_get_the_table_and_none_asks_twice(study, 
     ):
         client.run_on_scheduler(count_requests)
         running = pool.submit(gp.run, spec, tmp_path / "results", client=client)
-        while not (requests() or running.done()):
-            time.sleep(0.05)
-        (tmp_path / "t.csv").unlink()
-        cluster.scale(2)
+        try:
+            until(lambda: requests() or running.done())
+            (tmp_path / "t.csv").unlink()
+            cluster.scale(2)
+            until(lambda: requests() == 2 or running.done())
+        finally:
+            (tmp_path / "gate").touch()
         ds = running.result()
         assert requests() == 2
     assert (tmp_path / "died").exists()
@@ -269,7 +270,7 @@ def test_a_late_worker_and_a_new_child_get_the_table_and_none_asks_twice(study, 
 def test_the_workflow_runs_alone_in_a_folder(geopac, tmp_path):
     text = (ROOT / "workflows" / "table.toml").read_text()
     (tmp_path / "table.toml").write_text(re.sub(r"(?m)^trials = .*", "trials = 1", text))
-    run = geopac("run", "table.toml", "--workers", 1)
+    run = geopac("run", "table.toml", "--workers", 0)
     assert run.returncode == 0
     assert "'malignant' (positive) in 212 rows" in run.stdout
     ds = gp.open_results(tmp_path / "results")
@@ -278,8 +279,8 @@ def test_the_workflow_runs_alone_in_a_folder(geopac, tmp_path):
 
 
 @pytest.mark.slow
-def test_m_star_leaves_out_an_m_that_holds_out_too_few_rows(study, client, tmp_path):
-    ds = gp.run(study(trials=80, grid={"m": [2, 20, 80, 299, 300]}), tmp_path / "a", client=client)
+def test_m_star_leaves_out_an_m_that_holds_out_too_few_rows(study, tmp_path):
+    ds = gp.run(study(trials=80, grid={"m": [2, 20, 80, 299, 300]}), tmp_path / "a", workers=0)
     assert 0.04 < (ds.error.sel(m=299) == 1).mean() < 0.3  # So it would seem to meet any eps.
     found = gp.sample_complexity(ds, [0.3, 0.04, 0.01], [0.05, 0.5]).squeeze()
     plain = gp.sample_complexity(ds.sel(m=[2, 20, 80]), 0.3, 0.05)

@@ -12,20 +12,20 @@ from geopac_dist.study.records import Outcome, Status
 PROBLEM = "parity/uniform/flip"
 
 
-def register(study, request, redo=(), accept=()):
-    return study.register(request, redo, accept, write=True)
+def register(study, manifest, redo=(), accept=()):
+    return study.register(manifest, redo, accept, write=True)
 
 
-def row(request, error, m=8, trial=0, status=Status.OK, learner="greedy", eta=0.0, **others):
-    identity = request.trial(TrialKey(PROBLEM, learner, 2, 2, eta, m, trial))
+def row(manifest, error, m=8, trial=0, status=Status.OK, learner="greedy", eta=0.0, **others):
+    made = manifest.trial(TrialKey(PROBLEM, learner, 2, 2, eta, m, trial))
     measures = {"error": error, "seconds": others.pop("seconds", 1.0)}
     outcome = Outcome(status, measures, others.pop("message", None), others.pop("traceback", None))
-    return Row(identity, outcome, Provenance(**others))
+    return Row(made, outcome, Provenance(**others))
 
 
-def at_version(request, version, name=("learner", "greedy")):
-    component = replace(request.components[name], versions=(version,))
-    return replace(request, components={**request.components, name: component})
+def at_version(manifest, version, name=("learner", "greedy")):
+    component = replace(manifest.components[name], versions=(version,))
+    return replace(manifest, components={**manifest.components, name: component})
 
 
 def grid_of(study):
@@ -36,19 +36,19 @@ def errors(study):
     return np.nan_to_num(grid_of(study).error.values.ravel(), nan=-1).tolist()
 
 
-def stored(place):
-    """The bytes of every file under a place."""
-    if place.is_file():
-        return {str(place): place.read()}
-    return {path: data for name in place.listing() for path, data in stored(place / name).items()}
+def stored(path):
+    """The bytes of every file under a path."""
+    if path.is_file():
+        return {str(path): path.read()}
+    return {path: data for name in path.listing() for path, data in stored(path / name).items()}
 
 
 def segments(study):
     return [study.path / "journal" / name for name in (study.path / "journal").listing()]
 
 
-def overwrite(place, old, new):
-    data = place.read()
+def overwrite(path, old, new):
+    data = path.read()
     assert old in data
-    place.delete()
-    place.create(data.replace(old, new))
+    path.delete()
+    path.create(data.replace(old, new))

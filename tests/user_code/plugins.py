@@ -50,6 +50,19 @@ class Slow(Constant):
         return self
 
 
+class Gated(Constant):
+    """Its fit waits until the file `gate` exists."""
+
+    def __init__(self, gate):
+        super().__init__()
+        self.gate = gate
+
+    def fit(self, X, y):
+        while not Path(self.gate).exists():
+            time.sleep(0.02)
+        return self
+
+
 class Stuck(Constant):
     """Quick, but from m = 300 on it notes its process in the file `note`, and hangs in C."""
 
