@@ -9,22 +9,25 @@ from geopac_dist.problems.base import Concept
 
 # The share of the reference points that a drawn target makes positive. With 4,096 of them, a true
 # mass outside 0.2 to 0.8 is more than seven standard errors away.
-_LEAST, _MOST = 0.25, 0.75
+_MIN_MASS, _MAX_MASS = 0.25, 0.75
 _ATTEMPTS = 1000
 
 
-def fair_share(rng: np.random.Generator) -> float:
-    """A positive mass to aim for."""
-    return _LEAST + (_MOST - _LEAST) * rng.random()
+def balanced_mass(rng: np.random.Generator) -> float:
+    """Return a random mass for the positive class, within the range that counts as balanced."""
+    return _MIN_MASS + (_MAX_MASS - _MIN_MASS) * rng.random()
 
 
-def first_balanced(
+def draw_balanced(
     attempt: Callable[[], Concept], points: Floats, *, or_last: bool = False
 ) -> Concept:
-    """The first attempt that makes a fair share of the points positive."""
+    """Call `attempt` until its concept makes a balanced share of the points positive.
+
+    If none does, raise ValueError, or with `or_last` return the last concept.
+    """
     for _ in range(_ATTEMPTS):
         concept = attempt()
-        if _LEAST <= concept(points).mean() <= _MOST:
+        if _MIN_MASS <= concept(points).mean() <= _MAX_MASS:
             return concept
     if or_last:
         return concept
@@ -35,7 +38,7 @@ def first_balanced(
 
 
 def threshold(heights: Floats, share: float, into_gap: float = 0.5) -> float:
-    """A level with at most `share` of the heights below it, some above, and none on it.
+    """Return a level with at most `share` of the heights below it, some above, and none on it.
 
     It lies the share `into_gap` of the way from the height below to the one above.
     """

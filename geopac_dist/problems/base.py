@@ -19,7 +19,7 @@ class Concept(Protocol):
         ...
 
     def __call__(self, X: Floats) -> Bools:
-        """Whether each point is positive."""
+        """Return whether each point is positive."""
         ...
 
     def approach(self, X: Floats, squeeze: float) -> Floats:
@@ -27,8 +27,12 @@ class Concept(Protocol):
         ...
 
 
+#: Points that a class shatters, and a member of the class that labels them by fair coins.
+HardCase = tuple[Floats, Concept]
+
+
 class Generator(BaseModel):
-    """A part of a problem. Its fields are the parameters that a spec can set."""
+    """The base of a problem's components. Its fields are the parameters that a spec can set."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
 
@@ -54,22 +58,20 @@ class Target(Generator, ABC):
         return False
 
     def fixed_instance(self) -> int | None:
-        """The number of the one concept that every trial gets, or None if each draws its own."""
+        """Return the number of the concept that all trials share, or None if each draws one."""
         return 0 if self.instance is None and self.explicit else self.instance
 
     def vc_dim(self, d: int, s: int) -> float:
-        """The VC dimension of its class in R^d, or NaN if no exact value is known."""
+        """Return the VC dimension of its class in R^d, or NaN if no exact value is known."""
         return math.nan
 
     @abstractmethod
     def draw(self, rng: np.random.Generator, s: int, points: Floats) -> Concept:
-        """A concept of size `s`. The `points` show where the distribution has its mass."""
+        """Draw a concept of size `s`. The `points` show where the distribution has its mass."""
 
     @abstractmethod
-    def hard_case(
-        self, rng: np.random.Generator, d: int, s: int, size: int | None
-    ) -> tuple[Floats, Concept]:
-        """Points that its class shatters, and a concept that labels them by fair coins.
+    def hard_case(self, rng: np.random.Generator, d: int, s: int, size: int | None) -> HardCase:
+        """Return points that its class shatters, and a concept that labels them by fair coins.
 
         The points do not depend on `rng`. A class that has a choice gives `size` of them.
         """
@@ -80,18 +82,18 @@ class Distribution(Generator, ABC):
 
     @abstractmethod
     def sample(self, rng: np.random.Generator, n: int, d: int) -> Floats:
-        """`n` independent points."""
+        """Draw `n` independent points."""
 
     def move(self, X: Floats, concept: Concept) -> Floats:
         """Adapt sampled points to the concept. No point may change its label."""
         return X
 
     def support(self, d: int) -> Floats | None:
-        """All its points, if they are few enough to list."""
+        """Return all its points, or None if they are too many to list."""
         return None
 
     def masses(self) -> Floats | None:
-        """The probability of each point of the support, or None if they are equally likely."""
+        """Return the probability of each point of the support, or None if all are equal."""
         return None
 
 
@@ -102,4 +104,4 @@ class Noise(Generator, ABC):
     def corrupt(
         self, rng: np.random.Generator, X: Floats, y: Bools, eta: float, concept: Concept
     ) -> tuple[Floats, Bools]:
-        """The examples after noise of rate `eta`."""
+        """Return the examples after noise of rate `eta`."""

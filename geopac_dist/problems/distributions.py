@@ -8,7 +8,7 @@ from pydantic import Field
 
 from geopac_dist._typing import Floats
 from geopac_dist.problems.base import Concept, Distribution
-from geopac_dist.problems.streams import below, directions, generator, normal, open_uniform
+from geopac_dist.problems.streams import directions, generator, integers_below, normal, open_uniform
 
 #: The largest support that is listed, which makes the error exact.
 MAX_SUPPORT = 2**20
@@ -18,7 +18,6 @@ class Uniform(Distribution):
     """Uniform on the unit cube."""
 
     def sample(self, rng: np.random.Generator, n: int, d: int) -> Floats:
-        """See `Distribution.sample`."""
         return rng.random((n, d))
 
 
@@ -26,7 +25,7 @@ class Simplex(Distribution):
     """Uniform on the simplex whose corners are the origin and the unit vectors."""
 
     def sample(self, rng: np.random.Generator, n: int, d: int) -> Floats:
-        """The gaps between sorted uniform numbers."""
+        """Return the gaps between sorted uniform numbers."""
         return np.diff(np.sort(rng.random((n, d)), axis=1), axis=1, prepend=0)
 
 
@@ -34,7 +33,6 @@ class Gaussian(Distribution):
     """Independent standard normal coordinates."""
 
     def sample(self, rng: np.random.Generator, n: int, d: int) -> Floats:
-        """See `Distribution.sample`."""
         return normal(rng, n, d)
 
 
@@ -42,7 +40,6 @@ class Cauchy(Distribution):
     """Independent standard Cauchy coordinates."""
 
     def sample(self, rng: np.random.Generator, n: int, d: int) -> Floats:
-        """See `Distribution.sample`."""
         return np.tan(np.pi * (open_uniform(rng, n, d) - 0.5))
 
 
@@ -54,19 +51,19 @@ class Clusters(Distribution):
     spread: Annotated[float, Field(gt=0, le=1e6)] = 0.005
 
     def sample(self, rng: np.random.Generator, n: int, d: int) -> Floats:
-        """See `Distribution.sample`."""
-        return _centres(self.count, d)[below(rng, self.count, n)] + self.spread * normal(rng, n, d)
+        return _centres(self.count, d)[integers_below(rng, self.count, n)] + self.spread * normal(
+            rng, n, d
+        )
 
 
 class Sphere(Distribution):
     """Uniform on the surface of the unit ball."""
 
     def sample(self, rng: np.random.Generator, n: int, d: int) -> Floats:
-        """See `Distribution.sample`."""
         return directions(rng, n, d)
 
     def support(self, d: int) -> Floats | None:
-        """In one dimension it is two points."""
+        """Return the two points of the sphere in one dimension, and otherwise None."""
         return np.array([[-1.0], [1.0]]) if d == 1 else None
 
 
@@ -77,11 +74,9 @@ class Lattice(Distribution):
     side: Annotated[int, Field(ge=2, le=10**9)] | None = None
 
     def sample(self, rng: np.random.Generator, n: int, d: int) -> Floats:
-        """See `Distribution.sample`."""
-        return below(rng, self._side(d), n, d).astype(float)
+        return integers_below(rng, self._side(d), n, d).astype(float)
 
     def support(self, d: int) -> Floats | None:
-        """See `Distribution.support`."""
         return _grid(self._side(d), d) if self._side(d) ** d <= MAX_SUPPORT else None
 
     def _side(self, d: int) -> int:
@@ -96,15 +91,16 @@ class Boundary(Uniform):
     squeeze: Annotated[float, Field(ge=1e-6, le=1)] = 0.05
 
     def move(self, X: Floats, concept: Concept) -> Floats:
-        """The way to the nearest plane crosses no other, so the labels stay."""
+        """Move each point towards its nearest plane. It crosses no other, so its label stays."""
         return concept.approach(X, self.squeeze)
 
 
 @functools.lru_cache(maxsize=16)
 def _centres(count: int, d: int) -> Floats:
-    """The same for every trial: of some fixed points, each next the farthest from those taken."""
+    """Return centres that all trials share: fixed points, each the farthest from those before."""
     pool = generator("clusters", "centres").random((8 * count, d))
-    taken, distances = [0], np.full(len(pool), np.inf)
+    taken = [0]
+    distances = np.full(len(pool), np.inf)
     while len(taken) < count:
         distances = np.minimum(distances, ((pool - pool[taken[-1]]) ** 2).sum(axis=1))
         taken.append(int(distances.argmax()))

@@ -26,7 +26,7 @@ class ErrorMeter(Generator):
     max_points: Annotated[int, Field(ge=MIN_POINTS, le=10**10)] = 10**6
 
     def measure(self, predict: Callable[[Floats], Bools], source: Source) -> tuple[float, float]:
-        """The disagreement with the noise-free concept, and the number of points behind it.
+        """Return the disagreement with the noise-free concept, and the number of points behind it.
 
         That number is infinite where the whole support was used.
         """
@@ -45,7 +45,8 @@ class ErrorMeter(Generator):
         while n < min(wanted, self.max_points):
             step = BLOCK * math.ceil(min(wanted - n, _MAX_STEP) / BLOCK)
             stop = min(n + step, self.max_points)
-            wrong, n = wrong + mistakes(source.test_points(n, stop)), stop
+            wrong += mistakes(source.test_points(n, stop))
+            n = stop
             # The relative standard error of a share p of n points is sqrt((1 - p) / (p n)).
             wanted = (n - wrong) / wrong / self.precision / self.precision if wrong else math.inf
         return wrong / n, float(n)

@@ -38,8 +38,9 @@ class Hull(Polyhedral):
 
     @classmethod
     def around(cls, points: Floats) -> "Hull":
-        """The hull of the points. With none, it is empty."""
-        (n, d), box = points.shape, Box.around(points)
+        """Return the hull of the points, which is empty if there are none."""
+        n, d = points.shape
+        box = Box.around(points)
         if not n:
             return cls(points, box, np.zeros(d), np.ones(d), *np.empty((2, 0, d + 1)))
         # The second term keeps the coordinates' own rounding under the tolerance.
@@ -49,14 +50,14 @@ class Hull(Polyhedral):
         z = (points - origin) / scale
         axes = np.linalg.svd(z - z.mean(axis=0), full_matrices=n < d)[2]
         along = z @ axes.T
-        extent = Box.around(along)
-        widths = extent.high - extent.low
+        bounds = Box.around(along)
+        widths = bounds.high - bounds.low
         spanned = widths > TOLERANCE
         # Qhull gets a round body of full dimension, however thin the points lie.
         corners, facets = _full_hull(along[:, spanned] / widths[spanned])
         facets = _pull_back(facets, axes[spanned] / widths[spanned, None])
         vertices = np.unique(points[corners], axis=0)
-        return cls(vertices, box, origin, scale, facets, _pull_back(extent.planes, axes))
+        return cls(vertices, box, origin, scale, facets, _pull_back(bounds.planes, axes))
 
     @property
     def planes(self) -> Floats:
@@ -69,9 +70,10 @@ class Hull(Polyhedral):
         return np.unique(rows, axis=0)
 
     def __call__(self, X: Floats) -> Bools:
-        """Whether each point is inside."""
-        X, inside = np.asarray(X, float), np.zeros(len(X), np.bool_)
-        boxed, halfspaces = np.flatnonzero(self.box(X)), np.vstack([self.slabs, self.facets])
+        X = np.asarray(X, float)
+        inside = np.zeros(len(X), np.bool_)
+        boxed = np.flatnonzero(self.box(X))
+        halfspaces = np.vstack([self.slabs, self.facets])
         for start in range(0, len(boxed), _POINTS_AT_ONCE):
             left = boxed[start : start + _POINTS_AT_ONCE]
             z = (X[left] - self.origin) / self.scale
@@ -84,12 +86,12 @@ class Hull(Polyhedral):
 
 
 def most_facets(n: int, d: int) -> int:
-    """The most facets of the hull of n > d points: those of the cyclic polytope."""
+    """Return the most facets of the hull of n > d points: those of the cyclic polytope."""
     return math.comb(n - (d + 1) // 2, n - d) + math.comb(n - d // 2 - 1, n - d)
 
 
 def _full_hull(points: Floats) -> tuple[Ints, Floats]:
-    """The rows that are vertices, and the facets, of points that span all their columns."""
+    """Return the vertices' row numbers, and the facets, of points that span all their columns."""
     n, rank = points.shape
     if rank == 0:
         return np.array([0]), np.empty((0, 1))
@@ -100,26 +102,26 @@ def _full_hull(points: Floats) -> tuple[Ints, Floats]:
     first = np.arange(n)
     if rank > 3:
         points, first = np.unique(points, axis=0, return_index=True)
-        _check_reach(len(points), rank)
+        _check_hull_size(len(points), rank)
     hull = ConvexHull(points)
     # Qhull cuts a facet with many vertices into simplices, which share one equation.
     equations = np.unique(hull.equations, axis=0)
     return first[hull.vertices], np.column_stack([-equations[:, :-1], equations[:, -1]])
 
 
-def _check_reach(n: int, rank: int) -> None:
-    most = _MAX_POINTS.get(rank, rank + 1)
-    while rank not in _MAX_POINTS and most_facets(most + 1, rank) * rank**2 <= _MAX_WORK:
-        most += 1
-    if n > most:
+def _check_hull_size(n: int, rank: int) -> None:
+    limit = _MAX_POINTS.get(rank, rank + 1)
+    while rank not in _MAX_POINTS and most_facets(limit + 1, rank) * rank**2 <= _MAX_WORK:
+        limit += 1
+    if n > limit:
         raise NotApplicableError(
             f"The convex hull of {n:,} distinct points in {rank} dimensions is out of reach: the"
-            f" limit there is {most:,} points. Use fewer points or dimensions."
+            f" limit there is {limit:,} points. Use fewer points or dimensions."
         )
 
 
 def _pull_back(rows: Floats, matrix: Floats) -> Floats:
-    """From halfspaces of `matrix @ z` to halfspaces of z, with unit normals."""
+    """Turn halfspaces of `matrix @ z` into halfspaces of z, with unit normals."""
     normals = rows[:, :-1] @ matrix
     lengths = np.hypot.reduce(normals, axis=1, initial=0)
     return np.asarray(np.column_stack([normals, rows[:, -1]]) / lengths[:, None])

@@ -16,30 +16,28 @@ class LabelNoise(Noise):
     def corrupt(
         self, rng: np.random.Generator, X: Floats, y: Bools, eta: float, concept: Concept
     ) -> tuple[Floats, Bools]:
-        """See `Noise.corrupt`."""
         return X, self.relabel(rng, y, eta)
 
     @abstractmethod
     def relabel(self, rng: np.random.Generator, y: Bools, eta: float) -> Bools:
-        """The labels after noise of rate `eta`."""
+        """Return the labels after noise of rate `eta`."""
 
 
 class Flip(LabelNoise):
     """Each label is flipped with probability eta."""
 
     def relabel(self, rng: np.random.Generator, y: Bools, eta: float) -> Bools:
-        """The coins do not depend on eta, so a larger eta flips the same labels and more."""
+        """Flip labels by coins that ignore eta, so a larger eta flips the same labels and more."""
         return y ^ (rng.random(len(y)) < eta)
 
 
 class AdversarialLabel(LabelNoise):
     """With probability eta an adversary sets the label."""
 
-    #: What it says. Unlike flips, that favours one class.
+    #: The label that the adversary sets. Unlike flips, it favours one class.
     says: Literal["positive", "negative"] = "positive"
 
     def relabel(self, rng: np.random.Generator, y: Bools, eta: float) -> Bools:
-        """See `LabelNoise.relabel`."""
         return np.where(rng.random(len(y)) < eta, self.says == "positive", y)
 
 
@@ -53,7 +51,6 @@ class Malicious(Noise):
     def corrupt(
         self, rng: np.random.Generator, X: Floats, y: Bools, eta: float, concept: Concept
     ) -> tuple[Floats, Bools]:
-        """See `Noise.corrupt`."""
         taken = rng.random(len(y)) < eta
         X, y = X.copy(), y.copy()
         X[taken] = concept.approach(X[taken], self.squeeze or eta)

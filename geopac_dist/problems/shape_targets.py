@@ -9,12 +9,12 @@ from pydantic import Field
 from geopac_dist._typing import Floats
 from geopac_dist.errors import NotApplicableError
 from geopac_dist.geometry.planes import project
-from geopac_dist.problems import shattering
-from geopac_dist.problems.balance import fair_share, first_balanced, threshold
-from geopac_dist.problems.base import Concept, Target
+from geopac_dist.problems import hard
+from geopac_dist.problems.balance import balanced_mass, draw_balanced, threshold
+from geopac_dist.problems.base import Concept, HardCase, Target
 from geopac_dist.problems.hull import Hull, most_facets
 from geopac_dist.problems.shapes import BallParity, Box, BoxParity, PointSet, distances
-from geopac_dist.problems.streams import below, directions
+from geopac_dist.problems.streams import directions, integers_below
 
 _MAX_SIDES = 2000
 _MAX_FACETS = 10_000
@@ -31,55 +31,52 @@ class Balls(Target):
     """Positive in an odd number of s balls."""
 
     def vc_dim(self, d: int, s: int) -> float:
-        """On a line they are intervals."""
-        return d + 1 if s == 1 else 2 * s if d == 1 else math.nan
+        """Return the exact value for one ball, or on a line, where balls are intervals."""
+        if s == 1:
+            return d + 1
+        return 2 * s if d == 1 else math.nan
 
     def draw(self, rng: np.random.Generator, s: int, points: Floats) -> Concept:
-        """Each ball is centred on a random point, and holds between 10% and 90% of the mass."""
+        """Draw balls that are each centred on a random point and hold 10% to 90% of the mass."""
 
         def attempt() -> Concept:
-            centres, shares = points[below(rng, len(points), s)], 0.1 + 0.8 * rng.random(s)
+            centres = points[integers_below(rng, len(points), s)]
+            shares = 0.1 + 0.8 * rng.random(s)
             radii = [
                 max(threshold(distances(points, centre), share), 0.0)
                 for centre, share in zip(centres, shares, strict=True)
             ]
             return BallParity(centres, np.array(radii))
 
-        return first_balanced(attempt, points)
+        return draw_balanced(attempt, points)
 
-    def hard_case(
-        self, rng: np.random.Generator, d: int, s: int, size: int | None
-    ) -> tuple[Floats, Concept]:
-        """See `Target.hard_case`."""
-        return shattering.by_balls(rng, d, s)
+    def hard_case(self, rng: np.random.Generator, d: int, s: int, size: int | None) -> HardCase:
+        return hard.shatter_by_balls(rng, d, s)
 
 
 class Boxes(Target):
     """Positive in an odd number of s axis-parallel boxes."""
 
     def check(self, d: int, s: int) -> None:
-        """Their faces must be few enough to list."""
+        """Raise ValueError if the faces are too many to list."""
         if s * d > _MAX_SIDES:
             raise ValueError(f"s times d must be at most {_MAX_SIDES:,}")
 
     def vc_dim(self, d: int, s: int) -> float:
-        """On a line they are intervals."""
+        """Return the exact value for one box, or on a line, where boxes are intervals."""
         return 2 * d * s if 1 in (d, s) else math.nan
 
     def draw(self, rng: np.random.Generator, s: int, points: Floats) -> Concept:
-        """Each box holds between 10% and 90% of the mass."""
+        """Draw boxes that each hold between 10% and 90% of the mass."""
 
         def attempt() -> Concept:
             masses = 0.1 + 0.8 * rng.random(s)
             return BoxParity(tuple(_carve_box(rng, points, mass) for mass in masses))
 
-        return first_balanced(attempt, points)
+        return draw_balanced(attempt, points)
 
-    def hard_case(
-        self, rng: np.random.Generator, d: int, s: int, size: int | None
-    ) -> tuple[Floats, Concept]:
-        """See `Target.hard_case`."""
-        return shattering.by_boxes(rng, d, s)
+    def hard_case(self, rng: np.random.Generator, d: int, s: int, size: int | None) -> HardCase:
+        return hard.shatter_by_boxes(rng, d, s)
 
 
 class OneBox(Target):
@@ -91,11 +88,10 @@ class OneBox(Target):
 
     @property
     def explicit(self) -> bool:
-        """See `Target.explicit`."""
         return self.low is not None
 
     def check(self, d: int, s: int) -> None:
-        """Explicit corners must agree with the grid."""
+        """Raise ValueError unless explicit corners make a box in d dimensions."""
         if (self.low is None) != (self.high is None):
             raise ValueError("low and high must be given together")
         if any(isinstance(corner, list) and len(corner) != d for corner in (self.low, self.high)):
@@ -104,20 +100,15 @@ class OneBox(Target):
             raise ValueError("low must not be above high")
 
     def vc_dim(self, d: int, s: int) -> float:
-        """See `Target.vc_dim`."""
         return 2 * d
 
     def draw(self, rng: np.random.Generator, s: int, points: Floats) -> Concept:
-        """See `Target.draw`."""
         if self.explicit:
             return Box(*(np.full(points.shape[1], end, float) for end in (self.low, self.high)))
-        return first_balanced(lambda: _carve_box(rng, points, fair_share(rng)), points)
+        return draw_balanced(lambda: _carve_box(rng, points, balanced_mass(rng)), points)
 
-    def hard_case(
-        self, rng: np.random.Generator, d: int, s: int, size: int | None
-    ) -> tuple[Floats, Concept]:
-        """See `Target.hard_case`."""
-        points, parity = shattering.by_boxes(rng, d, 1)
+    def hard_case(self, rng: np.random.Generator, d: int, s: int, size: int | None) -> HardCase:
+        points, parity = hard.shatter_by_boxes(rng, d, 1)
         return points, parity.boxes[0]
 
 
@@ -129,11 +120,10 @@ class Convex(Target):
 
     @property
     def explicit(self) -> bool:
-        """See `Target.explicit`."""
         return self.vertices is not None
 
     def check(self, d: int, s: int) -> None:
-        """Explicit vertices must agree with the grid, and the facets must be few enough to list."""
+        """Raise ValueError if explicit vertices do not fit d, or the facets could be too many."""
         if self.vertices is not None and any(len(row) != d for row in self.vertices):
             raise ValueError(f"each vertex must be d = {d} numbers")
         n = max(s if self.vertices is None else len(self.vertices), d + 1)
@@ -141,30 +131,30 @@ class Convex(Target):
             raise ValueError(f"{n:,} vertices could make over {_MAX_FACETS:,} facets, the limit")
 
     def vc_dim(self, d: int, s: int) -> float:
-        """That of all convex sets, which is the class that the hull is the closure in."""
+        """Return the VC dimension of all convex sets, the class in which a hull is the closure."""
         return 2 if d == 1 else math.inf
 
     def draw(self, rng: np.random.Generator, s: int, points: Floats) -> Concept:
-        """Random points of a sphere, grown about their mean until they hold a fair share."""
+        """Draw vertices on a sphere, and grow them about their mean to hold a balanced mass."""
         if self.vertices is not None:
             return Hull.around(np.array(self.vertices, float))
-        d, middle = points.shape[1], np.median(points, axis=0)
+        d = points.shape[1]
+        middle = np.median(points, axis=0)
 
         def attempt() -> Concept:
             shape = directions(rng, max(s, d + 1), d) if d > 1 else np.array([[-1.0], [1.0]])
             shape -= shape.mean(axis=0)
-            centre = (middle + points[below(rng, len(points), 1)[0]]) / 2
-            offsets, reached_at = points - centre, np.zeros(len(points))
+            centre = (middle + points[integers_below(rng, len(points), 1)[0]]) / 2
+            offsets = points - centre
+            reached_at = np.zeros(len(points))
             for facet in Hull.around(shape).planes:
                 reached_at = np.maximum(reached_at, project(offsets, facet) / facet[-1])
-            return Hull.around(centre + shape * threshold(reached_at, fair_share(rng)))
+            return Hull.around(centre + shape * threshold(reached_at, balanced_mass(rng)))
 
-        return first_balanced(attempt, points)
+        return draw_balanced(attempt, points)
 
-    def hard_case(
-        self, rng: np.random.Generator, d: int, s: int, size: int | None
-    ) -> tuple[Floats, Concept]:
-        """Points on a circle, of which convex sets shatter any number."""
+    def hard_case(self, rng: np.random.Generator, d: int, s: int, size: int | None) -> HardCase:
+        """Label points on a circle, of which convex sets shatter any number."""
         n = 2 if d == 1 else min(size or max(s, 2), _MAX_ON_CIRCLE)
         angles = 2 * np.pi * np.arange(n) / n
         points = np.column_stack([np.cos(angles), np.sin(angles)]) @ np.eye(2, d)
@@ -180,16 +170,15 @@ class FiniteSet(Target):
     needs_support: ClassVar[bool] = True
 
     def check(self, d: int, s: int) -> None:
-        """It must be in its class."""
+        """Raise ValueError if the set has more than s members."""
         if (self.members or 0) > s:
             raise ValueError(f"it has {self.members} members, so s must be at least that")
 
     def vc_dim(self, d: int, s: int) -> float:
-        """See `Target.vc_dim`."""
         return s
 
     def draw(self, rng: np.random.Generator, s: int, points: Floats) -> Concept:
-        """A uniform subset of the support."""
+        """Draw a uniform subset of the support."""
         members = s if self.members is None else self.members
         if members > len(points):
             raise NotApplicableError(
@@ -198,24 +187,24 @@ class FiniteSet(Target):
             )
         return PointSet(points[np.argsort(rng.random(len(points)), kind="stable")[:members]])
 
-    def hard_case(
-        self, rng: np.random.Generator, d: int, s: int, size: int | None
-    ) -> tuple[Floats, Concept]:
-        """More than s points are not shattered. Its members are then rare ones, not the first."""
-        points = shattering.counting_points(size or max(s, 2), d)
+    def hard_case(self, rng: np.random.Generator, d: int, s: int, size: int | None) -> HardCase:
+        """Label points of a line. Over s are not shattered: the members are then rare points."""
+        points = hard.counting_points(size or max(s, 2), d)
         if self.members is None and len(points) <= s:
             return points, PointSet(points[rng.random(len(points)) < 0.5])
         return points, self.draw(rng, s, points if self.members == len(points) else points[1:])
 
 
 def _carve_box(rng: np.random.Generator, points: Floats, mass: float) -> Box:
-    """A box with about this mass, whose sides each keep a like share of what the others left."""
+    """Draw a box of about this mass, in which each axis keeps a like share of what is left."""
     n, d = points.shape
-    low, high, left = np.empty(d), np.empty(d), np.arange(n)
+    low, high = np.empty((2, d))
+    left = np.arange(n)
     for k in range(d):
-        column, place = points[left, k], rng.random()
+        column = points[left, k]
+        share_below = rng.random()
         dropped = 1 - min(mass * n / len(left), 1.0) ** (1 / (d - k))
-        low[k] = threshold(column, dropped * place, _INTO_GAP)
-        high[k] = -threshold(-column, dropped * (1 - place), _INTO_GAP)
+        low[k] = threshold(column, dropped * share_below, _INTO_GAP)
+        high[k] = -threshold(-column, dropped * (1 - share_below), _INTO_GAP)
         left = left[(low[k] < column) & (column < high[k])]
     return Box(low, high)

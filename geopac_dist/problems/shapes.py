@@ -19,7 +19,7 @@ class Polyhedral:
         def planes(self) -> Floats: ...
 
     def approach(self, X: Floats, squeeze: float) -> Floats:
-        """See `Concept.approach`."""
+        """Move each point towards its nearest plane, leaving the share `squeeze` of the way."""
         planes = self.planes
         if not len(planes):
             return X
@@ -39,7 +39,7 @@ class Box(Polyhedral):
 
     @classmethod
     def around(cls, points: Floats) -> "Box":
-        """The smallest one that holds the points. With none, it is empty."""
+        """Return the smallest box that holds the points, which is empty if there are none."""
         return cls(points.min(axis=0, initial=np.inf), points.max(axis=0, initial=-np.inf))
 
     @property
@@ -49,7 +49,7 @@ class Box(Polyhedral):
         return np.vstack([np.column_stack([rows, self.low]), -np.column_stack([rows, self.high])])
 
     def __call__(self, X: Floats) -> Bools:
-        """Whether each point is inside."""
+        """Return whether each point is inside."""
         inside = np.ones(len(X), np.bool_)
         for column, low, high in zip(np.asarray(X).T, self.low, self.high, strict=True):
             inside &= (low <= column) & (column <= high)
@@ -68,7 +68,6 @@ class BoxParity(Polyhedral):
         return np.vstack([box.planes for box in self.boxes])
 
     def __call__(self, X: Floats) -> Bools:
-        """Whether each point is positive."""
         odd = np.zeros(len(X), np.bool_)
         for box in self.boxes:
             odd ^= box(X)
@@ -84,18 +83,16 @@ class BallParity:
 
     @property
     def planes(self) -> Floats:
-        """It has none."""
         return np.empty((0, self.centres.shape[1] + 1))
 
     def __call__(self, X: Floats) -> Bools:
-        """Whether each point is positive."""
         odd = np.zeros(len(X), np.bool_)
         for centre, radius in zip(self.centres, self.radii, strict=True):
             odd ^= distances(X, centre) < radius
         return odd
 
     def approach(self, X: Floats, squeeze: float) -> Floats:
-        """See `Concept.approach`. A centre has no nearest point on its sphere, so it stays."""
+        """Move each point towards its nearest sphere. A centre has no nearest point, and stays."""
         lengths = np.array([distances(X, centre) for centre in self.centres])
         nearest = np.abs(lengths - self.radii[:, None]).argmin(axis=0)
         length = lengths[nearest, np.arange(len(X))]
@@ -111,23 +108,21 @@ class PointSet:
 
     @property
     def planes(self) -> Floats:
-        """It has none."""
         return np.empty((0, self.points.shape[1] + 1))
 
     def __call__(self, X: Floats) -> Bools:
-        """Whether each point is a member."""
         X = np.asarray(X, float)
         member = np.isin(X[:, 0], self.points[:, 0])  # Far quicker than comparing whole rows.
         member[member] = np.isin(_rows(X[member]), _rows(self.points))
         return member
 
     def approach(self, X: Floats, squeeze: float) -> Floats:
-        """It has no boundary to move towards."""
+        """Return the points unmoved: a finite set has no boundary to move towards."""
         return X
 
 
 def distances(X: Floats, centre: Floats) -> Floats:
-    """The distance of each point from the centre, summed in one fixed order."""
+    """Return the distance of each point from the centre, summed in one fixed order."""
     squares = np.zeros(len(X))
     for column, middle in zip(np.asarray(X).T, centre, strict=True):
         squares += (column - middle) ** 2
@@ -135,5 +130,5 @@ def distances(X: Floats, centre: Floats) -> Floats:
 
 
 def _rows(X: Floats) -> NDArray[Any]:
-    """Each row as one value. Adding 0 gives -0 the bytes of 0."""
+    """View each row as one value. Adding 0 gives -0 the bytes of 0."""
     return np.ascontiguousarray(X + 0.0).view(f"V{8 * X.shape[1]}").ravel()

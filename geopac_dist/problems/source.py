@@ -15,14 +15,14 @@ from geopac_dist.problems.streams import BLOCK, generator
 def draw_problem(
     key: str, target: Target, distribution: Distribution | Hard, d: int, s: int
 ) -> tuple[Concept, Distribution]:
-    """The concept that `key` names, and the distribution of its points."""
+    """Return the concept that `key` names, and the distribution of its points."""
     if isinstance(distribution, Hard):
         return distribution.against(target, generator(key, "target"), d, s)
     return draw_concept(key, target, distribution, d, s), distribution
 
 
 def draw_concept(key: str, target: Target, distribution: Distribution, d: int, s: int) -> Concept:
-    """The concept that `key` names."""
+    """Return the concept that `key` names."""
     if not target.needs_support:
         reference = distribution.sample(generator(key, "reference"), BLOCK, d)
     elif (support := distribution.support(d)) is not None:
@@ -47,20 +47,20 @@ class Source:
     eta: float
 
     def examples(self, start: int, stop: int) -> tuple[Floats, Bools]:
-        """Rows `start` to `stop` of the noisy training stream."""
+        """Return rows `start` to `stop` of the noisy training stream."""
         X, y = np.empty((stop - start, self.d)), np.empty(stop - start, np.bool_)
-        for block, inside, outside in _blocks(start, stop):
+        for block, in_block, in_range in _blocks(start, stop):
             points = self._points("points", block)
             coins = generator(self.key, "noise", block)
             points, labels = self.noise.corrupt(
                 coins, points, self.concept(points), self.eta, self.concept
             )
-            X[outside], y[outside] = points[inside], labels[inside]
+            X[in_range], y[in_range] = points[in_block], labels[in_block]
         return X, y
 
     def test_points(self, start: int, stop: int) -> Floats:
-        """Rows `start` to `stop` of the test stream."""
-        parts = [self._points("test", block)[inside] for block, inside, _ in _blocks(start, stop)]
+        """Return rows `start` to `stop` of the test stream."""
+        parts = [self._points("test", block)[rows] for block, rows, _ in _blocks(start, stop)]
         return np.concatenate(parts)
 
     def _points(self, stream: str, block: int) -> Floats:
@@ -69,8 +69,8 @@ class Source:
 
 
 def _blocks(start: int, stop: int) -> Iterator[tuple[int, slice, slice]]:
-    """Each block with rows in the range, where they are in the block, and where in the range."""
+    """Yield each block that the range meets, with the shared rows as a slice of each of the two."""
     for block in range(start // BLOCK, -(-stop // BLOCK)):
         first, last = max(start, block * BLOCK), min(stop, (block + 1) * BLOCK)
-        inside = slice(first - block * BLOCK, last - block * BLOCK)
-        yield block, inside, slice(first - start, last - start)
+        in_block = slice(first - block * BLOCK, last - block * BLOCK)
+        yield block, in_block, slice(first - start, last - start)

@@ -17,27 +17,27 @@ BLOCK = 4096
 
 
 def generator(key: str, stream: str, block: int = 0) -> np.random.Generator:
-    """The generator for one block of one of an identity's streams."""
+    """Return the generator for one block of one of a key's streams."""
     seed = hashlib.sha256(f"{key}/{stream}/{block}".encode()).digest()
     return np.random.Generator(np.random.PCG64(int.from_bytes(seed, "big")))
 
 
 def open_uniform(rng: np.random.Generator, *shape: int) -> Floats:
-    """Uniform numbers that are never 0 or 1."""
+    """Return uniform numbers that are never 0 or 1."""
     return np.maximum(rng.random(shape), 2.0**-54)
 
 
 def normal(rng: np.random.Generator, *shape: int) -> Floats:
-    """Standard normal numbers."""
+    """Return standard normal numbers."""
     return np.asarray(ndtri(open_uniform(rng, *shape)))
 
 
-def below(rng: np.random.Generator, limit: int, *shape: int) -> Ints:
-    """Uniform integers from 0 to `limit - 1`."""
+def integers_below(rng: np.random.Generator, limit: int, *shape: int) -> Ints:
+    """Return uniform integers from 0 to `limit - 1`."""
     return (rng.random(shape) * limit).astype(np.int64)
 
 
 def directions(rng: np.random.Generator, n: int, d: int) -> Floats:
-    """Uniform unit vectors."""
+    """Return uniform unit vectors."""
     vectors = normal(rng, n, d)
     return np.asarray(vectors / np.sqrt((vectors * vectors).sum(axis=1, keepdims=True)))

@@ -10,9 +10,9 @@ import numpy as np
 from geopac_dist._typing import Bools, Floats, Ints
 from geopac_dist.geometry.cells import signatures
 from geopac_dist.geometry.planes import project
-from geopac_dist.problems import shattering
-from geopac_dist.problems.balance import fair_share, first_balanced, threshold
-from geopac_dist.problems.base import Concept, Target
+from geopac_dist.problems import hard
+from geopac_dist.problems.balance import balanced_mass, draw_balanced, threshold
+from geopac_dist.problems.base import Concept, HardCase, Target
 from geopac_dist.problems.shapes import Polyhedral
 from geopac_dist.problems.streams import directions
 
@@ -23,8 +23,11 @@ class HalfspaceTarget(Target):
     #: Explicit rows `(w, b)`, in place of drawn ones.
     planes: list[list[float]] | None = None
 
+    #: Whether `label` depends on its salt.
+    uses_salt: ClassVar[bool] = False
+
     def check(self, d: int, s: int) -> None:
-        """Explicit planes must agree with the grid."""
+        """Raise ValueError unless explicit planes are s valid rows in d dimensions."""
         if self.planes is None:
             return
         if len(self.planes) != s:
@@ -36,41 +39,37 @@ class HalfspaceTarget(Target):
 
     @property
     def explicit(self) -> bool:
-        """See `Target.explicit`."""
         return self.planes is not None
 
     def vc_dim(self, d: int, s: int) -> float:
-        """On a line, s thresholds change the label up to s times."""
+        """Return the exact value for one plane, or on a line, where the label changes s times."""
         return d + s if 1 in (d, s) else math.nan
 
     def draw(self, rng: np.random.Generator, s: int, points: Floats) -> Concept:
-        """Draw until both classes have a fair share, unless the planes are given."""
+        """Draw until both classes have a balanced mass, unless the planes are given."""
 
         def attempt() -> Concept:
-            given = self.planes is not None
-            planes = np.array(self.planes, float) if given else self._draw_planes(rng, s, points)
+            if self.explicit:
+                planes = np.array(self.planes, float)
+            else:
+                planes = self._draw_planes(rng, s, points)
             return Arrangement(self, planes, salt=int(rng.random() * 2**53))
 
         if self.explicit and not self.uses_salt:
             return attempt()
-        return first_balanced(attempt, points, or_last=self.explicit)
+        return draw_balanced(attempt, points, or_last=self.explicit)
 
-    def hard_case(
-        self, rng: np.random.Generator, d: int, s: int, size: int | None
-    ) -> tuple[Floats, Concept]:
-        """No point is in two of the halfspaces, so there a union is a parity."""
-        points, planes = shattering.by_halfspaces(rng, d, s)
+    def hard_case(self, rng: np.random.Generator, d: int, s: int, size: int | None) -> HardCase:
+        """Label points of which none is in two halfspaces, so that a union is a parity there."""
+        points, planes = hard.shatter_by_halfspaces(rng, d, s)
         return points, Arrangement(Parity() if self.uses_salt else self, planes, salt=0)
-
-    #: Whether `label` depends on its salt.
-    uses_salt: ClassVar[bool] = False
 
     @abstractmethod
     def label(self, cells: Ints, s: int, salt: int) -> Bools:
-        """The labels of cells, given by their signatures."""
+        """Return the labels of cells, given by their signatures."""
 
     def _draw_planes(self, rng: np.random.Generator, s: int, points: Floats) -> Floats:
-        """Each plane has between 10% and 90% of the mass below it."""
+        """Draw planes that each have between 10% and 90% of the mass below them."""
         normals = directions(rng, s, points.shape[1])
         shares = 0.1 + 0.8 * rng.random(s)
         return np.array([_cut(points, w, share) for w, share in zip(normals, shares, strict=True)])
@@ -85,7 +84,6 @@ class Arrangement(Polyhedral):
     salt: int
 
     def __call__(self, X: Floats) -> Bools:
-        """Whether each point is positive."""
         cells = signatures(np.asarray(X, float), self.planes)
         return self.target.label(cells, len(self.planes), self.salt)
 
@@ -94,8 +92,7 @@ class Parity(HalfspaceTarget):
     """Positive in an odd number of the s halfspaces."""
 
     def label(self, cells: Ints, s: int, salt: int) -> Bools:
-        """See `HalfspaceTarget.label`."""
-        return np.asarray(_count(cells) & 1 == 1)
+        return np.asarray(_count_halfspaces(cells) & 1 == 1)
 
 
 class RandomCells(HalfspaceTarget):
@@ -104,7 +101,7 @@ class RandomCells(HalfspaceTarget):
     uses_salt: ClassVar[bool] = True
 
     def label(self, cells: Ints, s: int, salt: int) -> Bools:
-        """A hash of the signature (SplitMix64's finaliser), so that no table of cells is needed."""
+        """Hash each signature (SplitMix64's finaliser), so that no table of cells is needed."""
         mixed = np.full(len(cells), salt, np.uint64)
         for word in cells.view(np.uint64).T:
             mixed ^= word
@@ -117,51 +114,50 @@ class Intersection(HalfspaceTarget):
     """Positive in all of the s halfspaces."""
 
     def label(self, cells: Ints, s: int, salt: int) -> Bools:
-        """See `HalfspaceTarget.label`."""
-        return np.asarray(_count(cells) == s)
+        return np.asarray(_count_halfspaces(cells) == s)
 
     def vc_dim(self, d: int, s: int) -> float:
-        """Intervals have 2, and convex polygons of s sides have 2 s + 1."""
-        return d + 1 if 1 in (d, s) else 2 * s + 1 if d == 2 else math.nan
+        """Return the known values: 2 for intervals, and 2 s + 1 for polygons of s sides."""
+        if 1 in (d, s):
+            return d + 1
+        return 2 * s + 1 if d == 2 else math.nan
 
-    def hard_case(
-        self, rng: np.random.Generator, d: int, s: int, size: int | None
-    ) -> tuple[Floats, Concept]:
-        """The complement of a union."""
-        points, planes = shattering.by_halfspaces(rng, d, s)
+    def hard_case(self, rng: np.random.Generator, d: int, s: int, size: int | None) -> HardCase:
+        """Return the complement of a union's hard case."""
+        points, planes = hard.shatter_by_halfspaces(rng, d, s)
         return points, Arrangement(self, -planes, salt=0)
 
     def _draw_planes(self, rng: np.random.Generator, s: int, points: Floats) -> Floats:
-        return _carve(rng, s, points)
+        return _carve_planes(rng, s, points)
 
 
 class Union(HalfspaceTarget):
     """Positive in any of the s halfspaces."""
 
     def label(self, cells: Ints, s: int, salt: int) -> Bools:
-        """See `HalfspaceTarget.label`."""
-        return np.asarray(_count(cells) > 0)
+        return np.asarray(_count_halfspaces(cells) > 0)
 
     def vc_dim(self, d: int, s: int) -> float:
-        """That of the complements."""
+        """Return the VC dimension of the complements, which are intersections."""
         return Intersection().vc_dim(d, s)
 
     def _draw_planes(self, rng: np.random.Generator, s: int, points: Floats) -> Floats:
-        return -_carve(rng, s, points)
+        return -_carve_planes(rng, s, points)
 
 
-def _count(cells: Ints) -> Ints:
-    """The number of halfspaces that hold each cell."""
+def _count_halfspaces(cells: Ints) -> Ints:
+    """Return the number of halfspaces that hold each cell."""
     counts = np.bitwise_count(cells.view(np.uint64))
     return np.asarray(counts[:, 0] if cells.shape[1] == 1 else counts.sum(axis=1))
 
 
-def _carve(rng: np.random.Generator, s: int, points: Floats) -> Floats:
-    """Planes that each cut a like share off what the earlier ones left above them.
+def _carve_planes(rng: np.random.Generator, s: int, points: Floats) -> Floats:
+    """Draw planes that each cut a like share off what the earlier ones left above them.
 
     Independent planes would leave almost nothing once s is large.
     """
-    mass, n = fair_share(rng), len(points)
+    mass = balanced_mass(rng)
+    n = len(points)
     planes = []
     for k, w in enumerate(directions(rng, s, points.shape[1])):
         kept = min(mass * n / len(points), 1.0) ** (1 / (s - k))
@@ -171,5 +167,5 @@ def _carve(rng: np.random.Generator, s: int, points: Floats) -> Floats:
 
 
 def _cut(points: Floats, w: Floats, share: float) -> Floats:
-    """The row `(w, b)` with at most `share` of the points below it, some above, and none on it."""
+    """Return the row `(w, b)` whose b is the `threshold` of the points' heights along w."""
     return np.append(w, threshold(project(points, w), share))

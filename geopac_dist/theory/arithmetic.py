@@ -12,22 +12,22 @@ _LN_2 = CONTEXT.ln(2)
 
 
 def lg(x: Decimal) -> Decimal:
-    """The logarithm to base 2."""
+    """Return the logarithm to base 2."""
     return x.ln() / _LN_2
 
 
 def ceil(x: Decimal) -> Decimal:
-    """The least whole number from x up."""
+    """Return the least whole number from x up."""
     return _TRUSTED.plus(x).to_integral_value(decimal.ROUND_CEILING)
 
 
 def floor(x: Decimal) -> Decimal:
-    """The greatest whole number from x down."""
+    """Return the greatest whole number from x down."""
     return _TRUSTED.plus(x).to_integral_value(decimal.ROUND_FLOOR)
 
 
 def regions(k: Decimal, d: Decimal) -> Decimal:
-    """R(k, d), the sum of C(k, i) over i <= d: the most cells of k planes, and Sauer's bound."""
+    """Return R(k, d), the sum of C(k, i) for i <= d: the most cells of k planes (Sauer's bound)."""
     total = term = Decimal(1)
     for i in range(int(min(k, d))):
         term = term * (k - i) / (i + 1)

@@ -1,24 +1,25 @@
-"""Every bound, evaluated."""
+"""Looking up the bounds by name, and evaluating them at a setting."""
 
 import decimal
 import inspect
 import math
 import reprlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Literal
 
 from geopac_dist.errors import InputError, suggestion
 from geopac_dist.theory import closures, covers, general, noisy
 from geopac_dist.theory.arithmetic import CONTEXT, ceil
-from geopac_dist.theory.setting import read_setting
+from geopac_dist.theory.setting import read_setting, unwrapped
 from geopac_dist.theory.statement import ANY, Pairs, Statement
 
 _STATEMENTS = {
-    statement.name: statement
+    form.name: form
     for module in (general, covers, noisy, closures)
     for statement in module.STATEMENTS
+    for form in statement.forms()
 }
 _QUANTITIES = {statement.quantity for statement in _STATEMENTS.values()}
 
@@ -36,7 +37,7 @@ class Bound:
         An upper bound is enough on every target and distribution. A lower bound is needed on the
         worst of them, so a measured m* may lie under it.
     form : "printed", "corrected" or "derived"
-        As in the paper; our mend of it; or with constants that the paper does not give.
+        As in the paper; our correction of it; or with constants that the paper does not give.
     fault : str or None
         Why a printed bound is not to be relied on.
     explicit : bool
@@ -80,14 +81,13 @@ class Bound:
         return f"{self.value:,}" if self.value < 10**12 else f"{Decimal(self.value):.3e}"
 
     def speaks_of(self, learner: str | None = None, target: str | None = None) -> bool:
-        """Whether it is about this learner on this target. Either may be left out."""
-        asked = [
-            None if name is None else _word(kind, name)
-            for kind, name in (("learner", learner), ("target", target))
-        ]
+        """Return whether the bound is about this learner on this target. Either may be omitted."""
+        learners = None if learner is None else {ANY, _normalised("learner", learner)}
+        targets = None if target is None else {ANY, _normalised("target", target)}
         return any(
-            all(name in (None, own) or own == ANY for name, own in zip(asked, pair, strict=True))
-            for pair in self.pairs
+            (learners is None or own_learner in learners)
+            and (targets is None or own_target in targets)
+            for own_learner, own_target in self.pairs
         )
 
     def __repr__(self) -> str:
@@ -101,7 +101,7 @@ def bounds(
     quantity: str | None = "m",
     **setting: float | None,
 ) -> list[Bound]:
-    """The bounds at one setting. One that lacks an argument, or does not apply, says so.
+    """Evaluate the bounds at one setting. One that lacks an argument, or does not apply, says so.
 
     Parameters
     ----------
@@ -119,19 +119,19 @@ def bounds(
     >>> [b for b in found if b.value and b.side == "upper"]
     [<Bound theorem-1: 2,248>, <Bound tail-lemma: 600>]
     """
-    if quantity is not None and _text("quantity", quantity) not in _QUANTITIES:
+    if quantity is not None and _checked_name("quantity", quantity) not in _QUANTITIES:
         raise InputError(f"Nothing bounds {quantity!r}. {suggestion(quantity, _QUANTITIES)}")
     values = read_setting(setting)
     return [
         _evaluate(statement, values)
         for statement in _STATEMENTS.values()
         if quantity in (None, statement.quantity)
-        and (learner is target is None or _described(statement, values).speaks_of(learner, target))
+        and (learner is target is None or _describe(statement, values).speaks_of(learner, target))
     ]
 
 
 def bound(name: str, **setting: float | None) -> Bound:
-    """One bound by its name, at a setting as for `bounds`.
+    """Evaluate one bound by its name, at a setting as for `bounds`.
 
     Examples
     --------
@@ -140,24 +140,24 @@ def bound(name: str, **setting: float | None) -> Bound:
     >>> bound("central-theorem", vc_dim=4, eps=0.1, delta=0.05).reason
     'holds only for V >= 10'
     """
-    if (word := _word("name", name)) not in _STATEMENTS:
+    if (key := _normalised("name", name)) not in _STATEMENTS:
         raise InputError(f"There is no bound {name!r}. {suggestion(name, _STATEMENTS)}")
-    return _evaluate(_STATEMENTS[word], read_setting(setting))
+    return _evaluate(_STATEMENTS[key], read_setting(setting))
 
 
-def _text(argument: str, value: object) -> str:
-    if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
-        value = value.item()  # One label of a grid.
+def _checked_name(argument: str, value: object) -> str:
+    value = unwrapped(value)
     if not isinstance(value, str):
         raise InputError(f"{argument} must be one name, as text, not {reprlib.repr(value)}.")
     return value
 
 
-def _word(argument: str, value: object) -> str:
-    return _text(argument, value).strip().casefold()
+def _normalised(argument: str, value: object) -> str:
+    return _checked_name(argument, value).strip().casefold()
 
 
 def _evaluate(statement: Statement, setting: Mapping[str, Decimal]) -> Bound:
+    blank = _describe(statement, setting)
     with decimal.localcontext(CONTEXT):
         unmet = [
             condition.text
@@ -165,22 +165,18 @@ def _evaluate(statement: Statement, setting: Mapping[str, Decimal]) -> Bound:
             if condition.argument in setting and not condition.holds(setting[condition.argument])
         ]
         if unmet:
-            return _described(statement, setting, reason=f"holds only for {' and '.join(unmet)}")
+            return replace(blank, reason=f"holds only for {' and '.join(unmet)}")
         if statement.compute is None:
-            return _described(statement, setting, reason="an order, with no constants")
+            return replace(blank, reason="an order, with no constants")
         needed = inspect.signature(statement.compute).parameters
         if missing := [name for name in needed if name not in setting]:
-            return _described(statement, setting, reason=f"needs {', '.join(missing)}")
+            return replace(blank, reason=f"needs {', '.join(missing)}")
         value = ceil(statement.compute(**{name: setting[name] for name in needed}))
-        return _described(statement, setting, value=int(value))
+        return replace(blank, value=int(value))
 
 
-def _described(
-    statement: Statement,
-    setting: Mapping[str, Decimal],
-    value: int | None = None,
-    reason: str | None = None,
-) -> Bound:
+def _describe(statement: Statement, setting: Mapping[str, Decimal]) -> Bound:
+    """Return the statement as a `Bound` that has neither a value nor a reason yet."""
     return Bound(
         name=statement.name,
         source=statement.source,
@@ -192,7 +188,7 @@ def _described(
         explicit=statement.compute is not None,
         scope=statement.scope,
         conditions=tuple(condition.text for condition in statement.conditions),
-        pairs=statement.pairs + statement.pairs_at_one * (setting.get("s") == 1),
-        value=value,
-        reason=reason,
+        pairs=statement.pairs + (statement.pairs_at_one if setting.get("s") == 1 else ()),
+        value=None,
+        reason=None,
     )

@@ -6,20 +6,27 @@ import math
 from decimal import Decimal
 
 from geopac_dist.theory.arithmetic import lg
-from geopac_dist.theory.statement import CLOSURES, FINITE_V, NO_NOISE, Condition, Statement
+from geopac_dist.theory.statement import (
+    CLOSURES,
+    FINITE_V,
+    NO_NOISE,
+    Condition,
+    Misprint,
+    Statement,
+)
 
 # The terms of a sum fall at least geometrically, so it ends at one that is this small beside it.
 _NEGLIGIBLE = 1e-18
 
 
-def central(vc_dim: Decimal, eps: Decimal, delta: Decimal) -> Decimal:
-    """The central theorem."""
+def central_theorem(vc_dim: Decimal, eps: Decimal, delta: Decimal) -> Decimal:
     return max(16 / eps * vc_dim * lg(vc_dim), 6 / eps * lg(7 / delta))
 
 
 def tail_examples(vc_dim: Decimal, eps: Decimal, delta: Decimal) -> Decimal:
-    """2 p / eps, for the least p at which the tail lemma gives at most delta."""
-    V, goal = int(vc_dim), float(delta.ln())
+    """Return 2 p / eps, for the least p at which the tail lemma gives at most delta."""
+    V = int(vc_dim)
+    goal = float(delta.ln())
     # At p = 2 V the first term alone is over 1, and from there on the terms fall.
     low = high = 2 * V
     while log_tail(high, V) > goal:
@@ -29,8 +36,9 @@ def tail_examples(vc_dim: Decimal, eps: Decimal, delta: Decimal) -> Decimal:
 
 
 def log_tail(p: int, V: int) -> float:
-    """The natural logarithm of 2 times the sum over k >= p of 2^-k R(k V, V), for p >= 2 V."""
-    first, total = _log_regions(p * V, V), 0.0
+    """Return the natural log of 2 times the sum over k >= p of 2^-k R(k V, V), for p >= 2 V."""
+    first = _log_regions(p * V, V)
+    total = 0.0
     for k in itertools.count(p):
         term = math.exp(_log_regions(k * V, V) - first - (k - p) * math.log(2))
         total += term
@@ -40,7 +48,7 @@ def log_tail(p: int, V: int) -> float:
 
 
 def _log_regions(n: int, v: int) -> float:
-    """ln R(n, v) for n >= 2 v, from its largest term down."""
+    """Return ln R(n, v) for n >= 2 v, summed from its largest term down."""
     total = term = 1.0
     for i in range(v, 0, -1):
         term *= i / (n - i + 1)
@@ -54,7 +62,7 @@ def _log_regions(n: int, v: int) -> float:
 
 
 def _stirling(n: int) -> float:
-    """What Stirling's formula misses of ln n!."""
+    """Return what Stirling's formula misses of ln n!."""
     if n > 100:
         return 1 / (12 * n) - 1 / (360 * n**3)
     return math.lgamma(n + 1) - n * math.log(n) + n - math.log(2 * math.pi * n) / 2
@@ -66,7 +74,7 @@ STATEMENTS = (
         source="Dan, Section 3",
         formula="max(16/eps V lg V, 6/eps lg(7/delta))",
         scope="The closure algorithm, on an intersection-closed class.",
-        compute=central,
+        compute=central_theorem,
         conditions=(NO_NOISE, FINITE_V, Condition("vc_dim", lambda V: V >= 10, "V >= 10")),
         pairs=CLOSURES,
     ),
@@ -88,23 +96,16 @@ STATEMENTS = (
         pairs=CLOSURES,
     ),
     Statement(
-        name="largest-consistent-printed",
-        source="Dan, Section 4",
-        formula="Omega((V + log(1/delta)) / eps)",
-        scope="A largest consistent set of at most V points, on its worst case.",
-        conditions=(NO_NOISE, FINITE_V),
-        side="lower",
-        fault="It holds for every learner, so it does not set this one apart from the closure.",
-        pairs=(("largest-consistent", "finite-set"),),
-    ),
-    Statement(
         name="largest-consistent",
         source="Dan, Section 4",
         formula="Omega((V log(1/eps) + log(1/delta)) / eps)",
         scope="A largest consistent set of at most V points, on its worst case.",
         conditions=(NO_NOISE, FINITE_V),
         side="lower",
-        form="corrected",
         pairs=(("largest-consistent", "finite-set"),),
+        printed_as=Misprint(
+            "Omega((V + log(1/delta)) / eps)",
+            "It holds for every learner, so it does not set this one apart from the closure.",
+        ),
     ),
 )

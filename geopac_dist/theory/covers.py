@@ -3,34 +3,35 @@
 from decimal import Decimal
 
 from geopac_dist.theory.arithmetic import ceil, floor, lg, regions
-from geopac_dist.theory.general import SMALL_EPS_AND_DELTA, consistent, least_for_dimension
-from geopac_dist.theory.statement import ANY, NO_NOISE, Statement, on_halfspaces
+from geopac_dist.theory.general import SMALL_EPS_AND_DELTA, lower_bound_by_dimension, theorem_1
+from geopac_dist.theory.statement import ANY, NO_NOISE, Misprint, Statement, on_halfspaces
 
-_FOR_UNIONS = (
+_UNIONS_ONLY = (
     "It rests on a bound on V that holds for unions. Under any Boolean function, k planes shatter"
     " R(k, d) points, which is not polynomial in d."
 )
 
 
 def printed_dimension(d: Decimal, s: Decimal) -> Decimal:
-    """The VC dimension that the paper gives to s halfspaces."""
+    """Return the VC dimension that the paper gives to s halfspaces."""
     return 2 * (d + 1) * s * lg(3 * s)
 
 
 def dimension(d: Decimal, s: Decimal) -> Decimal:
-    """The most points that Boolean functions of s halfspaces could label in all ways.
+    """Return the most points that Boolean functions of s halfspaces could label in all ways.
 
     They label m points in at most 2^R(s, d) R(m, d)^s ways. The logarithm of that is concave in m,
     so once it falls under m it stays there.
     """
-    cells, m = regions(s, d), Decimal(0)
+    cells = regions(s, d)
+    m = Decimal(0)
     while (reach := floor(cells + s * lg(regions(m + 1, d)))) > m:
         m = reach
     return m
 
 
 def greedy_examples(d: Decimal, s: Decimal, eps: Decimal, delta: Decimal) -> Decimal:
-    """The m from which on the greedy cover is short enough for its error to be at most eps."""
+    """Return the m from which on the greedy cover is short enough to err by at most eps."""
 
     def planes(m: Decimal) -> Decimal:
         return floor(s * (m * m / 4).ln()) + 1  # m+ m- is at most m^2 / 4.
@@ -53,24 +54,18 @@ def greedy_examples(d: Decimal, s: Decimal, eps: Decimal, delta: Decimal) -> Dec
 
 STATEMENTS = (
     Statement(
-        name="vc-printed",
-        source="Bshouty et al., proof of Theorem 6",
-        formula="2 (d+1) s lg(3s)",
-        scope="Boolean functions of s halfspaces.",
-        compute=lambda d, s: floor(printed_dimension(d, s)),
-        quantity="V",
-        fault="It holds for unions. Under any Boolean function, V is at least R(s, d).",
-        pairs=on_halfspaces(ANY),
-    ),
-    Statement(
         name="vc",
         source="Bshouty et al., proof of Theorem 6",
         formula="the largest m with m <= R(s,d) + s lg R(m,d)",
         scope="Boolean functions of s halfspaces.",
         compute=dimension,
         quantity="V",
-        form="corrected",
         pairs=on_halfspaces(ANY),
+        printed_as=Misprint(
+            "2 (d+1) s lg(3s)",
+            "It holds for unions. Under any Boolean function, V is at least R(s, d).",
+            lambda d, s: floor(printed_dimension(d, s)),
+        ),
     ),
     Statement(
         name="vc-lower",
@@ -84,22 +79,17 @@ STATEMENTS = (
         pairs=((ANY, "random"),),
     ),
     Statement(
-        name="theorem-1-planes-printed",
-        source="Bshouty et al., Theorem 1",
-        formula="theorem-1 at V = 2 (d+1) s lg(3s)",
-        scope="Any consistent Boolean function of s halfspaces.",
-        compute=lambda d, s, eps, delta: consistent(printed_dimension(d, s), eps, delta),
-        conditions=(NO_NOISE,),
-        fault=_FOR_UNIONS,
-    ),
-    Statement(
         name="theorem-1-planes",
         source="Bshouty et al., Theorem 1",
         formula="theorem-1 at V = vc",
         scope="Any consistent Boolean function of s halfspaces.",
-        compute=lambda d, s, eps, delta: consistent(dimension(d, s), eps, delta),
+        compute=lambda d, s, eps, delta: theorem_1(dimension(d, s), eps, delta),
         conditions=(NO_NOISE,),
-        form="corrected",
+        printed_as=Misprint(
+            "theorem-1 at V = 2 (d+1) s lg(3s)",
+            _UNIONS_ONLY,
+            lambda d, s, eps, delta: theorem_1(printed_dimension(d, s), eps, delta),
+        ),
     ),
     Statement(
         name="lower-planes",
@@ -107,7 +97,7 @@ STATEMENTS = (
         formula="(R(s,d) - 1) / (32 eps)",
         scope="Any learner of all Boolean functions of s halfspaces, on its worst target and"
         " distribution.",
-        compute=lambda d, s, eps, delta: least_for_dimension(regions(s, d), eps, delta),
+        compute=lambda d, s, eps, delta: lower_bound_by_dimension(regions(s, d), eps, delta),
         conditions=SMALL_EPS_AND_DELTA,
         side="lower",
         form="derived",
@@ -119,7 +109,7 @@ STATEMENTS = (
         formula="O(1/eps lg(1/delta) + ds/eps lg(ds/eps)^3)",
         scope="The greedy cover.",
         conditions=(NO_NOISE,),
-        fault=_FOR_UNIONS,
+        fault=_UNIONS_ONLY,
         pairs=on_halfspaces("greedy"),
     ),
     Statement(
@@ -134,31 +124,13 @@ STATEMENTS = (
         pairs=on_halfspaces("greedy"),
     ),
     Statement(
-        name="corollary-4-printed",
-        source="Bshouty et al., Corollary 4",
-        formula="O(1/eps lg(1/delta) + s d^2 log(sd)^2/eps lg(1/eps))",
-        scope="The reweighted cover.",
-        conditions=(NO_NOISE,),
-        fault=_FOR_UNIONS,
-        pairs=on_halfspaces("reweighted"),
-    ),
-    Statement(
         name="corollary-4",
         source="Bshouty et al., Corollary 4",
         formula="O(1/eps lg(1/delta) + (R(k,d) + kd lg k)/eps lg(1/eps)), with k = O(sd lg(sd))",
         scope="The reweighted cover.",
         conditions=(NO_NOISE,),
-        form="corrected",
         pairs=on_halfspaces("reweighted"),
-    ),
-    Statement(
-        name="corollary-5-printed",
-        source="Bshouty et al., Corollary 5",
-        formula="polynomial in s, d, 1/eps and 1/delta",
-        scope="The greedy cover, with the target's own base class.",
-        conditions=(NO_NOISE,),
-        fault=_FOR_UNIONS,
-        pairs=(("greedy", "balls"), ("greedy", "boxes")),
+        printed_as=Misprint("O(1/eps lg(1/delta) + s d^2 log(sd)^2/eps lg(1/eps))", _UNIONS_ONLY),
     ),
     Statement(
         name="corollary-5",
@@ -166,7 +138,7 @@ STATEMENTS = (
         formula="polynomial in s, 1/eps and 1/delta, for fixed d",
         scope="The greedy cover, with the target's own base class.",
         conditions=(NO_NOISE,),
-        form="corrected",
         pairs=(("greedy", "balls"), ("greedy", "boxes")),
+        printed_as=Misprint("polynomial in s, d, 1/eps and 1/delta", _UNIONS_ONLY),
     ),
 )

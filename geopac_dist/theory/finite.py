@@ -49,7 +49,7 @@ class FiniteClass(Generic[Point]):
         if len(points) > _MAX_POINTS:
             raise InputError(f"The class has {len(points):,} points; the limit is {_MAX_POINTS}.")
         # Inside, a set is an integer with one bit for each point.
-        self._bits = {point: 1 << place for place, point in enumerate(points)}
+        self._bits = {point: 1 << k for k, point in enumerate(points)}
         self._concepts: Ints = np.unique([self._mask(concept) for concept in listed])
         self.domain = frozenset(points)
         self.concepts = frozenset(map(frozenset, listed))
@@ -69,12 +69,13 @@ class FiniteClass(Generic[Point]):
         return bool(np.isin(self._closures[self._covered], self._concepts).all())
 
     def closure(self, points: Iterable[Point]) -> frozenset[Point]:
-        """The intersection of the concepts that hold the points. If none does, the domain."""
+        """Return the intersection of the concepts that hold the points (the domain, if none)."""
         return self._set(self._closures[self._mask(points)])
 
     def spans(self, points: Iterable[Point]) -> list[frozenset[Point]]:
-        """The minimal spans: subsets with the same closure, from which nothing can be left out."""
-        whole, subsets = self._mask(points), np.arange(len(self._closures))
+        """Return the minimal spans: subsets with the same closure, which can spare no point."""
+        whole = self._mask(points)
+        subsets = np.arange(len(self._closures))
         spanning = (subsets & whole == subsets) & (self._closures == self._closures[whole])
         minimal = spanning.copy()
         for bit in self._bits.values():
@@ -82,7 +83,7 @@ class FiniteClass(Generic[Point]):
         return [self._set(span) for span in subsets[minimal]]
 
     def homogeneous_spans(self) -> dict[frozenset[Point], frozenset[Point]] | None:
-        """A span S(Y) for each subset Y of a concept, or None if they cannot be homogeneous.
+        """Return a homogeneous span S(Y) for each subset Y of a concept, or None if none exist.
 
         That asks that no S(Y) has more than V points, and that S(Y - x) holds S(Y) - x for each x
         of S(Y). The class must be intersection-closed, and on at most 8 points.
@@ -101,7 +102,7 @@ class FiniteClass(Generic[Point]):
         unknowns = [(Y, x) for Y in subsets for x in self._members(Y)]  # Whether x is in S(Y).
         if not unknowns:
             return {frozenset(): frozenset()}
-        column = {unknown: place for place, unknown in enumerate(unknowns)}
+        column = {unknown: k for k, unknown in enumerate(unknowns)}
         rows, limits = zip(*(rule for Y in subsets for rule in self._rules(Y)), strict=True)
         entries = [(i, column[key], a) for i, row in enumerate(rows) for key, a in row.items()]
         i, j, a = np.array(entries, np.int32).T
@@ -124,7 +125,7 @@ class FiniteClass(Generic[Point]):
         }
 
     def _rules(self, Y: int) -> Iterator[tuple[dict[tuple[int, int], int], int]]:
-        """What S(Y) must meet, as coefficients of the unknowns and the most that they sum to."""
+        """Yield the constraints on S(Y), each as its coefficients and an upper limit on the sum."""
         members = self._members(Y)
         if members:
             yield {(Y, x): 1 for x in members}, self.vc_dim

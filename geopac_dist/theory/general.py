@@ -6,48 +6,48 @@ from geopac_dist.theory.arithmetic import lg
 from geopac_dist.theory.statement import (
     ANY,
     CONSISTENT,
+    EPS_UNDER_HALF,
     FINITE_V,
     NO_NOISE,
-    UNDER_HALF,
     Condition,
     Statement,
     on_halfspaces,
 )
 
-#: Where the constant 32 of `least_for_dimension` holds.
+#: Where the constant 32 of `lower_bound_by_dimension` holds.
 SMALL_EPS_AND_DELTA = (
     Condition("eps", lambda eps: 8 * eps <= 1, "eps <= 1/8"),
     Condition("delta", lambda delta: 100 * delta <= 1, "delta <= 1/100"),
 )
 
-_TWO_POINTS = Condition("vc_dim", lambda vc_dim: vc_dim >= 2, "V >= 2")
+_V_AT_LEAST_2 = Condition("vc_dim", lambda vc_dim: vc_dim >= 2, "V >= 2")
 
 
-def consistent(vc_dim: Decimal, eps: Decimal, delta: Decimal) -> Decimal:
-    """Theorem 1."""
+def theorem_1(vc_dim: Decimal, eps: Decimal, delta: Decimal) -> Decimal:
+    """Return the examples that are enough for any consistent hypothesis of the class."""
     return max(4 / eps * lg(2 / delta), 8 * vc_dim / eps * lg(13 / eps))
 
 
-def occam(occam_size: Decimal, occam_power: Decimal, eps: Decimal, delta: Decimal) -> Decimal:
-    """Theorem 2."""
+def theorem_2(occam_size: Decimal, occam_power: Decimal, eps: Decimal, delta: Decimal) -> Decimal:
+    """Return the examples that are enough where the VC dimension grows as a power of lg m."""
     logarithm = lg(8 * (2 * occam_power + 2) ** (occam_power + 1) * occam_size / eps)
     second = 2 ** (occam_power + 4) * occam_size / eps * logarithm ** (occam_power + 1)
     return max(4 / eps * lg(2 / delta), second)
 
 
-def net(vc_dim: Decimal, p: Decimal, eps: Decimal, delta: Decimal) -> Decimal:
-    """Lemma 3."""
+def lemma_3(vc_dim: Decimal, p: Decimal, eps: Decimal, delta: Decimal) -> Decimal:
+    """Return the draws that make an (eps, p)-net."""
     scale = 8 * (vc_dim + p) / eps
     return max(4 / eps * lg(2 / delta), scale * lg(scale))
 
 
-def least_for_confidence(eps: Decimal, delta: Decimal) -> Decimal:
-    """With fewer examples, a point of mass just over eps is unseen with probability over delta."""
+def lower_bound_by_confidence(eps: Decimal, delta: Decimal) -> Decimal:
+    """Return the m under which a point of mass just over eps is unseen with chance over delta."""
     return (1 - eps) / eps * -delta.ln()
 
 
-def least_for_dimension(vc_dim: Decimal, eps: Decimal, delta: Decimal) -> Decimal:
-    """With fewer examples, too many of V - 1 points that share the mass 8 eps are unseen."""
+def lower_bound_by_dimension(vc_dim: Decimal, eps: Decimal, delta: Decimal) -> Decimal:
+    """Return the m under which too many of V - 1 points that share the mass 8 eps are unseen."""
     return (vc_dim - 1) / (32 * eps)
 
 
@@ -57,7 +57,7 @@ STATEMENTS = (
         source="Bshouty et al., Theorem 1",
         formula="max(4/eps lg(2/delta), 8V/eps lg(13/eps))",
         scope="Any consistent hypothesis from a class of VC dimension V.",
-        compute=consistent,
+        compute=theorem_1,
         conditions=(NO_NOISE, FINITE_V),
         pairs=CONSISTENT,
         pairs_at_one=on_halfspaces("halfspace"),
@@ -77,7 +77,7 @@ STATEMENTS = (
         formula="max(4/eps lg(2/delta), 2^(l+4) P/eps lg(8 (2l+2)^(l+1) P/eps)^(l+1))",
         scope="Any consistent hypothesis from a class of VC dimension at most P (lg m)^l, where P"
         " is occam_size and l is occam_power.",
-        compute=occam,
+        compute=theorem_2,
         conditions=(
             NO_NOISE,
             Condition("occam_size", lambda size: size >= 2, "occam_size >= 2"),
@@ -89,7 +89,7 @@ STATEMENTS = (
         source="Bshouty et al., Section 3; Dan, Section 1",
         formula="Omega((V + log(1/delta)) / eps)",
         scope="Any learner, on its worst target and distribution.",
-        conditions=(_TWO_POINTS,),
+        conditions=(_V_AT_LEAST_2,),
         side="lower",
         pairs=((ANY, ANY),),
     ),
@@ -98,8 +98,8 @@ STATEMENTS = (
         source="The lower bound's term in delta, with constants",
         formula="(1 - eps)/eps ln(1/delta)",
         scope="Any learner that draws no random numbers, on its worst target and distribution.",
-        compute=least_for_confidence,
-        conditions=(NO_NOISE, _TWO_POINTS, UNDER_HALF),
+        compute=lower_bound_by_confidence,
+        conditions=(NO_NOISE, _V_AT_LEAST_2, EPS_UNDER_HALF),
         side="lower",
         form="derived",
         pairs=((ANY, ANY),),
@@ -109,10 +109,10 @@ STATEMENTS = (
         source="The lower bound's term in delta, with constants",
         formula="(1 - eps)/eps ln(1/(2 delta))",
         scope="Any learner, on its worst target and distribution. It may guess an unseen label.",
-        compute=lambda eps, delta: least_for_confidence(eps, 2 * delta),
+        compute=lambda eps, delta: lower_bound_by_confidence(eps, 2 * delta),
         conditions=(
-            _TWO_POINTS,
-            UNDER_HALF,
+            _V_AT_LEAST_2,
+            EPS_UNDER_HALF,
             Condition("delta", lambda delta: 2 * delta < 1, "delta < 1/2"),
         ),
         side="lower",
@@ -124,8 +124,8 @@ STATEMENTS = (
         source="The lower bound's term in V, with constants",
         formula="(V - 1) / (32 eps)",
         scope="Any learner, on its worst target and distribution.",
-        compute=least_for_dimension,
-        conditions=(FINITE_V, _TWO_POINTS, *SMALL_EPS_AND_DELTA),
+        compute=lower_bound_by_dimension,
+        conditions=(FINITE_V, _V_AT_LEAST_2, *SMALL_EPS_AND_DELTA),
         side="lower",
         form="derived",
         pairs=((ANY, ANY),),
@@ -135,7 +135,7 @@ STATEMENTS = (
         source="Bshouty et al., Lemma 3",
         formula="max(4/eps lg(2/delta), 8(V+p)/eps lg(8(V+p)/eps))",
         scope="Draws that put p points in every range of mass over eps.",
-        compute=net,
+        compute=lemma_3,
         conditions=(FINITE_V,),
         quantity="net points",
     ),

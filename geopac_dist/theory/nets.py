@@ -13,7 +13,7 @@ _MAX_OUTER = 1000
 
 
 def net_size(eps: float, p: int, delta: float, vc_dim: int) -> int:
-    """Draws that make an (eps, p)-net with probability 1 - delta: Lemma 3 of Bshouty et al.
+    """Return the draws that make an (eps, p)-net with probability 1 - delta (Bshouty's Lemma 3).
 
     Examples
     --------
@@ -27,13 +27,13 @@ def net_size(eps: float, p: int, delta: float, vc_dim: int) -> int:
 
 
 def is_net(points: ArrayLike, eps: float, p: int = 1) -> bool:
-    """Whether every range of mass over eps holds p of the points. See `net_gap` for the ranges."""
-    most = _given("eps", eps)
-    return net_gap(points, p) <= most
+    """Return whether each range of mass over eps holds p points. `net_gap` defines the ranges."""
+    eps = _checked("eps", eps)
+    return net_gap(points, p) <= eps
 
 
 def net_gap(points: ArrayLike, p: int = 1) -> float:
-    """The greatest mass of a range that holds fewer than p of the points.
+    """Return the greatest mass of a range that holds fewer than p of the points.
 
     For points of shape (n,) or (n, 1) the ranges are the intervals, under the uniform distribution
     on [0, 1]; for another continuous one, pass its distribution function at the points. For shape
@@ -44,7 +44,7 @@ def net_gap(points: ArrayLike, p: int = 1) -> float:
     >>> net_gap([0.25, 0.5]), net_gap([0.25, 0.5], p=2), round(net_gap([[0.5, 0.5]]), 9)
     (0.5, 0.75, 0.5)
     """
-    p = int(_given("p", p))
+    p = int(_checked("p", p))
     try:
         X = np.asarray(points, float)
     except (TypeError, ValueError):
@@ -62,17 +62,18 @@ def net_gap(points: ArrayLike, p: int = 1) -> float:
     return float((ends[p:] - ends[:-p]).max())
 
 
-def _given(name: str, value: float | None) -> float:
+def _checked(name: str, value: float | None) -> float:
     if value is None:
         raise InputError(f"{name} must be a number, not None.")
     return float(read_setting({name: value})[name])
 
 
 def _halfplane_gap(X: Floats, p: int) -> float:
-    """In each direction, the heaviest range starts at the p-th highest point.
+    """Return the mass of the heaviest halfplane with fewer than p points.
 
-    As its line turns about that point, the area is smooth until the line meets another point or a
-    corner, and it is stationary only where the point is the middle of the line's chord.
+    In each direction it starts at the p-th highest point. As its line turns about that point, the
+    area is smooth until the line meets another point or a corner, and it is stationary only where
+    the point is the middle of the line's chord.
     """
     gap = 0.0
     for pivot in X:
@@ -86,7 +87,7 @@ def _halfplane_gap(X: Floats, p: int) -> float:
 
 
 def _area_above(normals: Floats, levels: Floats) -> Floats:
-    """The area of the unit square where `normal @ x > level`. That sum has a trapezoid's law."""
+    """Return the area of the unit square where `normal @ x > level`, by the trapezoidal law."""
     short, long = np.sort(np.abs(normals), axis=1).T
     depth = np.clip(np.maximum(normals, 0).sum(axis=1) - levels, 0, short + long)
     near = np.minimum(depth, short + long - depth)
@@ -96,7 +97,7 @@ def _area_above(normals: Floats, levels: Floats) -> Floats:
 
 
 def _outer_layers(X: Floats, p: int) -> Floats:
-    """The first p convex layers. No other point is among the p highest in any direction."""
+    """Return the first p convex layers. No other point is among the p highest in any direction."""
     from scipy.spatial import ConvexHull, QhullError
 
     outer, inner = X[:0], X

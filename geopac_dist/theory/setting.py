@@ -19,7 +19,7 @@ _REAL: dict[str, tuple[str, Callable[[float], bool]]] = {
 
 
 def read_setting(arguments: Mapping[str, object]) -> dict[str, Decimal]:
-    """Those that are given, each as the decimal that it prints as. eta is 0 by default."""
+    """Check the arguments, and return each as the decimal that it prints as; eta defaults to 0."""
     setting = {"eta": Decimal(0)}
     for name, value in arguments.items():
         if name not in _WHOLE | _REAL:
@@ -28,22 +28,29 @@ def read_setting(arguments: Mapping[str, object]) -> dict[str, Decimal]:
             continue
         number = _number(name, value)
         if name == "vc_dim" and math.isnan(number):
-            continue  # As a grid says "unknown".
+            continue  # A Dataset holds NaN where the VC dimension is unknown.
         if name in _REAL:
-            rule, allowed = _REAL[name][0], _REAL[name][1](number)
+            rule, holds = _REAL[name]
+            allowed = holds(number)
         else:
-            rule = f"a whole number from 1 to {_WHOLE[name]:,}" + ", or inf" * (name == "vc_dim")
+            rule = f"a whole number from 1 to {_WHOLE[name]:,}"
             allowed = number.is_integer() and 1 <= number <= _WHOLE[name]
-            allowed |= name == "vc_dim" and number == math.inf
+        if name == "vc_dim":
+            rule += ", or inf"
+            allowed |= number == math.inf
         if not allowed:
             raise InputError(f"{name} must be {rule}, not {number:.15g}.")
         setting[name] = Decimal(repr(number))
     return setting
 
 
+def unwrapped(value: object) -> object:
+    """Return the item of a 0-d array, such as one coordinate of a Dataset, or else the value."""
+    return value.item() if getattr(value, "ndim", None) == 0 and hasattr(value, "item") else value
+
+
 def _number(name: str, value: object) -> float:
-    if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
-        value = value.item()  # One value of a grid.
+    value = unwrapped(value)
     if isinstance(value, bool) or not isinstance(value, Real):
         raise InputError(f"{name} must be a number, not {reprlib.repr(value)}.")
     try:

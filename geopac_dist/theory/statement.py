@@ -1,7 +1,7 @@
 """How a bound is declared."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
@@ -19,7 +19,7 @@ CONSISTENT = (*CLOSURES, ("largest-consistent", "finite-set"))
 
 
 def on_halfspaces(learner: str) -> Pairs:
-    """The learner with each target of halfspaces."""
+    """Return the learner with each target of halfspaces."""
     return tuple((learner, target) for target in OF_HALFSPACES)
 
 
@@ -32,8 +32,16 @@ class Condition(NamedTuple):
 
 
 NO_NOISE = Condition("eta", lambda eta: eta == 0, "eta = 0")
-UNDER_HALF = Condition("eps", lambda eps: 2 * eps < 1, "eps < 1/2")
+EPS_UNDER_HALF = Condition("eps", lambda eps: 2 * eps < 1, "eps < 1/2")
 FINITE_V = Condition("vc_dim", Decimal.is_finite, "a finite V")
+
+
+class Misprint(NamedTuple):
+    """How a paper prints a bound that we correct, and what is wrong with that form."""
+
+    formula: str
+    fault: str
+    compute: Callable[..., Decimal] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,3 +63,11 @@ class Statement:
     pairs: Pairs = ()
     #: More pairs, for s = 1.
     pairs_at_one: Pairs = ()
+    printed_as: Misprint | None = None
+
+    def forms(self) -> list["Statement"]:
+        """Return the bound alone, or its misprint as "<name>-printed" and then its correction."""
+        if self.printed_as is None:
+            return [self]
+        printed = replace(self, name=f"{self.name}-printed", **self.printed_as._asdict())
+        return [printed, replace(self, form="corrected")]
