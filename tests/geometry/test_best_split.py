@@ -19,6 +19,10 @@ from tests.support.samples import CLOUDS, DISGUISES, SHAPES, SIZES, parity, seed
 ENDLESS = 2**62
 
 
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 def best_split(partition, score, **options):
     return BestSplitSearch(partition.cloud).best_split(partition, score, **options)
 
@@ -51,7 +55,7 @@ def test_the_oracle_finds_covers_number_of_splits(m, d, count):
 
 
 @pytest.mark.usefixtures("either_search")
-@pytest.mark.parametrize("d", [1, 2, 3, 4, pytest.param(5, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("d", [1, 2, 3, slow(4), slow(5)])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_degenerate_points_in_every_disguise(shape, d):
     for repeat in range(2):
@@ -65,7 +69,7 @@ def test_degenerate_points_in_every_disguise(shape, d):
 
 
 @pytest.mark.usefixtures("either_search")
-@pytest.mark.parametrize("d", [1, 2, 3, pytest.param(4, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("d", [1, 2, 3, slow(4)])
 @pytest.mark.parametrize("cloud", CLOUDS)
 def test_uneven_clouds(cloud, d):
     rng = seeded(cloud, d)
@@ -95,7 +99,7 @@ def test_a_whole_lattice_with_many_examples_at_each_point(side, d):
     assert_every_round_is_best(points[rows], y, oracles.all_splits(points)[:, rows])
 
 
-@pytest.mark.parametrize(("seed", "eta"), [(0, 0), (1, 0), (2, 0.1)])
+@pytest.mark.parametrize(("seed", "eta"), [slow(0, 0), slow(1, 0), (2, 0.1)])
 def test_enough_points_for_many_words_and_frames(seed, eta):
     X, y = parity(300, seed=seed, eta=eta)
     learner = gp.make_learner("greedy").fit(X, y)

@@ -27,7 +27,7 @@ def assert_all_listed(X, exact):
     assert unordered(oracles.sides(X, planes).T) == sorted(set(unordered(exact)))
 
 
-@pytest.mark.parametrize("d", [1, 2, 3])
+@pytest.mark.parametrize("d", [1, 2, pytest.param(3, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_each_split_of_degenerate_points_is_listed_once(shape, d):
     rng = seeded("list", shape, d)

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 from collections import Counter
 from fractions import Fraction
 
@@ -11,7 +12,9 @@ from scipy.special import xlogy
 
 def all_splits(points):
     """Every set of the points that a halfspace cuts off, as a boolean array with a row for each."""
-    points = [tuple(map(Fraction, point)) for point in np.asarray(points).tolist()]
+    exact = [list(map(Fraction, point)) for point in np.asarray(points).tolist()]
+    unit = math.lcm(*(x.denominator for point in exact for x in point))
+    points = [tuple(int(x * unit) for x in point) for point in exact]
     sets = _splits(frozenset(points))
     return np.array([[point in chosen for point in points] for chosen in sets])
 
@@ -42,18 +45,20 @@ def _splits(points):
 
 
 def _echelon(rows):
-    """The reduced row echelon form, and its pivot columns."""
-    rows, pivots = [list(map(Fraction, row)) for row in rows], []
+    """A whole multiple of the reduced row echelon form (by Bareiss), and its pivot columns."""
+    rows, pivots, previous = list(rows), [], 1
     for column in range(len(rows[0])):
         top = len(pivots)
-        pivot = next((k for k in range(top, len(rows)) if rows[k][column]), None)
-        if pivot is not None:
-            rows[top], rows[pivot] = rows[pivot], rows[top]
-            rows[top] = [entry / rows[top][column] for entry in rows[top]]
+        found = next((k for k in range(top, len(rows)) if rows[k][column]), None)
+        if found is not None:
+            rows[top], rows[found] = rows[found], rows[top]
+            pivot = rows[top][column]
             for k, row in enumerate(rows):
-                if k != top and row[column]:
-                    rows[k] = [a - row[column] * b for a, b in zip(row, rows[top], strict=True)]
+                if k != top:
+                    pairs = zip(row, rows[top], strict=True)
+                    rows[k] = [(pivot * a - row[column] * b) // previous for a, b in pairs]
             pivots.append(column)
+            previous = pivot
     return rows, pivots
 
 
@@ -63,7 +68,8 @@ def _normal(rows):
     if len(pivots) < len(rows):
         return None
     (free,) = set(range(len(rows) + 1)) - set(pivots)
-    normal = {column: -row[free] for column, row in zip(pivots, reduced, strict=True)} | {free: 1}
+    normal = {column: -row[free] for column, row in zip(pivots, reduced, strict=True)}
+    normal[free] = reduced[0][pivots[0]]
     return [normal[k] for k in range(len(rows) + 1)]
 
 

@@ -1,4 +1,4 @@
-"""The bounds, against their formulas in plain arithmetic, and their command."""
+"""The bounds, against values worked by hand and properties that they must have."""
 
 import itertools
 import json
@@ -42,20 +42,95 @@ def tail(p, V):
         ("theorem-1", {"vc_dim": 1, "eps": 0.5, "delta": 2.0**-19}, 160),
         ("central-theorem", {"vc_dim": 10}, 5316),
         ("central-theorem", {"vc_dim": 16}, 10240),
-        ("central-theorem", {"vc_dim": 10, "delta": 1e-30}, math.ceil(60 * lg(7e30))),
         *(("tail-lemma", {"vc_dim": V}, m) for V, m in [(2, 320), (4, 600), (10, 1640)]),
         ("lower-confidence", {}, 27),
         ("lower-confidence-randomised", {}, 21),
         ("lower-dimension", {"vc_dim": 33, "delta": 0.01}, 10),
         ("lower-planes", {"d": 3, "s": 17, "delta": 0.01}, 261),
-        ("theorem-2", {"occam_size": 6, "occam_power": 2}, math.ceil(3840 * lg(103680) ** 3)),
         ("lemma-3", {"vc_dim": 3, "p": 5, "eps": 0.25}, 2048),
-        ("theorem-1-planes-printed", {"d": 2, "s": 3}, math.ceil(80 * 18 * lg(9) * lg(130))),
         ("t-lemma-2-printed", {"d": 2, "s": 3}, 324),
     ],
 )
 def test_exact_values(name, setting, expected):
     assert value(name, **setting) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "setting", "expected"),
+    [
+        # 8 * 13 / (13/16) = 128, and lg 16 = 4.
+        ("theorem-1", {"vc_dim": 13, "eps": 13 / 16}, 512),
+        # 2^5 * 2 * 2 = 128, and lg(8 * 4^2 * 2 * 2) = 9, squared.
+        ("theorem-2", {"occam_size": 2, "occam_power": 1, "eps": 0.5}, 10_368),
+        # 2^7 * 4 * 2 = 1,024, and lg(8 * 8^4 * 4 * 2) = 18, to the fourth.
+        ("theorem-2", {"occam_size": 4, "occam_power": 3, "eps": 0.5}, 107_495_424),
+        # 8 * 30.9 passes 32 * 5.
+        ("lemma-3", {"vc_dim": 1, "p": 1, "eps": 0.5, "delta": 1e-9}, 248),
+        # 12 * 102.47 passes 32 * 33.22.
+        ("central-theorem", {"vc_dim": 10, "eps": 0.5, "delta": 1e-30}, 1230),
+        # 18 * lg 9 = 57.059, and 80 * 57.059 * 7.0224 = 32,054.95.
+        ("vc-printed", {"d": 2, "s": 3}, 57),
+        ("theorem-1-planes-printed", {"d": 2, "s": 3}, 32_055),
+        # 36^1.5 = 216, and 3 ln 128 = 14.56.
+        ("t-printed", {"d": 3, "s": 4}, 216),
+        ("t-printed", {"d": 1, "s": 1, "eps": 1 / 16}, 15),
+        # The exponent is 1.5 only where both s >= 4 and d >= 2.
+        ("t-lemma-2-printed", {"d": 3, "s": 4}, 216),
+        ("t-lemma-2-printed", {"d": 4, "s": 3}, 1296),
+        ("t-lemma-2-printed", {"d": 1, "s": 4}, 144),
+        # With t = 15: 4,096 / 3 * (60 lg 45 * 12 + 4) = 5,404,172.6.
+        ("m_u-printed", {"d": 1, "s": 1, "eps": 1 / 16, "delta": 3 / 8}, 5_404_173),
+    ],
+)
+def test_values_worked_by_hand_from_the_papers(name, setting, expected):
+    assert value(name, **setting) == expected
+
+
+@pytest.mark.parametrize(
+    "harder", [{"eps": 0.05}, {"delta": 1e-9}, {"vc_dim": 20}, {"d": 3}, {"s": 5}, {"p": 9}]
+)
+def test_no_bound_falls_when_the_problem_gets_harder(harder):
+    easier = {"eps": 0.1, "delta": 0.01, "vc_dim": 10, "d": 2, "s": 4, "p": 2}
+    before, after = (
+        {b.name: b.value for b in bounds(quantity=None, **setting) if b.value}
+        for setting in (easier, easier | harder)
+    )
+    fallen = {name for name in after if after[name] < before[name]}
+    # A smaller delta puts more points in each leaf, so a quarter of the leaves may be enough.
+    assert fallen <= ({"subdivision", "subdivision-leaves"} if "delta" in harder else set())
+    assert any(after[name] > before[name] for name in after)
+
+
+@pytest.mark.parametrize("delta", [0.01, 1e-30])
+@pytest.mark.parametrize("eps", [0.125, 0.001])
+@pytest.mark.parametrize("V", [2, 10, 200])
+def test_the_bounds_enclose_what_the_closure_of_boxes_needs(V, eps, delta):
+    """Where each of V faces can err apart, the closure fails if under V points fall in mass eps."""
+    found = bounds(learner="closure-box", target="box", vc_dim=V, eps=eps, delta=delta)
+    upper = [b.value for b in found if b.value and b.side == "upper"]
+    lower = [b.value for b in found if b.value and b.side == "lower"]
+    assert len(upper) >= 2
+    assert len(lower) == 3
+    assert stats.binom.cdf(V - 1, min(upper), eps) <= delta
+    assert stats.binom.cdf(V - 1, max(lower) - 1, eps) > delta
+
+
+@pytest.mark.parametrize("delta", [0.2, 1e-3, 1e-30])
+@pytest.mark.parametrize("eps", [0.4, 0.1, 0.001])
+@pytest.mark.parametrize(
+    ("name", "wrong_if_unseen"), [("lower-confidence", 1), ("lower-confidence-randomised", 0.5)]
+)
+def test_under_the_lower_bound_a_point_is_missed_too_often(name, wrong_if_unseen, eps, delta):
+    m = value(name, eps=eps, delta=delta)
+    assert wrong_if_unseen * (1 - eps) ** (m - 1) > delta
+    assert wrong_if_unseen * (1 - eps) ** (2 * m) < delta
+
+
+@pytest.mark.parametrize("eps", [0.5, 0.001])
+@pytest.mark.parametrize(("size", "power"), [(2, 1), (50, 1), (6, 2), (3, 4)])
+def test_theorem_2_is_enough_for_theorem_1_at_the_dimension_that_it_allows(size, power, eps):
+    m = value("theorem-2", occam_size=size, occam_power=power, eps=eps)
+    assert value("theorem-1", vc_dim=math.floor(size * lg(m) ** power), eps=eps) <= m
 
 
 @pytest.mark.parametrize(("d", "s"), [(1, 1), (2, 3), (3, 17), (12, 1), (5, 2)])
