@@ -7,7 +7,7 @@ from geopac_dist.errors import InputError
 
 
 def numbers(option: str, given: list[str]) -> list[float]:
-    """The numbers in some texts, each of which may have several between commas."""
+    """Parse the numbers in some texts, each of which may have several between commas."""
     try:
         return [float(word) for text in given for word in text.split(",")]
     except ValueError:
@@ -17,7 +17,7 @@ def numbers(option: str, given: list[str]) -> list[float]:
 
 
 def slices(option: str, where: Iterable[str]) -> dict[str, list[str]]:
-    """The values to keep of each coordinate, from texts of the form NAME=VALUE."""
+    """Parse texts of the form NAME=VALUE into the values to keep of each coordinate."""
     kept = defaultdict(list)
     for text in where:
         name, equals, value = text.partition("=")

@@ -10,7 +10,7 @@ from geopac_dist.estimates.listing import brief_labels
 
 
 def labels_along(ds: xr.Dataset, along: str) -> tuple[str, list[str]] | None:
-    """For a coordinate of labels, such as `learner`: its dimension, and a name for each place."""
+    """Return the dimension of a coordinate of text and that dimension's brief labels, or None."""
     if along not in ds.coords or ds[along].ndim != 1 or ds[along].dtype.kind not in "OUT":
         return None
     dim = str(ds[along].dims[0])
@@ -18,14 +18,14 @@ def labels_along(ds: xr.Dataset, along: str) -> tuple[str, list[str]] | None:
 
 
 def axis_of(ds: xr.Dataset, goals: Goals, along: str) -> tuple[str, xr.DataArray]:
-    """The dimension along which a coordinate or a measure varies, and its values."""
+    """Return the dimension along which a coordinate or a measure varies, and its values."""
     if along in goals.coords:
         return along, xr.DataArray(goals.coords[along], dims=along)
-    cells = cell_sizes(ds)
+    curve_dims = cell_sizes(ds)
     coords = [
         str(name)
         for name, values in ds.coords.items()
-        if values.ndim == 1 and values.dims[0] in cells and values.dtype.kind in "iuf"
+        if values.ndim == 1 and values.dims[0] in curve_dims and values.dtype.kind in "iuf"
     ]
     if along in coords:
         dim, values = str(ds[along].dims[0]), ds[along].values.astype(float)
@@ -43,14 +43,14 @@ def axis_of(ds: xr.Dataset, goals: Goals, along: str) -> tuple[str, xr.DataArray
 
 def _measure_axis(measure: xr.DataArray, name: str) -> tuple[str, xr.DataArray]:
     known = measure.where(np.isfinite(measure))
-    most = known.fillna(-np.inf).max(["m", "trial"]).compute()
-    least = known.fillna(np.inf).min(["m", "trial"]).compute()
-    if (most > least).any():
-        raise InputError(f"{name} differs between the trials of one cell, so it is not an axis.")
-    varying = [str(dim) for dim in most.dims if (most.max([dim]) > least.min([dim])).any()]
+    high = known.fillna(-np.inf).max(["m", "trial"]).compute()
+    low = known.fillna(np.inf).min(["m", "trial"]).compute()
+    if (high > low).any():
+        raise InputError(f"{name} differs between the trials of one curve, so it is not an axis.")
+    varying = [str(dim) for dim in high.dims if (high.max([dim]) > low.min([dim])).any()]
     if len(varying) != 1:
         raise InputError(
             f"{name} must vary along one dimension, and varies along"
             f" {' and '.join(varying) or 'none'}. Select a part of the grid where it does."
         )
-    return varying[0], most.where(np.isfinite(most)).reset_coords(drop=True)
+    return varying[0], high.where(np.isfinite(high)).reset_coords(drop=True)

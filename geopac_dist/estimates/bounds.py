@@ -1,4 +1,4 @@
-"""The theory's bounds on m*, for the cells of a grid."""
+"""The theory's bounds on m*, for the curves of a grid."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -17,12 +17,12 @@ from geopac_dist.study.construction import defaults
 from geopac_dist.study.keys import DIMS
 from geopac_dist.theory import Bound, bound, bounds
 
-#: These are for parameters that the bound itself chooses, and not for a learner's defaults.
+#: Bounds that hold for parameters of their own choosing, and not for a learner's defaults.
 _FOR_OTHER_PARAMETERS = {"subdivision"}
 
 
 class Overlay:
-    """Finds the bounds that have a number in each cell of one grid."""
+    """Finds the bounds that have a number at each point of one grid: a curve and a goal."""
 
     def __init__(self, ds: xr.Dataset) -> None:
         whole = "geopac" in ds.attrs and all(dim in ds.coords for dim in DIMS)
@@ -31,50 +31,51 @@ class Overlay:
         self._on_table = is_table_study(ds)
         self._vc_dims = map_curves(ds, _vc_dim, "vc_dim") if "vc_dim" in ds else None
 
-    def applying(self, cell: Mapping[str, Any]) -> list[Bound]:
-        """Those that speak of the cell's learner and target. The cell includes eps and delta."""
+    def applying(self, point: Mapping[str, Any]) -> list[Bound]:
+        """Return the bounds that cover the learner and the target at a point."""
         if self._manifest is None:
             return []
-        cell = {**self._fixed, **cell}
+        point = {**self._fixed, **point}
         learner, target, _, noise, _ = (
             self._manifest.components[name]
-            for name in component_keys(cell["problem"], cell["learner"])
+            for name in component_keys(point["problem"], point["learner"])
         )
         if target.use not in TARGETS:  # Of a table's or a user's class, nothing is known.
             return []
         # A parameter, such as a work limit, may void a guarantee, and none covers moved points.
-        guaranteed = not learner.params and (noise.use != "malicious" or cell["eta"] == 0)
-        found = bounds(learner=learner.use, target=target.use, **self._setting(cell))
+        guaranteed = not learner.params and (noise.use != "malicious" or point["eta"] == 0)
+        found = bounds(learner=learner.use, target=target.use, **self._setting(point))
         # The lower bound in delta has two forms. The stronger is for learners that never guess.
         steady = learner.use in LEARNERS and "random_state" not in defaults("learner", learner.use)
-        other = "lower-confidence" + "-randomised" * (steady and cell["eta"] == 0)
+        stronger = steady and point["eta"] == 0
+        other = "lower-confidence-randomised" if stronger else "lower-confidence"
         found = [item for item in found if item.name not in {other, *_FOR_OTHER_PARAMETERS}]
         return [item for item in found if item.value and (guaranteed or item.side == "lower")]
 
-    def named(self, names: Sequence[str], cell: Mapping[str, Any]) -> list[Bound]:
-        """These, whatever they speak of, where their conditions hold."""
-        found = [bound(name, **self._setting({**self._fixed, **cell})) for name in names]
+    def named(self, names: Sequence[str], point: Mapping[str, Any]) -> list[Bound]:
+        """Return the named bounds whose conditions hold at a point, whatever learner they cover."""
+        found = [bound(name, **self._setting({**self._fixed, **point})) for name in names]
         for item in found:
             if not item.explicit or item.quantity != "m":
                 cause = f"bounds {item.quantity}" if item.explicit else "is only an order"
                 raise InputError(f"{item.name} {cause}, so it is no curve of m. Leave it out.")
         return [item for item in found if item.value]
 
-    def _setting(self, cell: Mapping[str, Any]) -> dict[str, Any]:
-        setting = {key: cell.get(key) for key in ("d", "s", "eta", "eps", "delta")}
+    def _setting(self, point: Mapping[str, Any]) -> dict[str, Any]:
+        setting = {key: point.get(key) for key in ("d", "s", "eta", "eps", "delta")}
         if self._on_table:
             setting["s"] = None
         if self._vc_dims is not None:
-            setting["vc_dim"] = self._vc_dims.sel(
-                {d: cell[str(d)] for d in self._vc_dims.dims}
-            ).item()
+            curve = {dim: point[str(dim)] for dim in self._vc_dims.dims}
+            setting["vc_dim"] = self._vc_dims.sel(curve).item()
         return setting
 
 
 def tightest(found: Sequence[Bound], side: str) -> Bound | None:
-    """The least upper bound or the greatest lower one, of those that have no known fault."""
+    """Return the least upper bound or the greatest lower one, of those that have no known fault."""
     sound = [item for item in found if item.side == side and not item.fault]
-    return (min if side == "upper" else max)(sound, key=lambda item: item.value or 0, default=None)
+    best = min if side == "upper" else max
+    return best(sound, key=lambda item: item.value or 0, default=None)
 
 
 def _vc_dim(curve: Curve) -> float:

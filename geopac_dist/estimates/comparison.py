@@ -1,4 +1,4 @@
-"""Two learners on the same data."""
+"""The paired comparison of two learners on the same data."""
 
 import numpy as np
 import xarray as xr
@@ -7,7 +7,7 @@ from scipy.special import stdtrit
 from geopac_dist.errors import InputError
 from geopac_dist.estimates.curves import check_grid, select
 from geopac_dist.estimates.goals import Chances, Goals
-from geopac_dist.estimates.resampling import draw_m_star, weighted_sum
+from geopac_dist.estimates.resampling import m_star_draws, weighted_sum
 from geopac_dist.study.records import Status
 
 
@@ -39,7 +39,7 @@ def compare_learners(
         raise InputError(f"Both learners are {labels[0]!r}. Name two different ones.")
     pair = ds.sel(learner=labels)
     goals = Goals.of(pair, eps, delta, confidence)
-    draws = draw_m_star(pair, goals)
+    draws = m_star_draws(pair, goals)
     signs = xr.DataArray([1, -1], dims="learner")
     logs = weighted_sum(draws.copy(data=np.log(draws.values)), signs, "learner", confidence)
     result = _differences(pair, confidence)
@@ -49,7 +49,7 @@ def compare_learners(
 
 
 def _differences(pair: xr.Dataset, confidence: float) -> xr.Dataset:
-    """Student's interval for the mean of the paired differences."""
+    """Return Student's interval for the mean of the paired differences."""
     errors = pair["error"].where(pair["status"] == Status.OK)
     gaps = errors.isel(learner=0, drop=True) - errors.isel(learner=1, drop=True)
     sums = xr.Dataset(

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from geopac_dist.errors import InputError
-from geopac_dist.estimates.answers import MStarEstimate, Verdict, estimate_m_star, worst
-from geopac_dist.estimates.curves import cell_sizes, check_grid, map_curves
-from geopac_dist.estimates.goals import Chances, Goals
+from geopac_dist.estimates.advice import estimate_with_advice
+from geopac_dist.estimates.curves import check_grid, map_curves
+from geopac_dist.estimates.goals import Chances, Goals, check_worst_case
+from geopac_dist.stats.m_star import MStarEstimate, Verdict, largest_m_star
 
-_MEANINGS = {
+_LONG_NAMES = {
     "m_star": "the least m from which on P(error > eps) <= delta",
     "m_low": "lower confidence limit for m_star",
     "m_high": "upper confidence limit for m_star",
@@ -32,7 +32,7 @@ def sample_complexity(
     *,
     worst_case: bool = False,
 ) -> xr.Dataset:
-    """The least m from which on P(error > eps) <= delta, with a confidence interval.
+    """Estimate the least m from which on P(error > eps) <= delta, with a confidence interval.
 
     Parameters
     ----------
@@ -43,8 +43,8 @@ def sample_complexity(
     confidence : float
         The least probability that one interval holds its m*.
     worst_case : bool
-        Whether to give the largest m* along `problem`, over the problems that were run in each
-        cell. The result then names the `worst_problem`, and counts `n_problems`.
+        Whether to give the largest m* along `problem`, over the problems that were run at each
+        setting. The result then names the `worst_problem`, and counts `n_problems`.
 
     Returns
     -------
@@ -70,45 +70,40 @@ def sample_complexity(
     """
     ds = check_grid(ds)
     goals = Goals.of(ds, eps, delta, confidence)
-    if worst_case and "problem" not in cell_sizes(ds):
-        raise InputError("The worst case is taken along `problem`. Keep that dimension.")
-    rivals = ds.sizes["problem"] if worst_case else 1
-    cells = map_curves(
-        ds,
-        lambda curve: [
-            estimate_m_star(curve, *goal, confidence, rivals, goals.rows) for goal in goals
-        ],
+    check_worst_case(ds, worst_case)
+    n_curves = ds.sizes["problem"] if worst_case else 1
+    curves = map_curves(
+        ds, lambda curve: [estimate_with_advice(curve, *goal, goals, n_curves) for goal in goals]
     )
-    blank: dict[str, Any] = MStarEstimate()._asdict()
+    blank: dict[str, Any] = MStarEstimate(advice="No trial was run here.")._asdict()
     if worst_case:
-        cells = _worst_cells(cells)
+        curves = _worst_problems(curves)
         blank |= {"worst_problem": "", "n_problems": 0}
 
-    shape = (*cells.shape, len(goals.eps), len(goals.delta))
-    run = np.flatnonzero(cells.notnull())
-    found = [item for answers in cells.values.ravel()[run] for item in answers]
-    result = xr.Dataset(coords={**cells.coords, **goals.coords})
-    for column, (name, fill) in enumerate(blank.items()):
+    shape = (*curves.shape, len(goals.eps), len(goals.delta))
+    run = np.flatnonzero(curves.notnull())
+    answers = [answer for by_goal in curves.values.ravel()[run] for answer in by_goal]
+    result = xr.Dataset(coords={**curves.coords, **goals.coords})
+    for field, (name, fill) in enumerate(blank.items()):
         values = np.empty(shape, object if isinstance(fill, str) else type(fill))
         values.fill(fill)
-        rows = values.reshape(cells.size, -1)
-        rows[run] = np.array([item[column] for item in found], values.dtype).reshape(
-            rows[run].shape
-        )
-        attrs = {"long_name": _MEANINGS[name]} if name in _MEANINGS else {}
-        result[name] = xr.Variable((*cells.dims, *goals.coords), values, attrs)
+        by_curve = values.reshape(curves.size, -1)
+        column = np.array([answer[field] for answer in answers], values.dtype)
+        by_curve[run] = column.reshape(by_curve[run].shape)
+        attrs = {"long_name": _LONG_NAMES[name]} if name in _LONG_NAMES else {}
+        result[name] = xr.Variable((*curves.dims, *goals.coords), values, attrs)
     return goals.finish(result)
 
 
-def _worst_cells(cells: xr.DataArray) -> xr.DataArray:
-    """For each goal: the worst answer along `problem`, its problem, and the number of problems."""
-    cells = cells.transpose(..., "problem")
-    labels = cells["problem"].values
-    merged = np.full(cells.shape[:-1], None, object)
-    for cell in map(tuple, np.argwhere(cells.notnull().any("problem").values)):
-        run = {k: answers for k, answers in enumerate(cells.values[cell]) if answers}
-        apply = [k for k in run if run[k][0].verdict != Verdict.SKIPPED]
-        places = apply or list(run)
-        outcomes = [worst(rivals) for rivals in zip(*(run[k] for k in places), strict=True)]
-        merged[cell] = [(*item, labels[places[place]], len(apply)) for place, item in outcomes]
-    return cells.isel(problem=0, drop=True).copy(data=merged)
+def _worst_problems(curves: xr.DataArray) -> xr.DataArray:
+    """Reduce `problem` to each goal's worst estimate, its problem, and a count of problems."""
+    curves = curves.transpose(..., "problem")
+    labels = curves["problem"].values
+    merged = np.full(curves.shape[:-1], None, object)
+    for position in map(tuple, np.argwhere(curves.notnull().any("problem").values)):
+        run = {k: by_goal for k, by_goal in enumerate(curves.values[position]) if by_goal}
+        applying = [k for k in run if run[k][0].verdict != Verdict.SKIPPED]
+        compared = applying or list(run)
+        worst = map(largest_m_star, zip(*(run[k] for k in compared), strict=True))
+        merged[position] = [(*found, labels[compared[k]], len(applying)) for k, found in worst]
+    return curves.isel(problem=0, drop=True).copy(data=merged)

@@ -1,7 +1,7 @@
-"""Visiting each learning curve of a grid, without ever holding a lazy grid whole."""
+"""The learning curves of a grid, which are visited without ever holding a lazy grid whole."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,42 +12,39 @@ from numpy.typing import NDArray
 
 from geopac_dist._typing import Ints
 from geopac_dist.errors import InputError, suggestion
-from geopac_dist.stats.intervals import Rung
+from geopac_dist.stats.rungs import Rung
 from geopac_dist.study.keys import match_values
 from geopac_dist.study.records import Status
 from geopac_dist.study.spec.search import max_table_m
 
-#: Values of m times trials, in one curve.
-MAX_PLACES = 5 * 10**7
+#: The limit on values of m times trials, in one curve.
+MAX_CURVE_SIZE = 5 * 10**7
 
-_ALONG = ["m", "trial"]
+_MAX_CHOICES = 12
+_INNER_DIMS = ["m", "trial"]
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """The trials of one cell of the axes other than m."""
+    """One learning curve: all the trials at one setting of the axes other than m."""
 
     m: Ints
     trials: Ints
     status: NDArray[np.uint8]  #: By (m, trial).
-    values: NDArray[np.float64]  #: One measure, likewise.
+    values: NDArray[np.float64]  #: One measure, by (m, trial).
     searched: bool  #: Whether its trials were chosen by looking at their errors.
 
-    def count(self, *statuses: Status) -> int:
-        """The number of trials with any of these statuses."""
-        return sum(int(np.count_nonzero(self.status == status)) for status in statuses)
-
     def judging(self, eps: float, rows: int | None) -> "Curve":
-        """Without the m that leave too few of a table's rows to compare an error with eps."""
+        """Return the curve without the m that hold out too few of a table's rows to judge eps."""
         if rows is None or (kept := self.m <= max_table_m(eps, rows)).all():
             return self
         return replace(self, m=self.m[kept], status=self.status[kept], values=self.values[kept])
 
     @cached_property
     def rungs(self) -> list[Rung]:
-        """The values of m at which the learner applies, in rising order.
+        """The trials at each m where the learner applies, in rising order of m.
 
-        Where it skipped only some samples, those are unknown: the rest are no fair draw.
+        Where it skipped only some samples, those count as unknown: the rest are no fair draw.
         """
         run = self.status != Status.MISSING
         applies = (run & (self.status != Status.SKIPPED)).any(axis=1)
@@ -59,8 +56,8 @@ class Curve:
 
 
 def check_grid(ds: xr.Dataset, measure: str = "error") -> xr.Dataset:
-    """The grid with m and trial as dimensions, if it has what an analysis needs."""
-    if not isinstance(ds, xr.Dataset) or "status" not in ds or not {*_ALONG} <= {*ds.coords}:
+    """Return the grid with m and trial as dimensions. Raise InputError if it cannot be analysed."""
+    if not isinstance(ds, xr.Dataset) or "status" not in ds or {*_INNER_DIMS} - {*ds.coords}:
         raise InputError(
             "Pass a Dataset from open_results, or a selection of one that keeps `status` and the"
             " coordinates m and trial."
@@ -71,50 +68,48 @@ def check_grid(ds: xr.Dataset, measure: str = "error") -> xr.Dataset:
         )
     if ds["status"].size == 0:
         raise InputError("The selection is empty. Select values that the grid has.")
-    ds = ds.expand_dims([dim for dim in _ALONG if dim not in ds.dims])
-    for dim in _ALONG:
+    ds = ds.expand_dims([dim for dim in _INNER_DIMS if dim not in ds.dims])
+    for dim in _INNER_DIMS:
         if not ds[dim].to_index().is_unique:
             raise InputError(f"A value of {dim} is repeated, and would count twice. Keep one.")
-    if (places := ds.sizes["m"] * ds.sizes["trial"]) > MAX_PLACES:
+    if (size := ds.sizes["m"] * ds.sizes["trial"]) > MAX_CURVE_SIZE:
         raise InputError(
-            f"One curve spans {places:,} values of m and trial; the limit is {MAX_PLACES:,}."
+            f"One curve spans {size:,} values of m and trial; the limit is {MAX_CURVE_SIZE:,}."
             " Select fewer of either."
         )
     return ds
 
 
 def cell_sizes(ds: xr.Dataset) -> dict[str, int]:
-    """The dimensions that tell one curve from another, and their lengths."""
-    return {str(dim): n for dim, n in ds["status"].sizes.items() if dim not in _ALONG}
+    """Return the dimensions that tell one curve from another, and their lengths."""
+    return {str(dim): n for dim, n in ds["status"].sizes.items() if dim not in _INNER_DIMS}
 
 
 def map_curves(
     ds: xr.Dataset, function: Callable[[Curve], Any], measure: str = "error"
 ) -> xr.DataArray:
-    """The function's value for each curve, as objects. It is None where no trial was run."""
+    """Return the function's value for each curve, as objects: None where no trial was run."""
     ds = check_grid(ds, measure)
     m, trials = ds["m"].values, ds["trial"].values
 
     def on_block(status: NDArray[Any], values: NDArray[Any], searched: NDArray[Any]) -> Any:
         results = np.full(status.shape[:-2], None, object)
         searched = np.broadcast_to(searched, results.shape)
-        for cell in map(tuple, np.argwhere(status.any(axis=(-2, -1)))):
-            results[cell] = function(
-                Curve(m, trials, status[cell], values[cell], bool(searched[cell]))
-            )
+        for at in map(tuple, np.argwhere(status.any(axis=(-2, -1)))):
+            results[at] = function(Curve(m, trials, status[at], values[at], bool(searched[at])))
         return results
 
     status, values = ds["status"], ds[measure]
     if status.dtype.kind == "f":  # `where` leaves NaN for the trials that it masks.
         status = status.fillna(Status.MISSING).astype(np.uint8)
     if status.chunks or values.chunks:
-        status, values = (array.chunk(dict.fromkeys(_ALONG, -1)) for array in (status, values))
+        status, values = (array.chunk(dict.fromkeys(_INNER_DIMS, -1)) for array in (status, values))
     results: xr.DataArray = xr.apply_ufunc(
         on_block,
         status,
         values,
         ds.get("searched", xr.DataArray(False)),
-        input_core_dims=[_ALONG, _ALONG, []],
+        input_core_dims=[_INNER_DIMS, _INNER_DIMS, []],
         dask="parallelized",
         output_dtypes=[object],
         keep_attrs=False,
@@ -123,7 +118,7 @@ def map_curves(
 
 
 def select(ds: xr.Dataset, where: Mapping[str, Any]) -> xr.Dataset:
-    """The part of a grid at some values of its coordinates, which may be given as text."""
+    """Return the part of a grid at some values of its coordinates, which may be given as text."""
     names = [str(name) for name, coordinate in ds.coords.items() if coordinate.ndim == 1]
     for name, wanted in where.items():
         if name not in names:
@@ -133,12 +128,11 @@ def select(ds: xr.Dataset, where: Mapping[str, Any]) -> xr.Dataset:
         kept = set()
         for value, matches in zip(typed, match_values(typed, axis), strict=True):
             if not matches:
-                raise InputError(f"The grid has no {name} = {value}. {_offer(ds[name].values)}")
+                choices = list(dict.fromkeys(map(str, ds[name].values)))
+                if len(choices) > _MAX_CHOICES:
+                    choices[_MAX_CHOICES:] = ["..."]
+                listed = ", ".join(choices)
+                raise InputError(f"The grid has no {name} = {value}. Choose from: {listed}.")
             kept.update(matches)
         ds = ds.isel({ds[name].dims[0]: np.array([value in kept for value in axis])})
     return ds
-
-
-def _offer(values: Sequence[Any] | NDArray[Any], most: int = 12) -> str:
-    words = list(dict.fromkeys(map(str, values)))
-    return f"Choose from: {', '.join(words[:most])}{', ...' * (len(words) > most)}."

@@ -20,19 +20,19 @@ from geopac_dist.study.spec.search import check_measurable
 
 Chances: TypeAlias = float | Sequence[float]
 
-#: Curves times pairs of eps and delta, in one call.
+#: The limit on curves times goals, in one call.
 MAX_ANSWERS = 10**7
 
 
 @dataclass(frozen=True)
 class Goals:
-    """Each pair of some values of eps and some of delta."""
+    """Some values of eps and some of delta. Each pair of them is a *goal*."""
 
     eps: list[float]
     delta: list[float]
     confidence: float
     single: tuple[str, ...]  #: Which of the two was given as one number, and not as a list.
-    rows: int | None  #: Those of the study's table, if it has one.
+    rows: int | None  #: The number of rows in the study's table, if it has one.
 
     @classmethod
     def of(cls, ds: xr.Dataset, eps: Chances, delta: Chances, confidence: float) -> "Goals":
@@ -41,41 +41,45 @@ class Goals:
         single = tuple(name for name, value in given.items() if np.ndim(value) == 0)
         manifest = manifest_of(ds, "The Dataset") if "geopac" in ds.attrs else None
         rows = manifest.table["rows"] if manifest and manifest.table else None
-        goals = cls(_chances("eps", eps), _chances("delta", delta), confidence, single, rows)
-        check_confidence(confidence)
-        answers = math.prod(cell_sizes(ds).values()) * len(goals.eps) * len(goals.delta)
-        if answers > MAX_ANSWERS:
+        goals = cls(_as_list("eps", eps), _as_list("delta", delta), confidence, single, rows)
+        if not isinstance(confidence, Real) or not 0.5 <= confidence < 1:  # 0.05 is surely a slip.
             raise InputError(
-                f"The grid's cells, eps and delta make {answers:,} answers; the limit is"
-                f" {MAX_ANSWERS:,}. Select a part of the grid."
+                f"confidence must be at least 0.5 and under 1, such as 0.95, not {confidence!r}."
             )
+        goals.check_count(ds, "answers", MAX_ANSWERS)
         if rows is None:  # A table's error is exact for its held-out rows.
             _check_resolution(ds, manifest, min(goals.eps))
         return goals
+
+    def check_count(self, ds: xr.Dataset, noun: str, limit: int) -> None:
+        """Raise InputError if the grid's curves times the goals are over a limit."""
+        if (count := math.prod(cell_sizes(ds).values()) * len(self.eps) * len(self.delta)) > limit:
+            raise InputError(
+                f"The grid's curves, eps and delta make {count:,} {noun}; the limit is {limit:,}."
+                " Select a part of the grid."
+            )
 
     def __iter__(self) -> Iterator[tuple[float, float]]:
         return itertools.product(self.eps, self.delta)
 
     @property
     def coords(self) -> dict[str, list[float]]:
-        """The two dimensions that they add to a result."""
+        """The two dimensions that the goals add to a result."""
         return {"eps": self.eps, "delta": self.delta}
 
     def finish(self, result: xr.Dataset) -> xr.Dataset:
-        """The result without the dimension of a goal that was one number."""
+        """Return the result with its confidence, and no dimension for a single eps or delta."""
         single = [name for name in self.single if name in result.dims]
         return result.squeeze(single).assign_attrs(confidence=self.confidence)
 
 
-def check_confidence(confidence: float) -> None:
-    """Refuse a level that is no probability, or is surely a slip for one minus it."""
-    if not isinstance(confidence, Real) or not 0.5 <= confidence < 1:
-        raise InputError(
-            f"confidence must be at least 0.5 and under 1, such as 0.95, not {confidence!r}."
-        )
+def check_worst_case(ds: xr.Dataset, worst_case: bool) -> None:
+    """Raise InputError if the worst case is asked of a grid with no dimension `problem`."""
+    if worst_case and "problem" not in cell_sizes(ds):
+        raise InputError("The worst case is taken along `problem`. Keep that dimension.")
 
 
-def _chances(name: str, given: Any) -> list[float]:
+def _as_list(name: str, given: Any) -> list[float]:
     values = np.atleast_1d(np.asarray(given, object)).tolist()
     for value in values or [given]:
         if not isinstance(value, Real) or not 1e-15 <= float(value) < 1:
@@ -87,7 +91,7 @@ def _chances(name: str, given: Any) -> list[float]:
 
 
 def _check_resolution(ds: xr.Dataset, manifest: Manifest | None, eps: float) -> None:
-    """A grid that was made by hand has no `[test]`, and is judged by its own `n_test`."""
+    """Refuse an eps too fine for sampled errors. A hand-made grid is judged by its own `n_test`."""
     if "n_test" not in ds:
         return
     sampled = ds["n_test"].where(np.isfinite(ds["n_test"]), 0)

@@ -8,36 +8,37 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from geopac_dist.estimates.answers import Verdict
+from geopac_dist.stats.m_star import Verdict
+from geopac_dist.study.keys import CURVE_DIMS, ProblemLabel
 
 #: The coordinates that name one answer.
-KEYS = ("problem", "learner", "d", "s", "eta", "eps", "delta")
+KEYS = (*CURVE_DIMS, "eps", "delta")
 
 
 def rows_of(
-    result: xr.Dataset, kept: xr.DataArray, most: int | None = None
+    result: xr.Dataset, kept: xr.DataArray, limit: int | None = None
 ) -> list[dict[str, Any]]:
-    """One dict of keys and variables for each of the first `most` places that are kept."""
-    places = np.argwhere(kept.values)[:most]
+    """Return a dict of keys and variables for each of the first `limit` entries that are kept."""
+    positions = np.argwhere(kept.values)[:limit]
     columns = {}
     for name in (*(key for key in KEYS if key in result.coords), *map(str, result.data_vars)):
         values = result[name].variable.set_dims(kept.sizes).values  # type: ignore[no-untyped-call]
-        columns[name] = [values.item(*place) for place in places]
+        columns[name] = [values.item(*position) for position in positions]
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def was_run(answers: xr.Dataset) -> xr.DataArray:
-    """Which places of a `sample_complexity` have a trial."""
+    """Mark the answers of `sample_complexity` that have a trial."""
     return answers["verdict"] != Verdict.MISSING.value
 
 
 def is_informative(answers: xr.Dataset) -> xr.DataArray:
-    """Which places of a `sample_complexity` have an estimate or a limit."""
+    """Mark the answers of `sample_complexity` that have an estimate or a limit."""
     return (answers["m_guess"] < math.inf) | (answers["m_low"] > 1)
 
 
 def answers_json(answers: xr.Dataset) -> dict[str, Any]:
-    """A `sample_complexity` for strict JSON, in which an infinite limit is null."""
+    """Return the result of `sample_complexity` for strict JSON, where an infinite limit is null."""
     rows = rows_of(answers, was_run(answers))
     for row in rows:
         for name in ("m_star", "m_low", "m_high", "m_guess"):
@@ -46,64 +47,64 @@ def answers_json(answers: xr.Dataset) -> dict[str, Any]:
 
 
 def split_keys(rows: Sequence[Mapping[str, Any]]) -> tuple[dict[str, Any], list[str]]:
-    """The keys on which all rows agree, with their values, and those on which they differ."""
+    """Return the keys on which all rows agree, with their values, and the keys that vary."""
     keys = [key for key in KEYS if rows and key in rows[0]]
     varying = [key for key in keys if len({row[key] for row in rows}) > 1]
     return {key: rows[0][key] for key in keys if key not in varying}, varying
 
 
 def number_advice(rows: Iterable[Mapping[str, Any]]) -> dict[str, int]:
-    """A footnote's number for each distinct piece of advice."""
+    """Return a footnote's number for each distinct piece of advice."""
     distinct = dict.fromkeys(row["advice"] for row in rows if row["advice"])
     return {advice: number for number, advice in enumerate(distinct, 1)}
 
 
 def answer_words(row: Mapping[str, Any]) -> tuple[str, str]:
-    """One answer's m* and its interval. A guess, which has no upper limit, gets a question mark."""
+    """Format an answer's m* and its interval. A guess with no upper limit gets a question mark."""
     low, high = row["m_low"], row["m_high"]
     if row["verdict"] in (Verdict.SKIPPED, Verdict.MISSING):
         return "-", row["verdict"]
     estimate = count_words(row["m_guess"])
     if high == math.inf:
-        estimate += "?" * (row["m_guess"] < math.inf)
+        if row["m_guess"] < math.inf:
+            estimate += "?"
         return estimate, f"{count_words(low)} or more" if low > 1 else "unknown"
     return estimate, f"{count_words(low)} to {count_words(high)}"
 
 
 def count_words(number: float) -> str:
-    """A whole number with commas, or a dash for none."""
+    """Format a whole number with commas, or as a dash if it is not finite."""
     return f"{number:,.0f}" if math.isfinite(number) else "-"
 
 
 def value_words(value: Any) -> str:
-    """One value of a coordinate."""
+    """Format one value of a coordinate."""
     return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
 def brief_labels(labels: Sequence[str]) -> list[str]:
-    """Labels without the parts of a problem that all of them share.
+    """Drop the parts that all of some problems' labels share. Leave other labels as they are.
 
-    Examples
-    --------
     >>> brief_labels(["parity/cauchy/flip", "parity/sphere/flip"])
     ['cauchy', 'sphere']
     """
-    parts = [label.split("/") for label in labels]
-    if len(set(labels)) < 2 or len({len(own) for own in parts}) > 1:
+    try:
+        problems = [ProblemLabel.parse(label) for label in labels]
+    except ValueError:
         return list(labels)
-    varying = [len(set(column)) > 1 for column in zip(*parts, strict=True)]
-    return ["/".join(itertools.compress(own, varying)) for own in parts]
+    varying = [len(set(parts)) > 1 for parts in zip(*problems, strict=True)]
+    if not any(varying):
+        return list(labels)
+    return ["/".join(itertools.compress(problem, varying)) for problem in problems]
 
 
-def cell_words(cell: Mapping[str, Any]) -> str:
-    """Some coordinates. A label speaks for itself, and a number needs its name.
+def cell_words(coords: Mapping[str, Any]) -> str:
+    """Format some coordinates: a label alone, and a number with its name.
 
-    Examples
-    --------
     >>> cell_words({"learner": "sq", "d": 2, "eta": 0.0})
     'sq, d = 2, eta = 0'
     """
     return ", ".join(
         value if isinstance(value, str) else f"{name} = {value_words(value)}"
-        for name, value in cell.items()
+        for name, value in coords.items()
     )

@@ -9,7 +9,8 @@ from geopac_dist.errors import InputError
 from geopac_dist.estimates.axes import axis_of
 from geopac_dist.estimates.curves import check_grid
 from geopac_dist.estimates.goals import Chances, Goals
-from geopac_dist.estimates.resampling import draw_m_star, point, weighted_sum
+from geopac_dist.estimates.resampling import m_star_draws, weighted_sum
+from geopac_dist.stats.bootstrap import ESTIMATE
 
 #: What stands for an axis in a law, where that is not the axis itself.
 SCALES = {"eps": "1/eps", "delta": "1/delta", "eta": "1/(1 - 2 eta)"}
@@ -25,7 +26,7 @@ def fit_scaling(
     law: Literal["power", "linear"] = "power",
     worst_case: bool = False,
 ) -> xr.Dataset:
-    """Fit a line to m* along one axis, for each cell of the others.
+    """Fit a line to m* along one axis, at each setting of the others.
 
     The interval is for the least-squares line through the true m* at these points. It does not
     say that the law holds, least of all beyond them: `misfit` shows how far it is off.
@@ -36,7 +37,7 @@ def fit_scaling(
         As for `sample_complexity`.
     along : str
         "eps" or "delta", given as a list; "d", "s" or "eta"; a `param_` coordinate; or a measure
-        that is fixed in each cell, such as "vc_dim". The law's x is 1/eps, 1/delta,
+        that is fixed on each curve, such as "vc_dim". The law's x is 1/eps, 1/delta,
         1/(1 - 2 eta), or else the value itself.
     law : {"power", "linear"}
         "power" is ln m* = intercept + slope ln x, so the slope is the exponent. "linear" is
@@ -60,32 +61,36 @@ def fit_scaling(
         if dim == "problem":
             raise InputError(f"{along} varies along `problem`, which the worst case takes away.")
         x = x.fillna(-np.inf).max("problem")
-    x = 1 / x if along in ("eps", "delta") else 1 / (1 - 2 * x) if along == "eta" else x
+    if along in SCALES:
+        x = 1 / (1 - 2 * x) if along == "eta" else 1 / x
     logged = law == "power" or along in ("eps", "delta")
     x = _log(x.where(x > 0)) if logged else x.where(np.isfinite(x))
 
-    draws = draw_m_star(ds, goals, worst_case=worst_case)
+    draws = m_star_draws(ds, goals, worst_case=worst_case)
     y = _log(draws) if law == "power" else draws * draws["eps"]
-    used = point(y).notnull() & x.notnull()
+    points = y.isel(draw=ESTIMATE)
+    used = points.notnull() & x.notnull()
     n = used.sum(dim)
     centre = x.where(used).sum(dim) / n.where(n > 0)
     offsets = (x - centre).where(used, 0)
     squares = (offsets**2).sum(dim)
+    # The slope and the intercept are both weighted sums of the points, with these weights.
     slope = offsets / squares.where(squares > 1e-20)
     intercept = used / n.where(n > 0) - centre * slope
 
     fit = xr.Dataset()
     for name, weights in {"slope": slope, "intercept": intercept}.items():
-        fit[name], fit[f"{name}_low"], fit[f"{name}_high"] = weighted_sum(
-            y, weights, dim, confidence
-        )
-    gaps = fit["intercept"] + fit["slope"] * x - point(y)
-    relative = abs(gaps.copy(data=np.expm1(gaps.values)) if law == "power" else gaps / point(y))
+        sums = weighted_sum(y, weights, dim, confidence)
+        fit[name], fit[f"{name}_low"], fit[f"{name}_high"] = sums
+    gaps = fit["intercept"] + fit["slope"] * x - points
+    relative = abs(gaps.copy(data=np.expm1(gaps.values)) if law == "power" else gaps / points)
     fit["misfit"] = relative.fillna(0).max(dim).where(fit["slope"].notnull())
-    fit["n_points"], fit["n_left_out"] = n, x.notnull().sum(dim) - n
+    fit["n_points"] = n
+    fit["n_left_out"] = x.notnull().sum(dim) - n
     scale = SCALES.get(along, along)
-    right = f"intercept + slope {f'ln({scale})' if logged else scale}"
-    fit.attrs = {"law": f"{'ln(m*)' if law == 'power' else 'eps m*'} = {right}"}
+    left = "ln(m*)" if law == "power" else "eps m*"
+    right = f"ln({scale})" if logged else scale
+    fit.attrs = {"law": f"{left} = intercept + slope {right}"}
     return goals.finish(fit)
 
 

@@ -1,1 +1,1 @@
-"""The interval for m*, and the stopping rule of a search: plain mathematics."""
+"""The estimator of m* and the search's stopping rule, as plain mathematics. Start at `m_star`."""

@@ -1,4 +1,4 @@
-"""Which trials a search wants next in one cell.
+"""Which trials an adaptive search wants next on one curve. `m_star` defines the words used here.
 
 A search goes in stages, and each stage follows from the trials that the earlier ones asked for and
 from no others. `advance` replays them from the start, so it has no state to store, and decides the
@@ -8,28 +8,20 @@ same whatever else the archive holds and in whatever order it came.
 import enum
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, Protocol, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from geopac_dist._typing import Floats, Ints
-from geopac_dist.stats.intervals import (
-    DECISIVE_P_VALUE,
-    LADDER,
-    Rung,
-    Tally,
-    at_least,
-    estimate,
-    informative_sizes,
-    m_star_interval,
-)
-
-#: Given m and n: the errors of trials 0 to n - 1 there, with NaN for each that failed, timed out or
-#: was skipped. None if any of them has not been run.
-Errors: TypeAlias = Callable[[int, int], Floats | None]
+from geopac_dist._typing import Floats
+from geopac_dist.stats.binomial import p_at_least
+from geopac_dist.stats.intervals import DECISIVE_P_VALUE, LADDER, Tally, m_star_interval
+from geopac_dist.stats.m_star import informative_rungs, interpolate_m_star
+from geopac_dist.stats.rungs import ROUNDING, Rung
 
 _FIRST_M = 8
+
+#: A stage multiplies the trials on a rung by at least this.
 _GROWTH = 1.4
 
 #: Under this m a learner may give no answer just because its sample is tiny.
@@ -51,13 +43,13 @@ class Stop(enum.StrEnum):
     """Why the search for one goal ended."""
 
     PRECISE = "precise"  #: The interval is within the precision.
-    UNREACHED = "unreached"  #: m* is over the last rung under `m_max`.
+    UNREACHED = "unreached"  #: m* is over the ladder's last value up to `m_max`.
     BLOCKED = "blocked"  #: Too many trials that it needs failed, timed out or were skipped.
     BUDGET = "budget"  #: The next stage would pass `max_trials`.
 
 
 class Finding(NamedTuple):
-    """What is known of m* for one eps and delta."""
+    """What is known of m* for one goal."""
 
     eps: float
     delta: float
@@ -67,32 +59,33 @@ class Finding(NamedTuple):
 
 
 class SearchProgress(NamedTuple):
-    """Where one cell's search stands."""
+    """Where one curve's search stands. A count of n at some m means trials 0 to n - 1 there."""
 
-    #: For each m, the n such that trials 0 to n - 1 must be there before it can go on. It is empty
-    #: once the search has ended.
-    wanted: dict[int, int]
-    used: dict[int, int]  #: The same for the trials behind the findings.
+    wanted: dict[int, int]  #: The counts that the next stage needs. Empty once the search ends.
+    used: dict[int, int]  #: The counts behind the findings.
     findings: list[Finding]
 
 
 def first_m(search: SearchSettings) -> int:
-    """The rung at which a search starts."""
-    return _rung_under(LADDER.tolist(), min(_FIRST_M, search.m_max))
+    """Return the m at which a search starts."""
+    return _round_down(_FIRST_M, search)
 
 
-def advance(search: SearchSettings, errors: Errors) -> SearchProgress:
-    """Follow one cell's search as far as its results so far allow."""
-    ladder = LADDER[search.m_max >= LADDER].tolist()
+def advance(search: SearchSettings, errors: Callable[[int, int], Floats | None]) -> SearchProgress:
+    """Follow one curve's search as far as its results so far allow.
+
+    `errors(m, n)` returns the errors of trials 0 to n - 1 at m, with NaN for each that failed,
+    timed out or was skipped. It returns None if any of them has not been run.
+    """
     rungs: dict[int, Rung] = {}
     used: dict[int, int] = {}
     while True:
-        rising = [rungs[m] for m in sorted(rungs)]
-        findings, stage = [], dict[int, int]()
+        findings = []
+        stage: dict[int, int] = {}
         for eps, delta in itertools.product(search.eps, search.delta):
-            finding, values = _pursue(search, ladder, rising, eps, delta)
+            finding, sizes = _plan_goal(search, [rungs[m] for m in used], eps, delta)
             findings.append(finding)
-            for m in values:
+            for m in sizes:
                 grown = math.ceil(max(2 / delta, 16, _GROWTH * used.get(m, 0)))
                 stage[m] = max(stage.get(m, 0), grown)
         if sum((used | stage).values()) > search.max_trials:
@@ -100,76 +93,68 @@ def advance(search: SearchSettings, errors: Errors) -> SearchProgress:
             stage = {}
         found = {m: known for m, n in stage.items() if (known := errors(m, n)) is not None}
         if not stage or len(found) < len(stage):
-            return SearchProgress(_sorted(stage), _sorted(used), findings)
+            return SearchProgress(dict(sorted(stage.items())), used, findings)
         rungs |= {m: Rung.of(m, known, np.arange(stage[m])) for m, known in found.items()}
-        used |= stage
+        used = dict(sorted((used | stage).items()))
 
 
-def _sorted(counts: Mapping[int, int]) -> dict[int, int]:
-    return dict(sorted(counts.items()))
-
-
-def _pursue(
-    search: SearchSettings, ladder: list[int], rungs: Sequence[Rung], eps: float, delta: float
+def _plan_goal(
+    search: SearchSettings, rungs: Sequence[Rung], eps: float, delta: float
 ) -> tuple[Finding, list[int]]:
-    """What is known of one goal, and the values of m at which it wants more trials."""
+    """Return what is known of one goal, and the values of m at which it wants more trials."""
+    ladder = LADDER[search.m_max >= LADDER].tolist()
     tally = Tally.of(rungs, eps)
     low, high = m_star_interval(tally, delta, search.confidence, searched=True)
-    if _within(low, high, search.precision):
+    if _is_precise(low, high, search.precision):
         return Finding(eps, delta, low, high, Stop.PRECISE), []
     if low > ladder[-1]:
         return Finding(eps, delta, low, high, Stop.UNREACHED), []
 
     # Where over delta of the errors are unknown, no number of trials can show success.
-    dead = set(tally.m[at_least(tally.unknown, tally.n, delta) <= DECISIVE_P_VALUE].tolist())
-    live = [rung.assuming(1) if len(rung.unknown) else rung for rung in rungs if rung.m not in dead]
-    guess = min(max(estimate(live, eps, delta), low), high)
+    blocked = set(tally.m[p_at_least(tally.unknown, tally.n, delta) <= DECISIVE_P_VALUE].tolist())
+    usable = [r.assuming(1) if len(r.unknown) else r for r in rungs if r.m not in blocked]
+    guess = min(max(interpolate_m_star(usable, eps, delta), low), high)
     if not rungs:
-        values = [first_m(search)]
-    elif guess == math.inf:
+        sizes = [first_m(search)]
+    elif guess == math.inf:  # No rung looks good: go up to the next power of two.
         top = rungs[-1].m
-        values = [] if top in dead and top >= _SMALL_M else [_rung_over(ladder, top)]
-    elif rungs[0].m > 1 and rungs[0].m not in dead and guess <= rungs[0].m * (1 + 1e-9):
-        values = [rungs[0].m // 2]
+        gave_up = top in blocked and top >= _SMALL_M
+        sizes = [] if gave_up else [_round_down(1 << top.bit_length(), search)]
+    elif rungs[0].m > 1 and rungs[0].m not in blocked and guess <= rungs[0].m * (1 + ROUNDING):
+        sizes = [rungs[0].m // 2]  # Every rung looks good: go down.
     else:
-        floor = max((m for m in dead if m < guess * (1 - 1e-9)), default=0)
-        ceiling = min((m for m in dead if m > floor), default=math.inf)
-        open_rungs = [m for m in ladder if floor < m < ceiling]
-        values = _close_in(open_rungs, guess, low, high, search.precision)
-        values += _lagging(
-            informative_sizes(live, eps, delta), guess, tally.n[np.isin(tally.m, values)]
-        )
-        values = [m for m in values if low <= m < high]
-    values = [m for m in values if m not in dead]
-    return Finding(eps, delta, low, high, None if values else Stop.BLOCKED), values
-
-
-def _lagging(rungs: Sequence[Rung], guess: float, growing: Ints) -> list[int]:
-    """The rungs on which the guess rests, if they have few trials beside those that it steers.
-
-    Otherwise a guess from a few unlucky trials could spend the budget on a rung that is hopeless.
-    """
-    under, over = [r for r in rungs if r.m < guess], [r for r in rungs if r.m >= guess]
-    return [r.m for r in under[-1:] + over[:1] if 4 * len(r.errors) < growing.max(initial=0)]
+        floor = max((m for m in blocked if m < guess * (1 - ROUNDING)), default=0)
+        ceiling = min((m for m in blocked if m > floor), default=math.inf)
+        allowed = [m for m in ladder if floor < m < ceiling]
+        sizes = _close_in(allowed, guess, low, high, search.precision)
+        # The two rungs on which the guess rests must keep up with those that it steers. Otherwise
+        # a guess from a few unlucky trials could spend the budget on a rung that is hopeless.
+        steered = tally.n[np.isin(tally.m, sizes)].max(initial=0)
+        kept = informative_rungs(usable, eps, delta)
+        under, over = [r for r in kept if r.m < guess], [r for r in kept if r.m >= guess]
+        sizes += [r.m for r in under[-1:] + over[:1] if 4 * len(r.errors) < steered]
+        sizes = [m for m in sizes if low <= m < high]
+    sizes = [m for m in sizes if m not in blocked]
+    return Finding(eps, delta, low, high, None if sizes else Stop.BLOCKED), sizes
 
 
 def _close_in(
     ladder: list[int], guess: float, low: float, high: float, precision: float
 ) -> list[int]:
-    """The rungs to show bad and good next, on the way to the cheapest pair that is near enough."""
+    """Return an m to show bad and an m to show good, on the way to the cheapest precise pair."""
 
     def cost(m: int) -> float:
-        """In proportion to the trials that tell this rung from the crossing."""
+        """Return a number in proportion to the trials that tell this m from the crossing."""
         return 0 if m < low or m >= high else 1 / max(math.log(m / guess) ** 2, 1e-6)
 
     if not ladder:
         return []
     steps = [0, *ladder]  # m = 0 is bad without any trial.
-    first_over = min(int(np.searchsorted(steps, guess * (1 - 1e-9))), len(ladder))
+    first_over = min(int(np.searchsorted(steps, guess * (1 - ROUNDING))), len(ladder))
     pairs = []
     for under in reversed(range(first_over)):
         over = first_over - 1
-        while over < len(ladder) and _within(steps[under] + 1, steps[over + 1], precision):
+        while over < len(ladder) and _is_precise(steps[under] + 1, steps[over + 1], precision):
             over += 1
         if over < first_over:
             break
@@ -184,14 +169,9 @@ def _close_in(
     ]
 
 
-def _within(low: float, high: float, precision: float) -> bool:
+def _is_precise(low: float, high: float, precision: float) -> bool:
     return high < math.inf and high - low <= precision * (high + low)
 
 
-def _rung_under(ladder: list[int], m: int) -> int:
-    return max(rung for rung in ladder if rung <= m)
-
-
-def _rung_over(ladder: list[int], m: int) -> int:
-    """The next power of two, or the last rung."""
-    return _rung_under(ladder, 1 << m.bit_length())
+def _round_down(m: int, search: SearchSettings) -> int:
+    return int(LADDER[min(m, search.m_max) >= LADDER][-1])

@@ -11,12 +11,15 @@ import xarray as xr
 from geopac_dist.errors import InputError
 from geopac_dist.estimates.complexity import sample_complexity
 from geopac_dist.study.records import Status
+from geopac_dist.study.spec.search import AdaptiveSearchConfig
 from tests.support.closed_forms import (
     closure_errors,
     closure_m_star,
+    endless,
     four_a_doubling,
     grid,
     padded_errors,
+    searched_grid,
 )
 
 M = four_a_doubling(8, 256)
@@ -51,6 +54,7 @@ def test_the_interval_closure_needs_46():
     assert found.monotone.all()
 
 
+@pytest.mark.slow
 def test_the_largest_consistent_set_needs_152():
     found = sample_complexity(repeats(padded_errors), 0.1, 0.05)
     assert coverage(found, 152) >= 0.93
@@ -58,6 +62,7 @@ def test_the_largest_consistent_set_needs_152():
     assert np.median(found.m_high / found.m_low) <= 1.8
 
 
+@pytest.mark.slow
 def test_a_ragged_and_partial_grid_keeps_its_coverage():
     ds, rng = repeats(closure_errors), np.random.default_rng(1)
     counts = xr.DataArray(rng.choice([0, 5, 90, 200], (200, len(M))), dims=("repeat", "m"))
@@ -73,6 +78,16 @@ def test_lists_of_eps_and_delta_between_coarse_values_of_m():
     assert found.m_star.dims == ("eps", "delta")
     truth = [[closure_m_star(e, d) for d in delta] for e in eps]
     np.testing.assert_allclose(found.m_star, truth, rtol=0.05)
+
+
+def test_the_grid_that_a_search_leaves_gives_the_same_interval():
+    search = AdaptiveSearchConfig(eps=0.1, delta=0.05)
+    progress, ds = searched_grid(search, endless(padded_errors, 0))
+    (finding,) = progress.findings
+    found = sample_complexity(ds, 0.1, 0.05)
+    assert (found.m_low, found.m_high) == (finding.low, finding.high)
+    assert finding.low <= 152 <= finding.high
+    assert {*progress.used} <= {round(2 ** (k / 8)) for k in range(100)}
 
 
 def test_a_bump_is_flagged_and_the_last_crossing_is_found():
@@ -123,6 +138,7 @@ def test_an_incomplete_answer_says_what_to_run(ds, verdict, finite, advice):
     assert found.m_guess == math.inf or ds.m.min() <= found.m_guess <= ds.m.max()
 
 
+@pytest.mark.slow
 def test_the_worst_of_many_equal_problems_keeps_its_coverage():
     """The grid has m* itself, where the goal is barely met and a lower limit is easily fooled."""
     assert closure_m_star(0.1, 0.0481) == 46
@@ -143,15 +159,16 @@ def test_the_worst_case_names_its_problem():
     assert closure_m_star(0.1, 0.05, sides=1) < found.m_low <= 46 <= found.m_high < 80
 
 
+@pytest.mark.slow
 def test_a_lazy_grid_is_never_held_whole():
     small = closure()
 
-    def among_empty_cells(array, fill):
+    def among_empty_curves(array, fill):
         empty = da.full((5000, *array.shape), fill, dtype=array.dtype, chunks=(100, -1, 120))
         return ("s", "m", "trial"), da.concatenate([empty, array.values[None]])
 
     fills = {"status": 0, "error": math.nan}
-    ds = xr.Dataset({k: among_empty_cells(small[k], v) for k, v in fills.items()}, small.coords)
+    ds = xr.Dataset({k: among_empty_curves(small[k], v) for k, v in fills.items()}, small.coords)
     tracemalloc.start()
     try:
         found = sample_complexity(ds, 0.1, 0.05)

@@ -1,4 +1,4 @@
-"""Scaling fits and paired comparisons, against closed forms."""
+"""Scaling fits, against closed forms."""
 
 import math
 
@@ -7,10 +7,10 @@ import pytest
 import xarray as xr
 
 from geopac_dist.errors import InputError
-from geopac_dist.estimates.comparison import compare_learners
 from geopac_dist.estimates.scaling import fit_scaling
 from geopac_dist.study.records import Status
 from tests.support.closed_forms import (
+    assert_calibrated,
     closure_errors,
     closure_m_star,
     four_a_doubling,
@@ -18,25 +18,6 @@ from tests.support.closed_forms import (
     padded_errors,
     padded_m_star,
 )
-
-M = four_a_doubling(8, 180)
-
-
-@pytest.fixture(scope="module")
-def pairs():
-    """100 studies of two learners that see the same samples."""
-    errors = [
-        [closure_errors(np.random.default_rng(seed), M, 200, sides) for sides in (2, 1)]
-        for seed in range(100)
-    ]
-    return grid(errors, M, "repeat", "learner", learner=["interval", "threshold"])
-
-
-def assert_calibrated(found, name, truth):
-    """The intervals cover, and are not much wider than the estimates' own scatter calls for."""
-    low, high = found[f"{name}_low"], found[f"{name}_high"]
-    assert ((low <= truth) & (truth <= high)).mean() >= 0.9
-    assert np.median(high - low) <= 1.3 * 2 * 1.96 * found[name].std()
 
 
 def stretched(factors, dim, trials=400, **coords):
@@ -46,34 +27,20 @@ def stretched(factors, dim, trials=400, **coords):
     return grid([errors[m // k - 1] for k in factors], m, dim, **coords)
 
 
+@pytest.mark.slow
 def test_the_exponent_in_one_over_eps(pairs):
     eps = np.array([0.2, 0.1, 0.05])
     truth = np.polyfit(-np.log(eps), np.log([closure_m_star(e, 0.05) for e in eps]), 1)[0]
     assert_calibrated(fit_scaling(pairs.sel(learner="interval"), "eps", eps, 0.05), "slope", truth)
 
 
+@pytest.mark.slow
 def test_the_line_in_the_logarithm_of_one_over_delta(pairs):
     """For a threshold, m* = ln(delta) / ln(1 - eps) exactly."""
     fit = fit_scaling(pairs.sel(learner="threshold"), "delta", 0.05, [0.3, 0.05], law="linear")
     assert_calibrated(fit, "slope", -0.05 / math.log(0.95))
     assert_calibrated(fit, "intercept", 0)
     assert fit.law == "eps m* = intercept + slope ln(1/delta)"
-
-
-def test_the_ratio_of_two_learners_and_their_mean_errors(pairs):
-    found = compare_learners(pairs, "interval", "threshold", 0.1, 0.05)
-    assert_calibrated(found, "ratio", 45.6 / 28.43)
-    assert_calibrated(found.sel(m=32), "difference", 1 / 33)
-
-
-def test_pairing_cancels_a_shared_sample():
-    errors = closure_errors(np.random.default_rng(0), M, 200)
-    widths = []
-    for other in errors, errors[:, ::-1]:
-        ds = grid([errors, 0.9 * other], M, "learner", learner=["a", "b"])
-        found = compare_learners(ds, "a", "b", 0.1, 0.05)
-        widths.append(float(found.ratio_high - found.ratio_low))
-    assert widths[0] < 0.7 * widths[1]
 
 
 @pytest.mark.parametrize(
@@ -160,7 +127,5 @@ def test_bad_arguments(pairs):
         fit_scaling(pairs, "learner", 0.1, 0.05)
     with pytest.raises(InputError, match="differs between the trials"):
         fit_scaling(pairs, "error", 0.1, 0.05)
-    with pytest.raises(InputError, match="Choose from: interval, threshold"):
-        compare_learners(pairs, "interval", "box", 0.1, 0.05)
-    with pytest.raises(InputError, match="two different"):
-        compare_learners(pairs, "interval", "INTERVAL", 0.1, 0.05)
+    with pytest.raises(InputError, match="120,000 estimates to resample"):
+        fit_scaling(pairs, "eps", np.linspace(0.1, 0.2, 600), 0.05)

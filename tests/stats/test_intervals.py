@@ -4,19 +4,10 @@ import math
 
 import numpy as np
 import pytest
-from scipy.integrate import quad
-from scipy.stats import binom, binomtest
+from scipy.stats import binomtest
 
-from geopac_dist.stats.intervals import (
-    LADDER,
-    Rung,
-    Tally,
-    anytime_over,
-    anytime_under,
-    m_star_interval,
-    min_trials,
-    rate_limits,
-)
+from geopac_dist.stats.intervals import LADDER, Tally, m_star_interval, min_trials, rate_limits
+from geopac_dist.stats.rungs import Rung
 
 
 def tally(m, n, over, unknown=0):
@@ -27,29 +18,6 @@ def test_rate_limits_are_clopper_and_pearsons():
     exact = [binomtest(k, 40).proportion_ci(0.9) for k in range(41)]
     found = rate_limits(tally(np.arange(41), 40, np.arange(41)), 0.9)
     np.testing.assert_allclose(np.transpose(found), exact, atol=1e-9)
-
-
-@pytest.mark.parametrize(("k", "n"), [(0, 200), (3, 300), (60, 700), (10, 10), (0, 5000)])
-def test_anytime_p_values_are_averaged_likelihood_ratios(k, n):
-    def mean_ratio(first, last):
-        area, _ = quad(lambda p: binom.pmf(k, n, p), first, last, epsabs=0, epsrel=1e-6)
-        return area / binom.pmf(k, n, 0.05) / (last - first)
-
-    over = (mean_ratio(0.05, 0.15) + mean_ratio(0.05, 1)) / 2
-    counts = np.array(k), np.array(n)
-    assert anytime_over(*counts, 0.05) == pytest.approx(min(1 / over, 1), rel=1e-4, abs=0)
-    under = min(1 / mean_ratio(0, 0.05), 1)
-    assert anytime_under(*counts, 0.05) == pytest.approx(under, rel=1e-4, abs=0)
-
-
-@pytest.mark.parametrize("p_value", [anytime_over, anytime_under])
-def test_looking_after_every_trial_keeps_the_level(p_value):
-    """The exact chance of ever stopping, by carrying the law of the count forward."""
-    alive = np.ones(1)
-    for n in range(1, 800):
-        alive = np.convolve(alive, [0.8, 0.2])
-        alive[p_value(np.arange(n + 1), np.full(n + 1, n), 0.2) <= 0.05] = 0
-    assert 0.015 < 1 - alive.sum() <= 0.05
 
 
 @pytest.mark.parametrize("n", [np.full(40, 200), np.resize([10, 400, 90, 90, 1000], 40)])
@@ -65,11 +33,8 @@ def test_a_curve_that_lingers_at_delta_does_not_fool_the_limits(n, rate):
 def test_the_fewest_trials_that_give_an_upper_limit():
     fewest = min_trials(0.01, 0.9)
     assert 0.99**fewest <= 0.05 < 0.99 ** (fewest - 1)
-    assert m_star_interval(tally([10, 20], fewest, [fewest, 0]), 0.01, 0.9) == (11, 20)
-    assert m_star_interval(tally([10, 20], fewest - 1, [fewest - 1, 0]), 0.01, 0.9) == (
-        11,
-        math.inf,
-    )
+    for n, high in (fewest, 20), (fewest - 1, math.inf):
+        assert m_star_interval(tally([10, 20], n, [n, 0]), 0.01, 0.9) == (11, high)
 
 
 def test_a_search_pays_for_having_chosen_its_trials():

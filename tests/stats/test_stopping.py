@@ -1,4 +1,4 @@
-"""The decisions of a search, on simulated learners."""
+"""The decisions of an adaptive search, on simulated learners."""
 
 import math
 
@@ -6,16 +6,12 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from geopac_dist.engine.backlog import StageBacklog
-from geopac_dist.estimates.complexity import sample_complexity
 from geopac_dist.stats.stopping import advance
 from geopac_dist.study.spec.search import AdaptiveSearchConfig
 from tests.support.closed_forms import (
     closure_errors,
     closure_m_star,
     endless,
-    padded_errors,
-    searched_grid,
 )
 
 GOAL = {"eps": 0.1, "delta": 0.05}
@@ -29,7 +25,8 @@ def step_at(m_star):
     return lambda m, n: np.full(n, float(m < m_star))
 
 
-def test_it_finds_46_cheaply():
+@pytest.mark.slow
+def test_a_search_finds_46_cheaply():
     ends = [
         advance(AdaptiveSearchConfig(**GOAL, m_max=100_000), closure(seed)) for seed in range(20)
     ]
@@ -37,14 +34,6 @@ def test_it_finds_46_cheaply():
     assert np.mean([found.low <= 46 <= found.high for found in findings]) >= 0.93
     assert all(found.high - found.low <= 0.1 * (found.high + found.low) for found in findings)
     assert np.median([sum(end.used.values()) for end in ends]) <= 15_000
-
-
-def test_its_grid_gives_its_interval():
-    progress, ds = searched_grid(AdaptiveSearchConfig(**GOAL), endless(padded_errors, 0))
-    found, (finding,) = sample_complexity(ds, **GOAL), progress.findings
-    assert (found.m_low, found.m_high) == (finding.low, finding.high)
-    assert finding.low <= 152 <= finding.high
-    assert {*progress.used} <= {round(2 ** (k / 8)) for k in range(100)}
 
 
 def test_several_goals_share_their_trials():
@@ -61,11 +50,9 @@ def test_several_goals_share_their_trials():
 
 
 def test_the_order_of_arrival_and_extra_trials_change_nothing():
-    search, truth, rng = (
-        AdaptiveSearchConfig(eps=0.1, delta=0.2),
-        closure(),
-        np.random.default_rng(0),
-    )
+    search = AdaptiveSearchConfig(eps=0.1, delta=0.2)
+    truth = closure()
+    rng = np.random.default_rng(0)
     held = {int(m): int(rng.integers(300)) for m in rng.integers(1, 128, 40)}
     while (
         now := advance(search, lambda m, n: truth(m, n) if n <= held.get(m, 0) else None)
@@ -78,13 +65,13 @@ def test_the_order_of_arrival_and_extra_trials_change_nothing():
 
 
 @pytest.mark.parametrize("m_star", [1, 2, 7, 8, 9, 1000, 65_536, 90_000])
-def test_it_brackets_a_step_anywhere(m_star):
+def test_a_search_brackets_a_step_anywhere(m_star):
     (found,) = advance(AdaptiveSearchConfig(**GOAL), step_at(m_star)).findings
     assert found.stop == "precise"
     assert found.low <= m_star <= found.high
 
 
-def test_it_asks_for_no_m_far_over_m_star():
+def test_a_search_asks_for_no_m_far_over_m_star():
     assert max(advance(AdaptiveSearchConfig(**GOAL), step_at(1000)).used) <= 2048
 
 
@@ -105,7 +92,7 @@ def test_a_larger_budget_goes_on_from_a_smaller():
 
 
 @pytest.mark.parametrize(
-    ("lost", "stop", "most_trials"),
+    ("lost", "stop", "max_trials"),
     [
         (lambda m: True, "blocked", 300),
         (lambda m: m > 600, "blocked", 400),
@@ -113,7 +100,7 @@ def test_a_larger_budget_goes_on_from_a_smaller():
         (lambda m: m > 1100, "precise", 3000),
     ],
 )
-def test_values_of_m_whose_errors_are_unknown(lost, stop, most_trials):
+def test_values_of_m_whose_errors_are_unknown(lost, stop, max_trials):
     end = advance(
         AdaptiveSearchConfig(**GOAL),
         lambda m, n: step_at(1000)(m, n) + (math.nan if lost(m) else 0),
@@ -121,10 +108,10 @@ def test_values_of_m_whose_errors_are_unknown(lost, stop, most_trials):
     (found,) = end.findings
     assert found.stop == stop
     assert found.low <= 1000 <= found.high
-    assert sum(end.used.values()) <= most_trials
+    assert sum(end.used.values()) <= max_trials
 
 
-def test_the_table_takes_numbers_or_lists():
+def test_the_settings_take_numbers_or_lists():
     search = AdaptiveSearchConfig.model_validate(
         {"eps": [0.2, 0.1, 0.2], "delta": 0.05, "m_max": 1e5}
     )
@@ -140,19 +127,6 @@ def test_the_table_takes_numbers_or_lists():
         ({"eps": list(np.linspace(0.1, 0.2, 101))}, "101 pairs"),
     ],
 )
-def test_a_bad_table(keys, message):
+def test_bad_settings(keys, message):
     with pytest.raises(ValidationError, match=message):
         AdaptiveSearchConfig.model_validate(GOAL | keys)
-
-
-@pytest.mark.parametrize(("seconds", "sizes"), [(0.003, [10] * 4), (5.0, [1] * 40)])
-def test_a_stage_of_quick_trials_is_one_batch_for_each_slot(seconds, sizes):
-    backlog = StageBacklog()
-    backlog.record(100, 100 * seconds)
-    backlog.add(range(40))
-    batches = []
-    while backlog:
-        batches.append(backlog.take(4))
-        backlog.add([])
-    assert [len(batch) for batch in batches] == sizes
-    assert np.concatenate(batches).tolist() == list(range(40))

@@ -17,25 +17,25 @@ def four_a_doubling(first, last):
 
 
 def closure_errors(rng, m, trials, sides=2):
-    """The errors, by (m, trial), of the closure of an interval that holds all the mass.
+    """Return the errors, by (m, trial), of the closure of an interval that holds all the mass.
 
     Each trial's sample at one m is the start of its sample at the next. With `sides=1` the learner
     knows the interval's upper end.
     """
     points = rng.random((trials, max(m)))
-    least = np.minimum.accumulate(points, axis=1)[:, np.subtract(m, 1)].T
-    most = np.maximum.accumulate(points, axis=1)[:, np.subtract(m, 1)].T
-    return least + (1 - most) * (sides - 1)
+    lowest = np.minimum.accumulate(points, axis=1)[:, np.subtract(m, 1)].T
+    highest = np.maximum.accumulate(points, axis=1)[:, np.subtract(m, 1)].T
+    return lowest + (1 - highest) * (sides - 1)
 
 
 def closure_m_star(eps, delta, sides=2):
-    """The error is over eps when fewer than `sides` points fall in a strip of that mass."""
+    """Return m*. The error is over eps when under `sides` points fall in a strip of that mass."""
     m = np.arange(1, 10**5)
     return int(m[binom.cdf(sides - 1, m, eps) <= delta][0])
 
 
 def padded_errors(rng, m, trials, vc_dim=5, support=49):
-    """The same for the largest consistent set, of an empty target: up to V unseen points."""
+    """Return the errors of the largest consistent set on an empty target: up to V unseen points."""
     points = rng.integers(support, size=(trials, max(m)))
     first_seen = np.full((trials, support), max(m))
     np.minimum.at(first_seen, (np.arange(trials)[:, None], points), np.arange(max(m)))
@@ -44,17 +44,18 @@ def padded_errors(rng, m, trials, vc_dim=5, support=49):
 
 
 def padded_m_star(vc_dim, support, delta):
-    """The least m at which fewer than V points are unseen, but for delta."""
+    """Return the least m at which fewer than V points are unseen, but for delta."""
     unseen, chances = np.arange(support + 1), np.eye(support + 1)[-1]
     m = 0
     while chances[vc_dim:].sum() > delta:
         found = chances * unseen / support
-        chances, m = chances - found + np.append(found[1:], 0), m + 1
+        chances = chances - found + np.append(found[1:], 0)
+        m += 1
     return m
 
 
 def grid(errors, m, *dims, **coords):
-    """A Dataset over (*dims, m, trial), in which a NaN error is a trial that was not run."""
+    """Return a Dataset over (*dims, m, trial), in which a NaN error is a trial that was not run."""
     errors = np.array(errors, float)
     status = (~np.isnan(errors)).astype(np.uint8)
     dims = (*dims, "m", "trial")
@@ -62,8 +63,15 @@ def grid(errors, m, *dims, **coords):
     return xr.Dataset({"error": (dims, errors), "status": (dims, status)}, coords)
 
 
+def assert_calibrated(found, name, truth):
+    """Check that intervals cover, and are not much wider than the estimates' scatter needs."""
+    low, high = found[f"{name}_low"], found[f"{name}_high"]
+    assert ((low <= truth) & (truth <= high)).mean() >= 0.9
+    assert np.median(high - low) <= 1.3 * 2 * 1.96 * found[name].std()
+
+
 def endless(simulate, seed, longest=512, block=500):
-    """A search's view of a simulated learner: as many trials as it asks for, at any m."""
+    """Return the `errors(m, n)` that a search calls, for a learner with endless trials."""
 
     @functools.cache
     def errors_of(number):
@@ -76,7 +84,7 @@ def endless(simulate, seed, longest=512, block=500):
 
 
 def searched_grid(search, errors):
-    """The end of a search, and the ragged grid that it leaves."""
+    """Return the end of a search, and the ragged grid that it leaves."""
     progress = advance(search, errors)
     columns = [errors(m, n) for m, n in progress.used.items()]
     table = np.array(list(itertools.zip_longest(*columns, fillvalue=np.nan))).T

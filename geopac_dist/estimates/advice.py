@@ -1,0 +1,77 @@
+"""One curve's estimate of m*, with advice on what to run next where a limit is lacking."""
+
+from geopac_dist.estimates.curves import Curve
+from geopac_dist.estimates.goals import Goals
+from geopac_dist.stats.intervals import min_trials
+from geopac_dist.stats.m_star import MStarEstimate, Verdict, estimate_m_star
+from geopac_dist.study.records import Status
+from geopac_dist.study.spec.search import max_table_m
+
+_NOT_MONOTONE = " P(error > eps) rises with m in places, so it may rise again past the last m."
+
+
+def estimate_with_advice(
+    whole: Curve, eps: float, delta: float, goals: Goals, n_curves: int
+) -> MStarEstimate:
+    """Estimate m* for one goal, on one of `n_curves` curves whose worst is wanted."""
+    max_m = float("inf") if goals.rows is None else max_table_m(eps, goals.rows)
+    curve = whole.judging(eps, goals.rows)
+    cut_short = whole.status[whole.m > max_m].any()
+    if curve.rungs:
+        found = estimate_m_star(curve.rungs, eps, delta, goals.confidence, curve.searched, n_curves)
+        advice = _next_step(found.verdict, curve, delta, goals.confidence, max_m)
+        if not found.monotone:
+            advice += _NOT_MONOTONE
+        if cut_short:
+            advice += (
+                f" Values of m over {max_m:,} are left out: they hold out too few of the table's"
+                f" rows to tell an error of {eps:g}."
+            )
+    elif cut_short and not curve.status.any():
+        found = MStarEstimate(verdict=Verdict.UNREACHED.value)
+        advice = f"Too few of the table's rows are held out to tell an error of {eps:g}."
+        smaller = f", or add m of at most {max_m:,}" if max_m > 0 else ""
+        advice += f" Use a larger eps{smaller}."
+    else:
+        found = MStarEstimate(verdict=Verdict.SKIPPED.value)
+        advice = "The learner does not apply here. `geopac status` says why."
+    n_skipped = int((whole.status == Status.SKIPPED).sum())
+    return found._replace(advice=advice.strip(), n_skipped=n_skipped)
+
+
+def _next_step(verdict: str, curve: Curve, delta: float, confidence: float, max_m: float) -> str:
+    """Word the advice for a verdict. `max_m` is the largest m that the study's table allows."""
+    last = curve.rungs[-1]
+    m, n = last.m, len(last.errors) + len(last.unknown)
+    needed = min_trials(delta, confidence)
+    if verdict == Verdict.BRACKETED:
+        return ""
+    if verdict == Verdict.BELOW:
+        return f"The goal may be met before m = {curve.rungs[0].m:,}. Add smaller values of m."
+    if verdict == Verdict.BLOCKED:
+        return (
+            "Trials that failed or timed out count against the upper limit. Fix the cause that"
+            " `geopac status` shows, and run again with --retry."
+        )
+    if verdict == Verdict.UNREACHED:
+        unmet = f"The goal is not met at m = {m:,}, the largest with results."
+        if (curve.status[curve.m > m] == Status.SKIPPED).any():
+            return f"{unmet} The learner does not apply beyond it."
+        if 2 * m > max_m:
+            return f"{unmet} The table allows m up to {max_m:,} at this eps."
+        if curve.searched:
+            return f"{unmet} Let the search end, or raise its m_max."
+        more = f", and raise trials to {2 * needed:,}" if n < needed else ""
+        return f"{unmet} Add m = {2 * m:,} and {min(4 * m, max_m):,}{more}."
+    if curve.searched:
+        return "Let the search end, or raise its max_trials or m_max."
+    if n < needed:
+        return (
+            f"An upper limit at delta = {delta:g} needs at least {needed:,} trials at each m, and"
+            f" m = {m:,} has {n:,}. Raise trials to {2 * needed:,}, or use a larger delta."
+        )
+    larger = f", or add a larger m, such as {min(2 * m, max_m):,}" if m < max_m else ""
+    return (
+        f"The goal seems met at m = {m:,}, but {n:,} trials do not show it. Raise trials to"
+        f" {4 * n:,}{larger}."
+    )
