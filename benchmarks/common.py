@@ -32,7 +32,7 @@ del CLOUDS["hard"], CLOUDS["simplex"]
 
 
 def source(target, d, cloud="uniform", eta=0.0):
-    """Examples of parity of 3 halfspaces. `target` numbers the concept."""
+    """Return a source of a parity of 3 halfspaces. `target` numbers the concept."""
     key, distribution = f"benchmark {target}", CLOUDS[cloud]()
     concept = draw_concept(key, TARGETS["parity"](), distribution, d, 3)
     return Source(key, d, concept, distribution, Flip(), eta)
@@ -43,10 +43,16 @@ def sample(target, d, m, cloud="uniform", eta=0.0):
 
 
 def timed(function, *args):
-    """The seconds that a call takes, and its result."""
+    """Return the seconds that a call takes, and its result."""
     start = time.perf_counter()
     result = function(*args)
     return time.perf_counter() - start, result
+
+
+def fit_cpu_seconds(learner, X, y):
+    start = time.process_time()
+    learner.fit(X, y)
+    return time.process_time() - start
 
 
 def median_fit_seconds(learner, d, m, cloud="uniform", eta=0.0, targets=7):
@@ -56,8 +62,10 @@ def median_fit_seconds(learner, d, m, cloud="uniform", eta=0.0, targets=7):
 
 @contextlib.contextmanager
 def peak_memory(pid=None):
-    """Yields a list whose one item is the process's largest resident size so far, in MB."""
-    process, peak, stop = psutil.Process(pid), [0.0], threading.Event()
+    """Yield a list whose one item is the process's largest resident size so far, in MB."""
+    process = psutil.Process(pid)
+    peak = [0.0]
+    stop = threading.Event()
 
     def watch():
         with contextlib.suppress(psutil.Error):

@@ -1,4 +1,4 @@
-"""How often the intervals hold the truth, and what a search costs, on learners with a known m*.
+"""How often the intervals hold a known m*, and what an adaptive search costs.
 
 Usage: python -m benchmarks.complexity [--repeats N] [PART ...]
 """
@@ -38,9 +38,11 @@ class RealErrors:
     """
 
     def __init__(self, name, seed):
-        self.name, self.rng = name, np.random.default_rng([seed, 1])
+        self.name = name
+        self.rng = np.random.default_rng([seed, 1])
         self.learner = make_learner(name, **({} if name == "closure-box" else {"s": 5}))
-        self.samples, self.errors = [], {}
+        self.samples = []
+        self.errors = {}
 
     def __call__(self, m, n):
         self.samples += [self.rng.random((512, 1)) for _ in range(n - len(self.samples))]
@@ -115,7 +117,7 @@ def real_learners(repeats):
 
 
 def uniform_cost(search, repeats):
-    """The trials of the smallest uniform grid on the ladder that is as narrow half of the time."""
+    """Count the trials of the smallest uniform grid that is as narrow half of the time."""
     m = LADDER[search.m_max >= LADDER]
     for n in range(200, 10_000, 100):
         rng, narrow = np.random.default_rng(n), 0
@@ -155,7 +157,7 @@ def fits(repeats):
             show_coverage(f"{what}, {trials} trials at {len(m)} m", low, high, truth, detail)
 
 
-def lumpy_fits(repeats):
+def discrete_fits(repeats):
     """The errors of the largest consistent set take only six values."""
     rng, m = np.random.default_rng(0), four_a_doubling(8, 512)
     errors = [[padded_errors(rng, m, 200), closure_errors(rng, m, 200)] for _ in range(repeats)]
@@ -194,7 +196,7 @@ def searched_fits(repeats):
 
 
 if __name__ == "__main__":
-    parts = real_learners, grids, searches, fits, lumpy_fits, steep_fits, searched_fits
+    parts = real_learners, grids, searches, fits, discrete_fits, steep_fits, searched_fits
     by_name = {part.__name__: part for part in parts}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(by_name)}; by default all")

@@ -24,7 +24,7 @@ def show(head, rows):
 
 
 def count(found):
-    """One m* and its interval."""
+    """Format one m* and its interval."""
     m_star, low, high = (found[name].item() for name in ("m_star", "m_low", "m_high"))
     if high < math.inf:
         return f"{m_star:,.0f} ({low:,.0f} to {high:,.0f})" if low > 1 else f"at most {high:,.0f}"
@@ -42,7 +42,7 @@ def fitted(fit, name="slope"):
 
 
 def mean(values, digits=1):
-    """A mean over independent trials, with Student's interval."""
+    """Format a mean over independent trials, with Student's interval."""
     values = np.ravel(values)[np.isfinite(np.ravel(values))]
     if len(values) < 2:
         return "-"
@@ -97,8 +97,8 @@ def size_and_dimension(ds):
     rows = []
     for problem, target in zip(ds.problem.values, ds.target.values, strict=True):
         for d in ds.d.values:
-            cells = [count(found.sel(problem=problem, d=d, s=s)) for s in ds.s.values]
-            rows.append([f"`{target}`", d, *cells, fitted(in_s.sel(problem=problem, d=d))])
+            fields = [count(found.sel(problem=problem, d=d, s=s)) for s in ds.s.values]
+            rows.append([f"`{target}`", d, *fields, fitted(in_s.sel(problem=problem, d=d))])
         exponents = [fitted(in_d.sel(problem=problem, s=s)) for s in ds.s.values]
         rows.append(["", "Exponent in d", *exponents, ""])
     show(["Target", "d", *(f"s = {s}" for s in ds.s.values), "Exponent in s"], rows)
@@ -138,8 +138,8 @@ def distributions(ds):
     found, fit = gp.sample_complexity(ds, goals, DELTA), gp.fit_scaling(ds, "eps", goals, DELTA)
     rows = []
     for k in np.argsort(-found.m_star.sel(eps=EPS).values.ravel(), kind="stable"):
-        cells = [count(found.isel(problem=k).sel(eps=eps)) for eps in goals]
-        rows.append([f"`{ds.distribution.values[k]}`", *cells, fitted(fit.isel(problem=k))])
+        fields = [count(found.isel(problem=k).sel(eps=eps)) for eps in goals]
+        rows.append([f"`{ds.distribution.values[k]}`", *fields, fitted(fit.isel(problem=k))])
     rows.append(["`theorem-3`", *(bound("theorem-3", d=2, s=3, eps=eps) for eps in goals), ""])
     show(["Distribution", *(f"eps = {eps}" for eps in goals), "Exponent in 1/eps"], rows)
 
@@ -150,8 +150,8 @@ def noise_kinds(ds):
     for noise, eta in itertools.product(["flip", "adversarial-label", "malicious"], ds.eta.values):
         rows.append([f"`{noise}`", eta])
         for learner in learners:
-            cell = {"problem": f"parity/uniform/{noise}", "learner": learner, "eta": eta}
-            rows[-1] += [count(found.sel(cell)), mean(ds.error.sel(cell).isel(m=-1), 3)]
+            curve = {"problem": f"parity/uniform/{noise}", "learner": learner, "eta": eta}
+            rows[-1] += [count(found.sel(curve)), mean(ds.error.sel(curve).isel(m=-1), 3)]
     heads = itertools.chain(*((f"m* of `{learner}`", "Its error") for learner in learners))
     show(["Noise", "eta", *heads], rows)
     figure, axes = panels(2)
@@ -167,25 +167,26 @@ def union(ds):
     pair = gp.compare_learners(ds, "greedy", "union", EPS, DELTA)
     rows = []
     for target, s in itertools.product(["union", "parity"], ds.s.values):
-        cell = {"problem": f"{target}/uniform/flip", "s": s}
-        counts = [count(found.sel(cell).sel(learner=name)) for name in ("union", "greedy")]
-        last = ds.sel(cell).sel(learner="union").isel(m=-1)
+        curve = {"problem": f"{target}/uniform/flip", "s": s}
+        counts = [count(found.sel(curve).sel(learner=name)) for name in ("union", "greedy")]
+        last = ds.sel(curve).sel(learner="union").isel(m=-1)
         stalled = f"{(last.train_error > 0).mean().item():.0%}"
-        ratio = fitted(pair.sel(cell), "ratio")
+        ratio = fitted(pair.sel(curve), "ratio")
         rows.append([f"`{target}`", s, *counts, ratio, stalled, mean(last.error, 3)])
     heads = ["m* of `union`", "m* of `greedy`", "Ratio", "`union` stalls", "Its error"]
     show(["Target", "s", *heads], rows)
 
 
 def exact_m_star(learner, vc_dim, sizes, eps, delta):
-    """The worst over the supports. The error is the mass of up to V points that are unseen."""
+    """Return the worst m* over the supports. The error is the mass of up to V unseen points."""
     worst = 0
     for size in sizes:
         unseen = np.arange(1 + (vc_dim if learner == "closure-set" else size))
         chances, m = np.eye(len(unseen))[-1], 0
         while chances[np.minimum(unseen, vc_dim) > eps * size].sum() > delta:
             seen = chances * unseen / size
-            chances, m = chances - seen + np.append(seen[1:], 0), m + 1
+            chances = chances - seen + np.append(seen[1:], 0)
+            m += 1
         worst = max(worst, m)
     return worst
 
@@ -230,8 +231,8 @@ def candidates(ds):
     rows = []
     for learner, k in zip(ds.learner.values, ds.param_candidates.values, strict=True):
         errors = [ds.error.sel(learner=learner).reindex(m=[m]) for m in (512, 8192)]
-        cells = [count(found.sel(learner=learner)), *(mean(error, 4) for error in errors)]
-        rows.append(["Every split" if math.isnan(k) else f"{k:g}", *cells])
+        fields = [count(found.sel(learner=learner)), *(mean(error, 4) for error in errors)]
+        rows.append(["Every split" if math.isnan(k) else f"{k:g}", *fields])
     show(["Candidate points", "m*", "Error at m = 512", "At 8,192"], rows)
     print(*(f"{name}: {bound(name, d=2, s=2)}\n" for name in ("m_u-printed", "m_u")), sep="")
 
@@ -260,13 +261,14 @@ def baselines(ds):
 
 
 def table(ds):
-    cells = list(itertools.product(ds.eta.values, (32, 128, 448)))
+    settings = list(itertools.product(ds.eta.values, (32, 128, 448)))
     rows = []
     for learner in ds.learner.values:
         errors = 100 * ds.error.sel(learner=learner)
         rows.append([f"`{learner}`"])
-        rows[-1] += [mean(errors.sel(eta=eta).reindex(m=[m])) for eta, m in cells]
-    show(["Learner", *(f"m = {m}" + f", eta = {eta:g}" * bool(eta) for eta, m in cells)], rows)
+        rows[-1] += [mean(errors.sel(eta=eta).reindex(m=[m])) for eta, m in settings]
+    heads = [f"m = {m}, eta = {eta:g}" if eta else f"m = {m}" for eta, m in settings]
+    show(["Learner", *heads], rows)
     return curves_by_eta(ds)
 
 

@@ -6,28 +6,21 @@ Usage: python -m benchmarks.papers [reweighted] [union] [bases] [box_reach] [sub
 import math
 import statistics
 import sys
-import time
 import tracemalloc
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import geopac_dist as gp
-from benchmarks.common import CLOUDS, sample, show, source
+from benchmarks.common import CLOUDS, fit_cpu_seconds, sample, show, source
 from geopac_dist.geometry.jit import warm_up
 from geopac_dist.problems.registry import NOISES, TARGETS
 from geopac_dist.problems.source import Source, draw_concept
 
 
-def fit_seconds(learner, X, y):
-    start = time.process_time()
-    learner.fit(X, y)
-    return time.process_time() - start
-
-
 def measure(learner, samples):
-    """The median time, and the hypotheses' sizes."""
-    fits = [(fit_seconds(learner, X, y), learner.n_concepts_) for X, y in samples]
+    """Return the median time, and the hypotheses' sizes."""
+    fits = [(fit_cpu_seconds(learner, X, y), learner.n_concepts_) for X, y in samples]
     seconds, sizes = zip(*fits, strict=True)
     return statistics.median(seconds), f"size {statistics.median(sizes):g}, at most {max(sizes)}"
 
@@ -66,7 +59,7 @@ def union():
 
 
 def shapes(base, number, d, m):
-    """The parity of 3 concepts of a base class."""
+    """Return a sample of the parity of 3 concepts of a base class."""
     rng = np.random.default_rng(number)
     centres, sizes = rng.uniform(0.3, 0.7, (3, 1, d)), rng.uniform(0.25, 0.45, (3, 1))
     X = rng.random((m, d))
@@ -83,8 +76,8 @@ def bases():
         "balls": [(2, 10**3), (2, 10**4), (3, 10**3)],
         "boxes": [(2, 10**3), (2, 10**4), (3, 300)],
     }
-    for base, cells in sizes.items():
-        for d, m in cells:
+    for base, settings in sizes.items():
+        for d, m in settings:
             learner = gp.make_learner("greedy", base=base)
             samples = (shapes(base, k, d, m) for k in range(5))
             show(f"{base}, d = {d}, m = {m:,}: seconds", *measure(learner, samples))
@@ -112,7 +105,7 @@ def subdivision():
         detail = f"{seconds[m]:.2f} s / {seconds[m // 10]:.3f} s; m log^2 m gives {allowed:.1f}"
         show(f"subdivision, m = {m:,} / a tenth of it", seconds[m] / seconds[m // 10], detail)
     for cloud in "cauchy", "clusters", "lattice", "sphere":
-        taken = fit_seconds(learner, *sample(0, 2, 10**6, cloud))
+        taken = fit_cpu_seconds(learner, *sample(0, 2, 10**6, cloud))
         show(f"subdivision, m = 10^6: {cloud} / uniform", taken / seconds[10**6])
     for noise, eta in ("flip", 0.2), ("adversarial-label", 0.2), ("flip", 0.35):
         sources = (problem(k, "parity", 2, noise, eta) for k in range(11))
@@ -122,7 +115,7 @@ def subdivision():
 
 
 def stream(examples):
-    """A source as `pac_learn` takes it."""
+    """Wrap a source as the function that `pac_learn` draws from."""
     drawn = 0
 
     def draw(n):

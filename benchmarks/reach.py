@@ -1,4 +1,4 @@
-"""The measurements behind `geometry/reach.py`. It takes about ten minutes.
+"""The measurements behind `geometry/search/reach.py`. It takes about ten minutes.
 
 For each d it raises m until a whole `greedy` fit takes over five seconds, with each search.
 

@@ -8,9 +8,9 @@ the samples again in this process, so that its ratios are of CPU time in one run
 
 import argparse
 import statistics
-import time
 
 import geopac_dist as gp
+from benchmarks.common import fit_cpu_seconds
 
 BASELINES = ["knn", "forest", "boosting", "svm", "mlp"]
 
@@ -35,7 +35,7 @@ COSTS = [(2, 0, 30), (2, 0, 1000), (2, 0.35, 8000), (3, 0.2, 30_000)]
 
 
 def trials_of(setting, learners, trials, options):
-    """The grid of one setting, over learners and trials."""
+    """Return the grid of one setting, over learners and trials."""
     target, distribution, d, s, eta, m = setting
     spec = {
         "name": "refined",
@@ -60,7 +60,7 @@ def papers(eta):
 
 
 def accuracy(settings, trials, options):
-    """Median errors, the ratios to the best of each kind of rival, and counts of trials."""
+    """Print median errors, their ratios to the best other learners, and counts of trials."""
     head = ["Problem", "d, s, eta, m", "`refined`", "Paper's", *(f"`{b}`" for b in BASELINES)]
     header(*head, "/ paper's", "/ best baseline", "Wins", "s planes")
     for setting in settings:
@@ -81,7 +81,7 @@ def accuracy(settings, trials, options):
 
 
 def times(options):
-    """The CPU time of all the fits of `refined`, over that of the paper's learner."""
+    """Print the CPU time of all the fits of `refined`, over that of the paper's learner."""
     header("d, s, eta, m", "Median fit", "/ paper's", "Worst trial", "/ `sq` told eta")
     for setting in PARITY:
         *_, d, s, eta, m = setting
@@ -91,7 +91,10 @@ def times(options):
         samples = [gp.replay(ds, trial=trial) for trial in range(PARITY_TRIALS)]
         for learner in learners:  # The first fit loads compiled code.
             learner.fit(samples[0].X[:500], samples[0].y[:500])
-        seconds = [[cpu_seconds(learner, sample) for learner in learners] for sample in samples]
+        seconds = [
+            [fit_cpu_seconds(learner, sample.X, sample.y) for learner in learners]
+            for sample in samples
+        ]
         ours, paper, *told = zip(*seconds, strict=True)
         row(
             f"{d}, {s}, {eta}, {m}",
@@ -103,18 +106,12 @@ def times(options):
 
 
 def cost(options):
-    """The CPU seconds of one fit of each baseline, with its tuning."""
+    """Print the CPU seconds of one fit of each baseline, with its tuning."""
     header("d", "eta", "m", *(f"`{name}`" for name in BASELINES))
     for d, eta, m in COSTS:
         sample = gp.replay(trials_of(("parity", "uniform", d, 3, eta, m), ["knn"], 1, options))
-        seconds = (cpu_seconds(gp.make_learner(name), sample) for name in BASELINES)
+        seconds = (fit_cpu_seconds(gp.make_learner(name), sample.X, sample.y) for name in BASELINES)
         row(d, eta, f"{m:,}", *(f"{value:.2g}" for value in seconds))
-
-
-def cpu_seconds(learner, sample):
-    start = time.process_time()
-    learner.fit(sample.X, sample.y)
-    return time.process_time() - start
 
 
 def header(*names):
@@ -140,7 +137,7 @@ if __name__ == "__main__":
     parser.add_argument("--archive", default="results")
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
-    for part in set(options.parts) - set(PARTS):
-        parser.error(f"there is no part {part!r}")
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()!r}")
     for part in options.parts or PARTS:
         PARTS[part](options)

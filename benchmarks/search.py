@@ -21,7 +21,7 @@ GREEDY = gp.make_learner("greedy")
 
 @numba.njit
 def rotational_sweep(X, y):
-    """The first round's best gain in O(m^2 log m): turn a line about each point in turn."""
+    """Find the first round's best gain in O(m^2 log m): turn a line about each point in turn."""
     m, pos = len(X), y.sum()
     neg, best = m - pos, 0
     keys, left = np.empty(m), np.empty(m, np.bool_)
@@ -92,4 +92,7 @@ if __name__ == "__main__":
     GREEDY.fit(*sample(0, 2, 100))
     with threadpool_limits(1):
         for word in sys.argv[1:] or parts:
-            parts[word]() if word in parts else table(word)
+            if word in parts:
+                parts[word]()
+            else:
+                table(word)
