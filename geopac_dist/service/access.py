@@ -1,43 +1,32 @@
-"""Who may do what. Every request passes here first, and what is not allowed is refused."""
+"""Who may send which requests, and how long they may be."""
 
 import hashlib
 import hmac
 import secrets
-from collections.abc import Callable
 from urllib.parse import urlsplit
 
 from itsdangerous import BadData, TimestampSigner
-from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from geopac_dist.service.refusals import RefusalError
+from geopac_dist.service.errors import HttpError
 from geopac_dist.service.settings import Settings
 
 SESSION_SECONDS = 30 * 86400
 
-_HEADERS = {
-    "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-}
-
 
 class Auth:
-    """The token, and the browsers' sessions. These are signed with it, so they end with it."""
+    """Checks the token, and browsers' sessions. The token signs them, so a new one ends them."""
 
     def __init__(self, token: str, settings: Settings) -> None:
         self._digest = _digest(token)
         self._signer = TimestampSigner(token, "session", digest_method=hashlib.sha256)
-        self.public = settings.public
+        self._public = settings.public
         # Cookies know no ports, and one host may have several services.
         self._cookie = f"geopac-{_digest(settings.archive).hex()[:8]}"
 
     def is_token(self, text: str) -> bool:
-        """Compare in a time that tells nothing of the token, not even its length."""
+        """Return whether a text is the token, in a time that tells nothing of even its length."""
         return hmac.compare_digest(_digest(text.strip()), self._digest)
 
     def sign_in(self, request: Request, response: Response) -> None:
@@ -50,17 +39,36 @@ class Auth:
         """Make the browser forget its session."""
         response.delete_cookie(self._cookie)
 
-    def session(self, request: Request) -> str | None:
-        """The secret of the request's session, if it has one. Its forms must repeat it."""
+    def _session(self, request: Request) -> str | None:
+        """Return the secret of the request's session, if it has one. Forms must repeat it."""
         try:
             cookie = request.cookies.get(self._cookie, "").encode(errors="replace")
             return self._signer.unsign(cookie, SESSION_SECONDS).decode()
         except BadData:
             return None
 
+    def check(self, request: Request) -> None:
+        """Raise a 401 or a 403 unless the request is allowed. Note its session in its `state`."""
+        session = request.state.session = self._session(request)
+        path = request.scope["path"]
+        only_reads = request.method in ("GET", "HEAD")
+        is_page = not is_api_request(request)
+        if is_page and not only_reads and _is_from_another_site(request):
+            raise HttpError(403, "A form from another site is not accepted.")
+        if path == "/sign-in" or (path == "/healthz" and only_reads):
+            return
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            if not self.is_token(token):
+                raise HttpError(401, "The token is wrong.")
+        # A browser sends its cookie for any site, so that never changes anything through the API.
+        elif not ((only_reads and self._public) or (session and (only_reads or is_page))):
+            advice = "Sign in" if is_page else "Send the header Authorization: Bearer TOKEN"
+            raise HttpError(401, f"{advice} with the service's token.")
 
-def is_for_programs(request: Request) -> bool:
-    """Whether it is not for a page."""
+
+def is_api_request(request: Request) -> bool:
+    """Return whether a request is for JSON or a file, and not for a page."""
     path = request.scope["path"]
     return bool(path.startswith("/api/") or path in ("/healthz", "/openapi.json"))
 
@@ -69,48 +77,20 @@ def check_form(request: Request, secret: str) -> None:
     """Refuse a form that does not repeat its session's secret, which no other site can read."""
     session = request.state.session
     if session is None or not hmac.compare_digest(_digest(secret), _digest(session)):
-        raise RefusalError(403, "This form is not from a page of this session. Load it again.")
+        raise HttpError(403, "This form is not from a page of this session. Load it again.")
 
 
-class Gate:
-    """The middleware that lets requests in, and gives each response its protective headers."""
-
-    def __init__(
-        self, app: ASGIApp, keys: Auth, refuse: Callable[[Request, RefusalError], Response]
-    ) -> None:
-        self._app, self._keys, self._refuse = app, keys, refuse
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_protected(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                for name, value in _HEADERS.items():
-                    headers.setdefault(name, value)
-            await send(message)
-
-        request, app = Request(scope), self._app
-        request.state.session = self._keys.session(request)
-        try:
-            self._admit(request)
-        except RefusalError as refusal:
-            app = self._refuse(request, refusal)
-        await app(scope, receive, send_protected)
-
-    def _admit(self, request: Request) -> None:
-        path, reads = request.scope["path"], request.method in ("GET", "HEAD")
-        page, session = not is_for_programs(request), request.state.session is not None
-        if page and not reads and _is_from_another_site(request):
-            raise RefusalError(403, "A form from another site is not accepted.")
-        if path == "/sign-in" or (path == "/healthz" and reads):
-            return
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer":
-            if not self._keys.is_token(token):
-                raise RefusalError(401, "The token is wrong.")
-        # A browser sends its cookie for any site, so that never changes anything through the API.
-        elif not ((reads and self._keys.public) or (session and (reads or page))):
-            mend = "Sign in" if page else "Send the header Authorization: Bearer TOKEN"
-            raise RefusalError(401, f"{mend} with the service's token.")
+async def read_body(request: Request, limit: int) -> bytes:
+    """Return a request's body. One over `limit` bytes is refused before the rest is read."""
+    message = f"The body is too long; this service's limit is {limit:,} bytes (--max-body)."
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise HttpError(413, message)
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limit:
+            raise HttpError(413, message)
+    return bytes(body)
 
 
 def _is_from_another_site(request: Request) -> bool:

@@ -13,30 +13,26 @@ from typing import Any
 from geopac_dist._text import nested_texts
 from geopac_dist.errors import InputError, suggestion
 from geopac_dist.plugins.loading import is_import_path
-from geopac_dist.service.refusals import past_limit
 from geopac_dist.service.settings import ServiceLimits, Settings
 from geopac_dist.study.component import PROBLEM_KINDS, TEST_KEY
 from geopac_dist.study.plan import Plan, make_plan
-from geopac_dist.study.spec import schema as specs
-from geopac_dist.study.spec.schema import Spec, Variant, read_spec
+from geopac_dist.study.spec.schema import Spec, TrialLimits, Variant, read_spec
 from geopac_dist.tables.reading import shipped
 
-_KINDS = ("learner", *PROBLEM_KINDS)
-_MAX_OFFERED = 50
+_MAX_SUGGESTED_FILES = 50
 _MAX_DEPTH = 20
 
 
-def parse(body: bytes, is_json: bool, name: str) -> dict[str, Any]:
-    """The keys of a spec in TOML or JSON. `name` is the study's, unless the spec has one."""
+def parse_spec(body: bytes, is_json: bool, name: str) -> dict[str, Any]:
+    """Return the keys of a spec in TOML or JSON. `name` names the study unless the spec does."""
     try:
         text = body.decode("utf-8-sig")
         keys = json.loads(text) if is_json else tomllib.loads(text)
     except UnicodeDecodeError:
         raise InputError("The spec is not UTF-8 text. Save it so.") from None
     except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"The spec is not valid {'JSON' if is_json else 'TOML'}: {error}."
-        ) from None
+        language = "JSON" if is_json else "TOML"
+        raise InputError(f"The spec is not valid {language}: {error}.") from None
     if not isinstance(keys, dict):
         raise InputError("The spec must be a JSON object, with the keys of a spec file.")
     level: list[Any] = [keys]
@@ -48,8 +44,9 @@ def parse(body: bytes, is_json: bool, name: str) -> dict[str, Any]:
 
 
 def admit(keys: Mapping[str, Any], settings: Settings) -> Plan:
-    """The plan of a spec that keeps to the limits, with a time and a memory limit for trials."""
-    spec, limits = read_spec(keys), settings.limits
+    """Return the plan of a spec that keeps to the limits, and limit its trials' time and memory."""
+    spec = read_spec(keys)
+    limits = settings.limits
     if spec.metrics:
         raise InputError(
             "metrics would import code, which this service never does. Remove the key."
@@ -65,62 +62,64 @@ def admit(keys: Mapping[str, Any], settings: Settings) -> Plan:
             "shard: this service runs each trial whole, since only then has it a memory limit."
             " Remove the key."
         )
-    _check_execution(spec, limits)
+    _check_trial_limits(spec, limits)
     _check_axes(spec.grid.d or [0], spec, limits)
-    plan = make_plan(_confined(spec, settings.data))
+    plan = make_plan(_with_table_path(spec, settings.data))
     _check_axes(plan.request.axes["d"], spec, limits)  # A table's is known only now.
     trials = plan.request.n_trials * (spec.search.max_trials if spec.search else 1)
-    if trials > limits.trials:
-        what = "search.max_trials lets the search take" if spec.search else "The spec has"
-        raise past_limit(f"{what} {trials:,} trials", "trials", limits.trials)
+    asker = "search.max_trials lets the search take" if spec.search else "The spec has"
+    _check_limit(limits, "trials", trials, f"{asker} {trials:,} trials")
     # The table of [test] is the last that a trial's limits are taken from.
-    tables = {**plan.limits, TEST_KEY: specs.TrialLimits(memory=limits.memory)}
+    tables = {**plan.limits, TEST_KEY: TrialLimits(memory=limits.memory)}
     return replace(plan, limits=tables, timeout=plan.timeout or limits.timeout, shard=False)
 
 
 def _variants(spec: Spec) -> Iterator[tuple[str, Variant]]:
-    for kind in _KINDS:
+    for kind in ("learner", *PROBLEM_KINDS):
         for label, table in getattr(spec, kind).items():
             yield f"{kind}.{label}", table
 
 
 def _code_names(spec: Spec) -> Iterator[tuple[str, str]]:
-    """Each text that might name code, with its key. A plug-in may import what a parameter names."""
+    """Yield each text that might name code, with its key. A plug-in may import any parameter."""
     yield from (("learners", name) for name in spec.learners)
     for kind in PROBLEM_KINDS:
         yield from ((f"problem.{kind}", name) for name in getattr(spec.problem, kind))
     for key, table in _variants(spec):
         yield key, key
-        yield from (
-            (key, text) for text in nested_texts([table.use, table.model_extra, table.sweep])
-        )
+        for text in nested_texts([table.use, table.model_extra, table.sweep]):
+            yield key, text
 
 
 def _items(value: Any) -> list[Any]:
-    return (
-        [*value.values()] if isinstance(value, dict) else value if isinstance(value, list) else []
-    )
+    if isinstance(value, dict):
+        return list(value.values())
+    return value if isinstance(value, list) else []
 
 
-def _check_execution(spec: Spec, limits: ServiceLimits) -> None:
+def _check_limit(limits: ServiceLimits, name: str, value: float, asked: str) -> None:
+    """Raise InputError if a value is over the limit of that name. `asked` says what asks for it."""
+    if value > (limit := getattr(limits, name)):
+        raise InputError(f"{asked}; this service's limit is {limit:,.0f} (--max-{name}).")
+
+
+def _check_trial_limits(spec: Spec, limits: ServiceLimits) -> None:
     asked = [("timeout", "timeout", spec.timeout)]
     for key, table in _variants(spec):
         asked += [(f"{key}.run.{name}", name, value) for name, value in table.run]
     for key, name, value in asked:
-        if (value or 0) > getattr(limits, name):
-            raise past_limit(f"{key} is {math.ceil(value or 0):,}", name, getattr(limits, name))
+        if value:
+            _check_limit(limits, name, value, f"{key} is {math.ceil(value):,}")
 
 
 def _check_axes(d: Sequence[int], spec: Spec, limits: ServiceLimits) -> None:
-    if max(d) > limits.d:
-        raise past_limit(f"d reaches {max(d):,}", "d", limits.d)
+    _check_limit(limits, "d", max(d), f"d reaches {max(d):,}")
     key, m = ("search.m_max", [spec.search.m_max]) if spec.search else ("grid.m", spec.grid.m or [])
-    if max(m) > limits.m:
-        raise past_limit(f"{key} reaches {max(m):,}", "m", limits.m)
+    _check_limit(limits, "m", max(m), f"{key} reaches {max(m):,}")
 
 
-def _confined(spec: Spec, folder: Path | None) -> Spec:
-    """The spec with its table's full path. A refusal tells nothing of what lies outside."""
+def _with_table_path(spec: Spec, folder: Path | None) -> Spec:
+    """Return the spec with its table's full path. A refusal tells nothing of files outside."""
     name = spec.problem.data
     if name is None or name.startswith(shipped.PREFIX):
         return spec
@@ -128,17 +127,17 @@ def _confined(spec: Spec, folder: Path | None) -> Spec:
         raise InputError(
             "problem.data: this service offers no folder of tables. Ask its operator for --data."
         )
-    if path := _inside(folder, name):
+    if path := _file_in(folder, name):
         problem = spec.problem.model_copy(update={"data": str(path)})
         return spec.model_copy(update={"problem": problem})
-    offered = [file.name for file in sorted(folder.glob("[!.]*")) if _inside(folder, file.name)]
+    offered = [file.name for file in sorted(folder.glob("[!.]*")) if _file_in(folder, file.name)]
     raise InputError(
         f"problem.data: {name!r} is not a file in the folder that this service offers."
-        f" {suggestion(name, offered[:_MAX_OFFERED])}"
+        f" {suggestion(name, offered[:_MAX_SUGGESTED_FILES])}"
     )
 
 
-def _inside(folder: Path, name: str) -> Path | None:
+def _file_in(folder: Path, name: str) -> Path | None:
     if Path(name).is_absolute() or ".." in Path(name).parts:
         return None
     with contextlib.suppress(OSError, ValueError):

@@ -1,4 +1,4 @@
-"""Putting the service together, and serving it."""
+"""The web server: it joins the routes, answers errors, and listens on a port."""
 
 import asyncio
 import contextlib
@@ -11,45 +11,54 @@ from collections.abc import Callable
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.routing import Route
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from geopac_dist._version import __version__
 from geopac_dist.archive.studies import study_to_write
 from geopac_dist.engine.clusters.base import Launcher
 from geopac_dist.errors import InputError
 from geopac_dist.service import api, pages
-from geopac_dist.service.access import Auth, Gate, is_for_programs
-from geopac_dist.service.core import Service, start_service
-from geopac_dist.service.refusals import RefusalError
+from geopac_dist.service.access import Auth, is_api_request
+from geopac_dist.service.errors import HttpError
+from geopac_dist.service.operations import Service, start_service
 from geopac_dist.service.rendering import render
 from geopac_dist.service.settings import Settings
 from geopac_dist.study.spec.durations import check_timeout_fits
 
 _CLOSING_SECONDS = 2
 _SWITCH_SECONDS = 0.0005
-_ROUTERS = api.health, api.router, pages.router
+_ROUTERS = api.health_router, api.router, pages.router
+
+_PROTECTIVE_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
 
 
 def serve(
     settings: Settings,
-    choice: str | Launcher,
+    cluster: str | Launcher,
     token: str,
     address: tuple[str, int],
     announce: Callable[[int], None],
 ) -> None:
     """Serve until a signal comes. `announce` is given the port, once requests are taken."""
     study_to_write(settings.archive, "study")  # It refuses what cannot be an archive.
-    if isinstance(choice, Launcher):
+    if isinstance(cluster, Launcher):
         try:
-            check_timeout_fits(settings.limits.timeout, choice.lifetime(), "")
+            check_timeout_fits(settings.limits.timeout, cluster.lifetime(), "")
         except InputError:
             raise InputError(
-                f"Workers stay for {choice.lifetime():.0f} s. Set --max-timeout to no more."
+                f"Workers stay for {cluster.lifetime():.0f} s. Set --max-timeout to no more."
             ) from None
-    with _listen(*address) as listener, start_service(settings, choice) as service:
+    with _listen(*address) as listener, start_service(settings, cluster) as service:
         # No request is logged, so neither is a token that someone puts in a URL.
         config = uvicorn.Config(
             make_app(service, token),
@@ -60,7 +69,7 @@ def serve(
             ws="none",
             timeout_graceful_shutdown=_CLOSING_SECONDS,
         )
-        # The drivers are threads of this process. A request should wait neither for one of them,
+        # The runs are threads of this process. A request should wait neither for one of them,
         # nor for the collector to go through all that was imported.
         sys.setswitchinterval(_SWITCH_SECONDS)
         gc.freeze()
@@ -70,7 +79,7 @@ def serve(
 
 
 def make_app(service: Service, token: str) -> FastAPI:
-    """The application. FastAPI's own pages are left out, since they load scripts from outside."""
+    """Return the application, without FastAPI's own pages, which load scripts from outside."""
     app = FastAPI(
         title="geopac_dist",
         summary="Submit studies of sample complexity, and read their results.",
@@ -80,26 +89,37 @@ def make_app(service: Service, token: str) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.service, app.state.keys = service, Auth(token, service.settings)
+    app.state.service = service
+    app.state.auth = Auth(token, service.settings)
     for router in _ROUTERS:
         app.include_router(router)
-    for kind in RefusalError, InputError, HTTPException, RequestValidationError, ClientDisconnect:
-        app.add_exception_handler(kind, _refuse)
-    app.add_middleware(_answering_to_the_end)
-    app.add_middleware(Gate, app.state.keys, _refuse)
+    for kind in HttpError, InputError, HTTPException, RequestValidationError, ClientDisconnect:
+        app.add_exception_handler(kind, _error_response)
+    app.add_middleware(_guarded, app.state.auth)
     return app
 
 
-def _answering_to_the_end(app: ASGIApp) -> ASGIApp:
-    """A request that is cut short because the server stops is told so."""
+def _guarded(app: ASGIApp, auth: Auth) -> ASGIApp:
+    """Return an app that checks every request first, and gives each response protective headers."""
 
     async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_protected(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _PROTECTIVE_HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        request = Request(scope)
         try:
-            await app(scope, receive, send)
+            auth.check(request)
+            await app(scope, receive, send_protected)
+        except HttpError as error:
+            await _error_response(request, error)(scope, receive, send_protected)
         except asyncio.CancelledError:
-            refusal = RefusalError(503, "The service is stopping. Try again when it is back.")
-            with contextlib.suppress(RuntimeError):  # Its answer may have begun.
-                await _refuse(Request(scope), refusal)(scope, receive, send)
+            stopping = HttpError(503, "The service is stopping. Try again when it is back.")
+            with contextlib.suppress(RuntimeError):  # The response may have begun.
+                await _error_response(request, stopping)(scope, receive, send_protected)
 
     return answer
 
@@ -116,23 +136,25 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _refuse(request: Request, error: Exception) -> Response:
-    status, message, headers = 422, str(error), {}
-    if isinstance(error, RefusalError):
-        status = error.status
-    elif isinstance(error, HTTPException):
-        status, message, headers = error.status_code, f"{error.detail}.", dict(error.headers or {})
+def _error_response(request: Request, error: Exception) -> Response:
+    status = error.status if isinstance(error, HttpError) else 422
+    message = str(error)
+    headers: dict[str, str] = {}
+    if isinstance(error, HTTPException):
+        status, message = error.status_code, f"{error.detail}."
+        headers.update(error.headers or {})
         if status == 405:  # The router names the methods of only one route.
-            headers["Allow"] = ", ".join(_methods(request))
+            headers["Allow"] = ", ".join(_allowed_methods(request))
     elif isinstance(error, RequestValidationError):
         message = " ".join(f"{problem['loc'][1]}: {problem['msg']}." for problem in error.errors())
     headers |= {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "10"}}.get(status, {})
-    if is_for_programs(request):
+    if is_api_request(request):
         return api.AsciiJson({"detail": message}, status, headers)
     if status == 401:
-        then = request.scope["raw_path"].decode("latin-1") if request.method == "GET" else ""
-        query = request.scope["query_string"].decode("latin-1")
-        then += f"?{query}" if then and query else ""
+        then = request.scope["raw_path"].decode("latin-1")
+        if query := request.scope["query_string"].decode("latin-1"):
+            then += f"?{query}"
+        then = then if request.method == "GET" else ""  # A form cannot be sent again by a link.
         response = render(request, "sign_in.html", status, then=then, message=None)
     else:
         title = http.HTTPStatus(status).phrase
@@ -141,7 +163,7 @@ def _refuse(request: Request, error: Exception) -> Response:
     return response
 
 
-def _methods(request: Request) -> list[str]:
+def _allowed_methods(request: Request) -> list[str]:
     routes = [route for router in _ROUTERS for route in router.routes if isinstance(route, Route)]
-    path = request.scope["path"]
-    return [m for r in routes if r.path_regex.match(path) for m in r.methods or ()] or ["GET"]
+    matching = [route for route in routes if route.path_regex.match(request.scope["path"])]
+    return [method for route in matching for method in route.methods or ()] or ["GET"]

@@ -10,7 +10,7 @@ _PACKAGE = Path(__file__).parents[1]
 
 @functools.cache
 def workflows() -> dict[str, str]:
-    """The text of each ready study, with its name in it. The quickstart is first."""
+    """Return the spec of each ready workflow, with its name in it. The quickstart is first."""
     # A wheel has them inside the package, and a clone beside it.
     paths = [*_PACKAGE.glob("workflows/*.toml")] or [*_PACKAGE.parent.glob("workflows/*.toml")]
     texts = {}
@@ -22,7 +22,7 @@ def workflows() -> dict[str, str]:
 
 
 def line_of(message: str, spec: str) -> int | None:
-    """The number of the line that an error is about, if just one line fits it.
+    """Return the number of the line that an error is about, if just one line fits it.
 
     >>> line_of("grid.m: must be a valid integer", "trials = 2\\n[grid]\\nm = 'x'")
     3

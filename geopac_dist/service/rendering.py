@@ -18,14 +18,14 @@ _FOLDER = Path(__file__).with_name("templates")
 _STYLE, _SCRIPT = ((_FOLDER / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
 
 
-def _hash(source: str) -> str:
+def _csp_hash(source: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
-# Only these two run, so text that somehow became markup could still do nothing.
+# Only this style and this script apply, so text that somehow became markup could still do nothing.
 _POLICY = (
-    f"default-src 'none'; style-src {_hash(_STYLE)}; script-src {_hash(_SCRIPT)}; img-src data:;"
-    " connect-src 'self'; frame-src 'self'; form-action 'self'; base-uri 'none';"
+    f"default-src 'none'; style-src {_csp_hash(_STYLE)}; script-src {_csp_hash(_SCRIPT)};"
+    " img-src data:; connect-src 'self'; frame-src 'self'; form-action 'self'; base-uri 'none';"
     " frame-ancestors 'self'"
 )
 
@@ -41,14 +41,14 @@ _TEMPLATES.globals |= {"style": Markup(_STYLE), "script": Markup(_SCRIPT)}
 _TEMPLATES.filters |= {
     "count": count_words,
     "value": value_words,
-    "part": lambda name: quote(name, safe="", errors="replace"),
+    "url_part": lambda name: quote(name, safe="", errors="replace"),
     "repr": repr,
-    "visible": printable_lines,
+    "printable": printable_lines,
 }
 
 
 def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
-    """A page. Its links are relative, so that a proxy may serve it under any path."""
+    """Return a page. Its links are relative, so that a proxy may serve it under any path."""
     service = request.app.state.service
     page = _TEMPLATES.get_template(template).render(
         values,

@@ -1,4 +1,4 @@
-"""The archive as the server reads it: no answer is computed twice while its study is unchanged."""
+"""The archive as the server reads it: no result is computed twice while its study is unchanged."""
 
 import asyncio
 import time
@@ -8,86 +8,93 @@ from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 from geopac_dist.archive.manifests import manifest_numbers, read_manifests
-from geopac_dist.archive.storage.paths import StoragePath, locate
+from geopac_dist.archive.storage.paths import locate
 from geopac_dist.errors import InputError
-from geopac_dist.service.job_pool import JobPool
-from geopac_dist.service.refusals import RefusalError
+from geopac_dist.service.errors import HttpError
 from geopac_dist.service.settings import Settings
 from geopac_dist.study.manifest import Manifest
 
 _T = TypeVar("_T")
 
-_MAX_KEPT = 64
+_MAX_ENTRIES = 64
 
-# A live answer is renewed so seldom that it takes this share of a core at most.
+# A live result is renewed so seldom that it takes this share of a core at most.
 _LIVE_SHARE = 0.04
 
 
 @dataclass
-class _Answer:
-    stamp: int
-    task: "asyncio.Task[Any]"
+class _CacheEntry:
+    version: int  #: The study's, when the job began.
+    task: asyncio.Task[Any]
     began: float
-    earlier: "asyncio.Task[Any] | None"  #: The finished one that it is to replace.
+    previous: asyncio.Task[Any] | None  #: The finished task that `task` is to replace.
     seconds: float = 0.0
+
+    def is_recent(self) -> bool:
+        """Return whether it is too soon to renew a live result."""
+        age = time.monotonic() - self.began
+        return not self.task.done() or age < min(self.seconds / _LIVE_SHARE, 30)
 
 
 class ResultCache:
-    """The studies of the archive, whoever wrote them."""
+    """The manifests of the archive's studies, whoever wrote them, and the results of jobs."""
 
-    def __init__(self, settings: Settings, helpers: JobPool) -> None:
-        self._settings, self._helpers = settings, helpers
+    def __init__(self, settings: Settings, run_job: Callable[..., Any]) -> None:
+        self._settings = settings
+        self._run_job = run_job  # An async function, such as `JobPool.run`.
         self._root = locate(settings.archive)
-        self._manifests: dict[str, tuple[int, Manifest]] = {}
-        self._answers: OrderedDict[Hashable, _Answer] = OrderedDict()
+        self._manifests: dict[str, tuple[int, Manifest]] = {}  # Each with its last file's number.
+        self._entries: OrderedDict[Hashable, _CacheEntry] = OrderedDict()
 
     def manifests(self) -> dict[str, Manifest | InputError]:
-        """Each study's manifest, or why it cannot be read. This blocks."""
+        """Return each study's manifest, or why it cannot be read. This blocks."""
         found: dict[str, Manifest | InputError] = {}
         for name in self._root.listing():
             try:
-                if manifest := self._manifest(name):
+                if manifest := self._current_manifest(name):
                     found[name] = manifest
             except InputError as error:
                 found[name] = error
         return found
 
     def manifest(self, study: str) -> Manifest:
-        """One study's. This blocks."""
+        """Return one study's manifest, or raise a 404. This blocks."""
         # Only a name that the archive lists ever becomes part of a path.
-        if study in self._root.listing() and (manifest := self._manifest(study)):
+        if study in self._root.listing() and (manifest := self._current_manifest(study)):
             return manifest
-        raise RefusalError(404, f"There is no study {study!r}.")
+        raise HttpError(404, f"There is no study {study!r}.")
 
-    async def answer(
+    async def result(
         self, job: Callable[..., _T], study: str, *args: Hashable, live: bool = False
     ) -> _T:
-        """`job(settings, study, *args)`.
+        """Return `job(settings, study, *args)`, which is run again only if the study has changed.
 
-        A `live` one may be behind the journal: the last is given while it is renewed.
+        A `live` result may be behind the journal: the previous one is given while it is renewed.
         """
-        kept = self._answers.get(key := (job, study, args))
-        if kept is None or not (live and _is_recent(kept)):
-            stamp = await asyncio.to_thread(self._stamp, study)
-            kept = self._answers.get(key)  # Another request may have renewed it meanwhile.
-            if kept is None or not (kept.stamp == stamp or (live and _is_recent(kept))):
-                earlier = kept.task if kept and kept.task.done() else None
-                task = asyncio.create_task(self._helpers.run(job, self._settings, study, *args))
-                kept = self._answers[key] = _Answer(stamp, task, time.monotonic(), earlier)
-                task.add_done_callback(lambda _: self._settle(key, kept))
-        self._answers.move_to_end(key)
-        while len(self._answers) > _MAX_KEPT:
-            self._answers.popitem(last=False)
-        return cast(_T, await asyncio.shield((live and kept.earlier) or kept.task))
+        entry = self._entries.get(key := (job, study, args))
+        if entry is None or not (live and entry.is_recent()):
+            version = await asyncio.to_thread(self._version_of, study)
+            entry = self._entries.get(key)  # Another request may have renewed it meanwhile.
+            if entry is None or not (entry.version == version or (live and entry.is_recent())):
+                previous = entry.task if entry and entry.task.done() else None
+                task = asyncio.create_task(self._run_job(job, self._settings, study, *args))
+                entry = self._entries[key] = _CacheEntry(version, task, time.monotonic(), previous)
+                task.add_done_callback(lambda _: self._on_done(key, entry))
+        self._entries.move_to_end(key)
+        while len(self._entries) > _MAX_ENTRIES:
+            self._entries.popitem(last=False)
+        shown = entry.previous if live and entry.previous else entry.task
+        return cast(_T, await asyncio.shield(shown))
 
-    def _settle(self, key: Hashable, answer: _Answer) -> None:
-        answer.earlier, failed = None, answer.task.cancelled() or answer.task.exception()
-        if not failed and answer.task.result():  # An empty one gives way to the first results.
-            answer.seconds = time.monotonic() - answer.began
-        if failed and self._answers.get(key) is answer:
-            del self._answers[key]
+    def _on_done(self, key: Hashable, entry: _CacheEntry) -> None:
+        entry.previous = None
+        if entry.task.cancelled() or entry.task.exception():
+            if self._entries.get(key) is entry:
+                del self._entries[key]
+        elif entry.task.result():  # An empty result gives way to the first rows at once.
+            entry.seconds = time.monotonic() - entry.began
 
-    def _manifest(self, name: str) -> Manifest | None:
+    def _current_manifest(self, name: str) -> Manifest | None:
         last, manifest = self._manifests.get(name, (0, None))
         if max(manifest_numbers(self._root / name), default=0) != last:
             manifest, last = read_manifests(self._root / name)
@@ -96,13 +103,8 @@ class ResultCache:
                 self._manifests[name] = last, manifest
         return manifest
 
-    def _stamp(self, study: str) -> int:
-        """No file ever changes, so the names of a study's files say what it holds."""
+    def _version_of(self, study: str) -> int:
+        """Hash the names of a study's files. No file ever changes, so they say what it holds."""
         self.manifest(study)
-        place: StoragePath = self._root / study
-        return hash((*(place / "journal").listing(), *manifest_numbers(place)))
-
-
-def _is_recent(answer: _Answer) -> bool:
-    age = time.monotonic() - answer.began
-    return not answer.task.done() or age < min(answer.seconds / _LIVE_SHARE, 30)
+        path = self._root / study
+        return hash((*(path / "journal").listing(), *manifest_numbers(path)))

@@ -1,4 +1,4 @@
-"""What the operator decides."""
+"""The options of `geopac serve`."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +21,7 @@ class ServiceLimits(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class Settings:
-    """Everything but the token, so that it can be sent to other processes."""
+    """All settings but the token, so that they can be sent to other processes."""
 
     archive: str  #: An absolute path, or a URL.
     limits: ServiceLimits

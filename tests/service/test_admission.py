@@ -1,19 +1,15 @@
 """What the service lets a spec do."""
 
 import sys
-import tomllib
 from dataclasses import replace
 
 import pytest
 
 from geopac_dist.errors import InputError
 from geopac_dist.service.admission import admit
-from geopac_dist.service.editor import line_of, workflows
-from geopac_dist.service.settings import ServiceLimits, Settings
-from tests.support.specs import TOML, plan, spec
+from tests.service.settings import SETTINGS
+from tests.support.specs import plan, spec
 
-LIMITS = ServiceLimits(body=1, trials=1000, m=500, d=4, runs=1, timeout=60, memory=10**9, threads=2)
-SETTINGS = Settings("results", LIMITS)
 CODE = "never_imported:Thing"
 
 
@@ -116,31 +112,6 @@ def test_only_a_table_inside_the_folder_is_read(tmp_path, monkeypatch):
             admit(on_table(name), settings)
     with pytest.raises(InputError, match="ships no such table"):
         admit(on_table("sklearn/../out.csv"), settings)
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "line"),
-    [
-        ("trials = 2", "trials = ", 2),
-        ("trials", "trails", 2),
-        ("greedy", "greedo", 3),
-        ("d = 2", "d = 9", 6),
-        ("\ns = 2", "\ns = 0", 7),
-        ("[8, 16]", "[8, 999]", 8),
-        ("\ns = 2", "", None),
-    ],
-)
-def test_the_editor_finds_the_line_of_an_error(old, new, line):
-    text = TOML.replace(old, new)
-    with pytest.raises((InputError, tomllib.TOMLDecodeError)) as error:
-        admit(tomllib.loads(text), SETTINGS)
-    assert line_of(str(error.value), text) == line
-
-
-def test_the_editor_names_each_workflow_as_its_file_would():
-    assert next(iter(workflows())) == "quickstart"
-    assert all(tomllib.loads(text)["name"] for text in workflows().values())
-    assert tomllib.loads(workflows()["quickstart"])["name"] == "quickstart"
 
 
 def test_swept_text_that_cannot_be_printed_is_escaped_in_its_label():

@@ -15,19 +15,26 @@ from tests.support.servers import background, free_port, until
 TOKEN = "a-token-for-the-tests"
 
 
-class Service(httpx.Client):
-    """A client that holds the token. `stranger` is one that does not."""
+class RunningService(httpx.Client):
+    """A server's process and log, and a client of it that holds the token."""
 
     def __init__(self, port, process, log):
-        self.url, self.port, self.process, self._log = (
-            f"http://127.0.0.1:{port}",
-            port,
-            process,
-            log,
-        )
-        options = {"base_url": self.url, "timeout": 180, "trust_env": False}
-        super().__init__(headers={"Authorization": f"Bearer {TOKEN}"}, **options)
-        self.stranger = lambda: httpx.Client(**options)
+        self.url = f"http://127.0.0.1:{port}"
+        self.port = port
+        self.process = process
+        self._log = log
+        self._options = {"base_url": self.url, "timeout": 180, "trust_env": False}
+        super().__init__(headers={"Authorization": f"Bearer {TOKEN}"}, **self._options)
+
+    def stranger(self):
+        """Return a client that has no token."""
+        return httpx.Client(**self._options)
+
+    def check_log(self, start=0):
+        """Fail if the log, from this character on, shows a traceback or the token."""
+        text = self.output()[start:]
+        assert "Traceback" not in text, text
+        assert TOKEN not in text, text
 
     def output(self):
         return self._log.read_text()
@@ -52,7 +59,7 @@ class Service(httpx.Client):
         return self.get("/api/service").json()
 
     def end(self, how=signal.SIGTERM):
-        """Gives the processes that it leaves behind."""
+        """Stop the server, and return the processes that it leaves behind."""
         family = psutil.Process(self.process.pid).children(recursive=True)
         self.process.send_signal(how)
         self.process.wait(60)
@@ -61,7 +68,8 @@ class Service(httpx.Client):
             found = []
             for process in family:
                 with contextlib.suppress(psutil.NoSuchProcess):
-                    found += [process] * (process.status() != psutil.STATUS_ZOMBIE)
+                    if process.status() != psutil.STATUS_ZOMBIE:
+                        found.append(process)
             return found
 
         with contextlib.suppress(AssertionError):
@@ -71,6 +79,7 @@ class Service(httpx.Client):
 
 @contextlib.contextmanager
 def serving(archive, *words, token=TOKEN, port=None, **variables):
+    """Run `geopac serve` with these options and environment variables."""
     port = port or free_port()
     with tempfile.TemporaryDirectory() as folder, (log := Path(folder, "log")).open("w") as file:
         environment = os.environ | {"GEOPAC_TOKEN": token} | variables
@@ -79,7 +88,7 @@ def serving(archive, *words, token=TOKEN, port=None, **variables):
         options = {"stdout": file, "stderr": subprocess.STDOUT, "start_new_session": True}
         with (
             background(*command, env=environment, **options) as process,
-            Service(port, process, log) as service,
+            RunningService(port, process, log) as service,
         ):
             until(service.is_up)
             yield service

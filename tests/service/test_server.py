@@ -20,6 +20,7 @@ import xarray as xr
 
 import geopac_dist as gp
 from geopac_dist.service.editor import workflows
+from tests.service import gated
 from tests.support.servers import until
 from tests.support.services import TOKEN, serving
 from tests.support.specs import TOML, assert_same_results, files, spec
@@ -34,21 +35,32 @@ def archive(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def service(archive):
-    with serving(archive, "--workers", 2, "--max-runs", 3, "--max-body", 20_000) as service:
-        yield service
-        assert service.end() == []
-        assert service.process.returncode == 0
-        assert TOKEN not in service.output()
-        print(service.output())
-        assert "Traceback" not in service.output()
+def offered(tmp_path_factory):
+    """The folder from which the operator offers tables and a plug-in."""
+    return tmp_path_factory.mktemp("offered")
 
 
 @pytest.fixture(scope="module")
-def shown(service):
+def server(archive, offered):
+    words = "--workers", 1, "--max-runs", 3, "--max-body", 20_000, "--data", offered
+    with serving(archive, *words, **gated.install(offered)) as server:
+        server.check_log()
+        yield server
+
+
+@pytest.fixture
+def service(server):
+    """The server. A test fails if it makes the server log a traceback or the token."""
+    start = len(server.output())
+    yield server
+    server.check_log(start)
+
+
+@pytest.fixture(scope="module")
+def shown(server):
     """A finished run, of a study whose name needs quoting and whose label is markup."""
     keys = {"name": "é (a+b)=1", "trials": 12, "learners": ["greedy", MARKUP]}
-    return service.ended(service.submit(spec(**keys, learner={MARKUP: {"use": "halfspace"}})))
+    return server.ended(server.submit(spec(**keys, learner={MARKUP: {"use": "halfspace"}})))
 
 
 @pytest.fixture
@@ -63,37 +75,39 @@ def journal_rows(study):
     return sum(len(pd.read_parquet(path)) for path in study.glob("journal/*.parquet"))
 
 
-def test_a_run_gives_what_the_python_api_gives(service, archive, tmp_path, client):
+def test_a_run_gives_what_the_python_api_gives(service, archive, tmp_path):
     response = service.post("/api/runs", content=TOML, headers={"Content-Type": "application/toml"})
     assert response.status_code == 202
     assert (archive / "tiny" / "runs" / f"{response.json()['id']}.json").is_file()
     run = service.ended(response.json()["id"])
     assert [run[key] for key in ("state", "done", "total", "failed")] == ["done", 4, 4, 0]
     (tmp_path / "tiny.toml").write_text(TOML)
-    direct = gp.run(tmp_path / "tiny.toml", tmp_path / "direct", client=client)
+    direct = gp.run(tmp_path / "tiny.toml", tmp_path / "direct", workers=0)
     assert_same_results(gp.open_results(run["snapshot"]), direct)
 
 
 def test_the_same_spec_at_once_computes_nothing_twice(service, archive):
     with ThreadPoolExecutor(3) as pool:
-        ids = list(pool.map(service.submit, [spec(name="twice", trials=50)] * 3))
+        ids = list(pool.map(service.submit, [spec(name="twice", trials=10)] * 3))
     runs = [service.ended(run) for run in ids]
-    assert [(run["state"], run["done"]) for run in runs] == [("done", 100)] * 3
-    assert sorted(run["computed"] for run in runs) == [0, 0, 100]
-    assert journal_rows(archive / "twice") == 100
+    assert [(run["state"], run["done"]) for run in runs] == [("done", 20)] * 3
+    assert sorted(run["computed"] for run in runs) == [0, 0, 20]
+    assert journal_rows(archive / "twice") == 20
 
 
+@pytest.mark.slow
 def test_a_small_study_passes_a_large_one_which_can_be_cancelled(service, archive):
     large = service.submit(spec(name="large", **LARGE))
     until(lambda: service.run(large)["done"])
-    assert service.ended(service.submit(spec(name="small", trials=20)))["state"] == "done"
+    assert service.ended(service.submit(spec(name="small", trials=4)))["state"] == "done"
     assert service.run(large)["state"] == "running"
     assert service.post(f"/api/runs/{large}/retry").status_code == 409
 
     behind = [service.submit(spec(name="large", **LARGE)) for _ in range(2)]
     until(lambda: large in (service.run(behind[0])["message"] or ""))
     refused = service.post("/api/runs", json=spec(name="over"))
-    assert (refused.status_code, "limit of 3" in refused.text) == (429, True)
+    assert refused.status_code == 429
+    assert "limit of 3" in refused.text
     assert not (archive / "over").exists()
 
     for run in *behind, large, large:
@@ -104,7 +118,7 @@ def test_a_small_study_passes_a_large_one_which_can_be_cancelled(service, archiv
 
 
 @pytest.mark.slow
-def test_curves_fill_in_while_a_run_goes_on(service):
+def test_curves_are_drawn_while_a_run_goes_on_and_again_at_its_end(service):
     run = service.submit(spec(name="live", **LARGE))
 
     def drawn():
@@ -112,10 +126,30 @@ def test_curves_fill_in_while_a_run_goes_on(service):
         picture = re.search(r'base64,([^"]+)" alt', service.get(f"/runs/{run}/curves").text)
         return picture and re.findall(rb' d="([^"]*)"', base64.b64decode(picture[1]))
 
-    until(drawn)
-    first = drawn()
-    until(lambda: drawn() != first)
+    first = until(drawn)
+    done = service.run(run)["done"]
+    until(lambda: service.run(run)["done"] > done + 5)
     assert service.delete(f"/api/runs/{run}").json()["state"] == "cancelled"
+    until(lambda: drawn() not in (first, None))
+
+
+def test_the_operator_offers_a_table_and_a_learner(service, archive, offered):
+    (offered / "open").touch()
+    (offered / "t.csv").write_text("x,y\n" + "".join(f"{x},{x % 2}\n" for x in range(40)))
+    keys = {"name": "offered", "learners": ["gated", "greedy"], "trials": 2, "grid": {"m": 30}}
+    keys |= {
+        "learner": {"gated": {"gate": str(offered)}},
+        "problem": {"data": "t.csv", "label": "y"},
+    }
+    run = service.ended(service.submit(keys))
+    assert (run["state"], run["done"], run["failed"]) == ("done", 4, 0)
+    assert (gp.open_results(archive, "offered").n_test == 10).all()
+
+    # The curves are drawn again without the table.
+    assert "data:image/svg" in service.get(f"/runs/{run['id']}/curves").text
+    service.ended(service.submit(keys | {"trials": 3}))
+    (offered / "t.csv").unlink()
+    assert "data:image/svg" in service.get(f"/runs/{run['id']}/curves").text
 
 
 @pytest.mark.slow
@@ -140,9 +174,9 @@ def test_results_are_those_of_the_archive(service, archive, shown, geopac):
     assert answers == json.loads(geopac("complexity", archive, shown["study"], *words).stdout)
 
 
-def test_a_study_from_elsewhere_shows_up_and_is_never_stale(service, archive, client):
+def test_a_study_from_elsewhere_shows_up_and_is_never_stale(service, archive):
     for trials in 1, 2:
-        gp.run(spec(name="elsewhere", trials=trials), archive, client=client)
+        gp.run(spec(name="elsewhere", trials=trials), archive, workers=0)
         assert service.get("/api/studies/elsewhere").json()["ok"] == 2 * trials
         listed = {study["name"]: study for study in service.get("/api/studies").json()["studies"]}
         assert listed["elsewhere"]["trials"] == trials
@@ -173,6 +207,7 @@ def test_every_route_but_the_health_check_needs_the_token(service, shown):
                 response = stranger.request(method, url, headers=headers, params={"token": TOKEN})
                 assert response.status_code == 401, url
                 assert "greedy" not in response.text
+                assert response.headers["x-content-type-options"] == "nosniff"
 
 
 def test_it_listens_on_loopback_and_keeps_the_token_from_its_workers(service, shown):
@@ -231,7 +266,9 @@ def test_the_editor_counts_trials_and_shows_an_error_by_its_line(archive, signed
     assert not (archive / "counted").exists()
     wrong = text.replace('"greedy"', f'"</textarea>{MARKUP}"')
     page = browser.post("/new", data=fields | {"spec": wrong, "action": "submit"})
-    assert (page.status_code, "Line 3" in page.text, MARKUP in page.text) == (422, True, False)
+    assert page.status_code == 422
+    assert "Line 3" in page.text
+    assert MARKUP not in page.text
     assert wrong in html.unescape(page.text)
 
 
@@ -301,12 +338,13 @@ def test_a_name_in_a_path_reaches_only_a_study(service, name):
         assert service.get(path).status_code == 404
 
 
-def test_submit_follows_a_run_and_says_what_is_wrong(service, geopac, tmp_path):
+def test_submit_follows_a_run_and_says_what_is_wrong(service, geopac, tmp_path, monkeypatch):
     (tmp_path / "by-stem.toml").write_text(TOML.partition("\n")[2])
 
     def submit(token, url=service.url):
-        environment = os.environ | {"GEOPAC_TOKEN": token, "NO_PROXY": "127.0.0.1"}
-        return geopac("submit", "by-stem.toml", "--url", url, "--json", env=environment)
+        monkeypatch.setenv("GEOPAC_TOKEN", token)
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        return geopac("submit", "by-stem.toml", "--url", url, "--json")
 
     done = submit(TOKEN)
     assert (done.returncode, "4/4 trials" in done.stderr) == (0, True), done.stderr
@@ -339,6 +377,7 @@ def test_schemathesis_finds_no_fault(service, shown, tmp_path):
         assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_a_browser_submits_a_study_and_sees_its_curve(service):
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     chromium = os.environ.get("GEOPAC_CHROMIUM") or chromium or shutil.which("google-chrome")

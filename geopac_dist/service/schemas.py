@@ -1,4 +1,4 @@
-"""The shapes of the API's answers, which the pages show too."""
+"""The API's answers, which the pages show too. OpenAPI publishes their names and docstrings."""
 
 from datetime import datetime
 from typing import Literal
@@ -6,8 +6,8 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from geopac_dist.errors import InputError
-from geopac_dist.service.core import Service
-from geopac_dist.service.runs import Run
+from geopac_dist.service.operations import Service
+from geopac_dist.service.run_queue import SubmittedRun
 from geopac_dist.service.settings import ServiceLimits
 from geopac_dist.study.keys import CELL_DIMS
 from geopac_dist.study.manifest import Manifest
@@ -64,10 +64,12 @@ class RunState(BaseModel):
     snapshot: str | None = Field(description="The path or URL of the grid, once it is `done`.")
 
     @classmethod
-    def of(cls, run: Run, service: Service) -> "RunState":
-        """As it is now."""
-        state, ending = run.state, run.ending
-        counts, snapshot = ending or run, ending and ending.snapshot
+    def of(cls, run: SubmittedRun, service: Service) -> "RunState":
+        """Return a run's present state."""
+        state = run.state  # Before the ending, which the run's thread may set at any time.
+        ending = run.ending
+        counts = run if ending is None else ending
+        snapshots = f"{service.settings.archive}/{run.study}/snapshots"
         return cls(
             id=run.id,
             study=run.study,
@@ -76,12 +78,10 @@ class RunState(BaseModel):
             total=counts.total,
             computed=counts.computed,
             failed=ending.failed if ending else None,
-            message=ending.message if ending else service.waiting_for(run),
+            message=ending.message if ending else service.reason_for_waiting(run),
             submitted=run.submission.submitted,
             ended=ending.ended if ending else None,
-            snapshot=f"{service.settings.archive}/{run.study}/snapshots/{snapshot}"
-            if snapshot
-            else None,
+            snapshot=f"{snapshots}/{ending.snapshot}" if ending and ending.snapshot else None,
         )
 
 
@@ -101,7 +101,7 @@ class Study(BaseModel):
 
     @classmethod
     def of(cls, name: str, manifest: Manifest | InputError) -> "Study":
-        """From its manifest, or from the error of reading that."""
+        """Describe a study by its manifest, or by the error of reading that."""
         if isinstance(manifest, InputError):
             return cls(name=name, axes={}, trials=0, message=str(manifest))
         axes = {dim: list(manifest.grid.axes[dim]) for dim in CELL_DIMS}

@@ -1,0 +1,177 @@
+"""Servers with other options, and servers that are killed or lose their cluster."""
+
+import json
+import re
+import shutil
+import signal
+import socket
+from dataclasses import replace
+
+import pytest
+
+import geopac_dist as gp
+from geopac_dist.archive.studies import find_study
+from geopac_dist.engine.clusters.local import Local
+from geopac_dist.errors import InputError
+from geopac_dist.service.app import serve
+from tests.service import gated
+from tests.service.settings import SETTINGS
+from tests.support.paths import FIXTURES
+from tests.support.servers import free_port, scheduler, until, worker
+from tests.support.services import TOKEN, serving
+from tests.support.specs import assert_same_results, spec
+
+
+def rows(archive, study="tiny"):
+    """Count the journal's rows. A trial that was computed twice has two."""
+    return len(find_study(archive, study).contents().journal)
+
+
+def gated_spec(gate, fail=False, **keys):
+    """Return a spec with one cell for `gated`, whose trials come first, and one for `greedy`."""
+    learner = {"gated": {"gate": str(gate), "fail": fail}}
+    return spec({"m": 8}, learners=["gated", "greedy"], learner=learner, **keys)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("new_archive", "how"), [("folder", "SIGKILL"), ("s3", "SIGTERM")], indirect=["new_archive"]
+)
+def test_runs_go_on_after_a_restart_and_a_retry_repeats_no_failure_twice(
+    new_archive, how, tmp_path
+):
+    archive = new_archive()
+    variables = gated.install(tmp_path)
+    (tmp_path / "open").touch()
+    with serving(archive, "--workers", 1, **variables) as service:
+        finished = service.ended(service.submit(gated_spec(tmp_path, fail=True)))
+        assert (finished["done"], finished["failed"]) == (4, 2)
+        (tmp_path / "open").rename(tmp_path / "once")
+        # It is to repeat the 2 failures, and to add 4 trials. It stops at the second failure.
+        begun = service.submit(gated_spec(tmp_path, fail=True, trials=4), retry=True)
+        until(lambda: rows(archive) == 5)
+        cancelled = service.submit(spec(name="cancelled"))
+        service.delete(f"/api/runs/{cancelled}")
+        accepted = service.submit(spec(name="last"))
+        assert service.end(signal.Signals[how]) == []
+        service.check_log()
+        if how == "SIGTERM":
+            assert service.process.returncode == 0
+            assert f"Run {begun} of 'tiny' will go on at the next start." in service.output()
+    assert rows(archive) == 5
+
+    (tmp_path / "open").touch()
+    with serving(archive, "--workers", 1, **variables) as service:
+        assert service.run(finished["id"]) == finished
+        assert service.ended(accepted)["state"] == "done"
+        run = service.ended(begun)
+        assert [run[key] for key in ("state", "done", "computed", "failed")] == ["done", 8, 5, 4]
+        assert f"Run {begun} of 'tiny' goes on." in service.output()
+        assert service.run(cancelled)["state"] == "cancelled"
+        service.check_log()
+    assert (rows(archive), rows(archive, "cancelled")) == (10, 0)
+    undisturbed = gp.run(spec({"m": 8}, trials=4), tmp_path / "undisturbed", workers=0)
+    assert_same_results(gp.open_results(archive, "tiny").sel(learner=["greedy"]), undisturbed)
+
+
+@pytest.mark.slow
+def test_a_lost_cluster_is_reported_and_runs_go_on_when_it_is_back(tmp_path, monkeypatch):
+    archive = tmp_path / "archive"
+    monkeypatch.setenv("PYTHONPATH", gated.install(tmp_path)["PYTHONPATH"])
+    (tmp_path / "once").touch()
+    address = f"tcp://127.0.0.1:{(port := free_port())}"
+    with serving(archive, "--scheduler", address) as service:
+        run = service.submit(gated_spec(tmp_path))
+        until(lambda: "Cannot reach" in (service.run(run)["message"] or ""))
+        # What another writer adds while the run waits is not computed again.
+        gp.run(spec({"m": 8}), archive, workers=0)
+        with scheduler(port) as first, worker(address):
+            until(lambda: rows(archive) == 3)
+            first.kill()
+            until(lambda: service.get("/healthz").json()["cluster"] == "lost")
+        until(lambda: service.run(run)["state"] == "queued")
+        assert "cluster is lost" in service.run(run)["message"]
+        assert "The cluster is lost" in service.get("/").text
+        assert service.get("/api/studies/tiny/results.csv").text.count("\n") == 1 + 3
+        (tmp_path / "open").touch()
+        with scheduler(port), worker(address):
+            assert service.ended(run)["state"] == "done"
+            assert (service.run(run)["computed"], rows(archive)) == (2, 4)
+            assert (service.about()["cluster"], service.about()["slots"]) == ("connected", 1)
+        service.check_log()
+
+
+@pytest.fixture(scope="module")
+def public_service(tmp_path_factory):
+    """A public server with low limits, which makes its own token and finds runs in its archive."""
+    archive = shutil.copytree(FIXTURES / "runs-1", tmp_path_factory.mktemp("public") / "archive")
+    record = json.loads((archive / "tiny/runs/00000000000000b2.json").read_text())
+    record |= {"id": "00000000000000c3", "spec": spec(learners=["this:s"])}
+    (archive / "tiny/runs/00000000000000c3.json").write_text(json.dumps(record))
+    (archive / "tiny/runs/00000000000000d4.json").write_text("{")
+    words = "--public", "--workers", 1, "--max-timeout", "2s", "--max-memory", "700MB"
+    with serving(archive, *words, token="") as service:
+        token = until(lambda: re.search(r"Token: (\S{32})", service.output()))[1]
+        service.headers["Authorization"] = f"Bearer {token}"
+        yield service
+
+
+@pytest.mark.slow
+def test_stored_runs_open_and_one_that_names_code_is_not_run(public_service):
+    service = public_service
+    assert service.run("00000000000000a1")["state"] == "cancelled"
+    assert service.ended("00000000000000b2")["done"] == 4
+    refused = service.ended("00000000000000c3")
+    assert refused["state"] == "failed"
+    assert "would import code" in refused["message"]
+    assert "would import code" in service.get("/runs/00000000000000c3/curves").text
+    assert "00000000000000d4.json cannot be read" in service.output()
+    assert "Beautiful" not in service.output()  # As `import this` would print.
+
+
+@pytest.mark.slow
+def test_a_public_service_lets_anyone_read_and_applies_its_limits(public_service):
+    service = public_service
+    slow = service.submit(spec(name="slow", trials=1, grid={"d": 4, "m": 50_000}))
+    assert service.ended(slow)["failed"] == 1
+    service.ended(service.submit(spec(name="wide", trials=1, grid={"d": 100, "m": 10**7})))
+    with service.stranger() as stranger:
+        assert "limit of 2 s" in stranger.get("/api/studies/slow/results.csv").text
+        assert re.search("limit of (700,000,000|2 s)", stranger.get("/api/studies/wide").text)
+        assert "Sign in</a> to check" in stranger.get("/new").text
+        assert stranger.post("/api/runs", json=spec()).status_code == 401
+        assert stranger.post("/api/check", json=spec()).status_code == 401
+        assert stranger.delete(f"/api/runs/{slow}").status_code == 401
+        assert stranger.post(f"/runs/{slow}/retry").status_code == 401
+        headers = {"Authorization": f"Bearer {TOKEN}"}
+        assert stranger.post("/api/runs", json=spec(), headers=headers).status_code == 401
+    assert service.output().count(service.headers["Authorization"].split()[1]) == 1
+
+
+def test_a_file_as_the_archive_and_a_port_in_use_get_a_message(tmp_path):
+    (tmp_path / "file").touch()
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        for archive, message in ("file", "is a file"), ("results", "Choose another --host"):
+            settings = replace(SETTINGS, archive=str(tmp_path / archive))
+            with pytest.raises(InputError, match=message):
+                serve(settings, Local(workers=1), TOKEN, taken.getsockname(), print)
+
+
+def test_the_tables_must_be_in_a_folder(geopac):
+    done = geopac("serve", "results", "--data", "absent", "--port", 0)
+    assert done.returncode == 2
+    assert "--data must be a folder" in done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--max-memory", "lots"], "--max-memory must be a size"),
+        (["--workers", 1, "--scheduler", "tcp://127.0.0.1:1"], "only one of"),
+    ],
+)
+def test_a_wrong_option_gets_a_message(geopac_process, words, message):
+    done = geopac_process("serve", "results", *words, "--port", 0)
+    assert done.returncode == 2
+    assert message in done.stderr
