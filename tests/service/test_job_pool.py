@@ -1,4 +1,4 @@
-"""The processes for long jobs. Each test has an interpreter of its own, with its own fork server."""
+"""The processes for long jobs. Each test starts an interpreter, to have its own fork server."""
 
 import os
 import subprocess
