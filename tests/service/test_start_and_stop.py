@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import signal
 import socket
 from dataclasses import replace
@@ -10,7 +9,9 @@ from dataclasses import replace
 import pytest
 
 import geopac_dist as gp
+from geopac_dist.archive.storage.paths import locate
 from geopac_dist.archive.studies import find_study
+from geopac_dist.engine.clusters.choice import choose_service_cluster
 from geopac_dist.engine.clusters.local import Local
 from geopac_dist.errors import InputError
 from geopac_dist.service.app import serve
@@ -34,13 +35,8 @@ def gated_spec(gate, fail=False, **keys):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("new_archive", "how"), [("folder", "SIGKILL"), ("s3", "SIGTERM")], indirect=["new_archive"]
-)
-def test_runs_go_on_after_a_restart_and_a_retry_repeats_no_failure_twice(
-    new_archive, how, tmp_path
-):
-    archive = new_archive()
+def test_runs_go_on_after_a_sigkill_and_a_retry_repeats_no_failure_twice(tmp_path):
+    archive = tmp_path / "archive"
     variables = gated.install(tmp_path)
     (tmp_path / "open").touch()
     with serving(archive, "--workers", 1, **variables) as service:
@@ -53,11 +49,8 @@ def test_runs_go_on_after_a_restart_and_a_retry_repeats_no_failure_twice(
         cancelled = service.submit(spec(name="cancelled"))
         service.delete(f"/api/runs/{cancelled}")
         accepted = service.submit(spec(name="last"))
-        assert service.end(signal.Signals[how]) == []
+        assert service.end(signal.SIGKILL) == []
         service.check_log()
-        if how == "SIGTERM":
-            assert service.process.returncode == 0
-            assert f"Run {begun} of 'tiny' will go on at the next start." in service.output()
     assert rows(archive) == 5
 
     (tmp_path / "open").touch()
@@ -101,24 +94,33 @@ def test_a_lost_cluster_is_reported_and_runs_go_on_when_it_is_back(tmp_path, mon
         service.check_log()
 
 
-@pytest.fixture(scope="module")
-def public_service(tmp_path_factory):
-    """A public server with low limits, which makes its own token and finds runs in its archive."""
-    archive = shutil.copytree(FIXTURES / "runs-1", tmp_path_factory.mktemp("public") / "archive")
-    record = json.loads((archive / "tiny/runs/00000000000000b2.json").read_text())
-    record |= {"id": "00000000000000c3", "spec": spec(learners=["this:s"])}
-    (archive / "tiny/runs/00000000000000c3.json").write_text(json.dumps(record))
-    (archive / "tiny/runs/00000000000000d4.json").write_text("{")
+@pytest.mark.slow
+def test_a_public_service_on_s3_from_its_start_to_its_sigterm(s3, tmp_path):
+    """The parts share a server, since starting one takes longer than any of them."""
+    archive = f"{s3}/é public"
+    store_runs(locate(archive) / "tiny" / "runs")
     words = "--public", "--workers", 1, "--max-timeout", "2s", "--max-memory", "700MB"
-    with serving(archive, *words, token="") as service:
+    with serving(archive, *words, token="", **gated.install(tmp_path)) as service:
         token = until(lambda: re.search(r"Token: (\S{32})", service.output()))[1]
         service.headers["Authorization"] = f"Bearer {token}"
-        yield service
+        check_stored_runs_open_and_one_that_names_code_is_not_run(service)
+        check_limits_apply_and_anyone_may_only_read(service)
+        check_sigterm_saves_rows_and_leaves_no_process(service, archive, tmp_path)
+        service.check_log()
+        assert service.output().count(token) == 1
 
 
-@pytest.mark.slow
-def test_stored_runs_open_and_one_that_names_code_is_not_run(public_service):
-    service = public_service
+def store_runs(folder):
+    """Store a cancelled run, an unfinished one, one that names code, and a damaged one."""
+    for path in (FIXTURES / "runs-1/tiny/runs").iterdir():
+        (folder / path.name).create(path.read_bytes())
+    record = json.loads((folder / "00000000000000b2.json").read())
+    record |= {"id": "00000000000000c3", "spec": spec(learners=["this:s"])}
+    (folder / "00000000000000c3.json").create(json.dumps(record).encode())
+    (folder / "00000000000000d4.json").create(b"{")
+
+
+def check_stored_runs_open_and_one_that_names_code_is_not_run(service):
     assert service.run("00000000000000a1")["state"] == "cancelled"
     assert service.ended("00000000000000b2")["done"] == 4
     refused = service.ended("00000000000000c3")
@@ -129,9 +131,7 @@ def test_stored_runs_open_and_one_that_names_code_is_not_run(public_service):
     assert "Beautiful" not in service.output()  # As `import this` would print.
 
 
-@pytest.mark.slow
-def test_a_public_service_lets_anyone_read_and_applies_its_limits(public_service):
-    service = public_service
+def check_limits_apply_and_anyone_may_only_read(service):
     slow = service.submit(spec(name="slow", trials=1, grid={"d": 4, "m": 50_000}))
     assert service.ended(slow)["failed"] == 1
     service.ended(service.submit(spec(name="wide", trials=1, grid={"d": 100, "m": 10**7})))
@@ -145,7 +145,16 @@ def test_a_public_service_lets_anyone_read_and_applies_its_limits(public_service
         assert stranger.post(f"/runs/{slow}/retry").status_code == 401
         headers = {"Authorization": f"Bearer {TOKEN}"}
         assert stranger.post("/api/runs", json=spec(), headers=headers).status_code == 401
-    assert service.output().count(service.headers["Authorization"].split()[1]) == 1
+
+
+def check_sigterm_saves_rows_and_leaves_no_process(service, archive, gate):
+    (gate / "once").touch()
+    run = service.submit(gated_spec(gate, name="stopped", trials=1000))
+    until(lambda: service.run(run)["done"] >= 2)  # Only the first row is saved at once.
+    assert service.end() == []
+    assert service.process.returncode == 0
+    assert f"Run {run} of 'stopped' will go on at the next start." in service.output()
+    assert rows(archive, "stopped") >= 2
 
 
 def test_a_file_as_the_archive_and_a_port_in_use_get_a_message(tmp_path):
@@ -163,15 +172,14 @@ def test_the_tables_must_be_in_a_folder(geopac):
     assert "--data must be a folder" in done.stderr
 
 
+def test_a_service_has_only_one_cluster():
+    with pytest.raises(InputError, match="only one of"):
+        choose_service_cluster("tcp://127.0.0.1:1", 1, None)
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("words", "message"),
-    [
-        (["--max-memory", "lots"], "--max-memory must be a size"),
-        (["--workers", 1, "--scheduler", "tcp://127.0.0.1:1"], "only one of"),
-    ],
-)
-def test_a_wrong_option_gets_a_message(geopac_process, words, message):
-    done = geopac_process("serve", "results", *words, "--port", 0)
+def test_a_wrong_limit_gets_a_message(geopac_process):
+    """By then the command has started a fork server, so it needs a process of its own."""
+    done = geopac_process("serve", "results", "--max-memory", "lots", "--port", 0)
     assert done.returncode == 2
-    assert message in done.stderr
+    assert "--max-memory must be a size" in done.stderr
