@@ -13,7 +13,7 @@ from typing import Any
 from geopac_dist._text import nested_texts
 from geopac_dist.errors import InputError, suggestion
 from geopac_dist.plugins.loading import is_import_path
-from geopac_dist.service.settings import ServiceLimits, Settings
+from geopac_dist.service.settings import Limits, Settings
 from geopac_dist.study.component import PROBLEM_KINDS, TEST_KEY
 from geopac_dist.study.plan import Plan, make_plan
 from geopac_dist.study.spec.schema import Spec, TrialLimits, Variant, read_spec
@@ -97,13 +97,13 @@ def _items(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def _check_limit(limits: ServiceLimits, name: str, value: float, asked: str) -> None:
+def _check_limit(limits: Limits, name: str, value: float, asked: str) -> None:
     """Raise InputError if a value is over the limit of that name. `asked` says what asks for it."""
     if value > (limit := getattr(limits, name)):
         raise InputError(f"{asked}; this service's limit is {limit:,.0f} (--max-{name}).")
 
 
-def _check_trial_limits(spec: Spec, limits: ServiceLimits) -> None:
+def _check_trial_limits(spec: Spec, limits: Limits) -> None:
     asked = [("timeout", "timeout", spec.timeout)]
     for key, table in _variants(spec):
         asked += [(f"{key}.run.{name}", name, value) for name, value in table.run]
@@ -112,7 +112,7 @@ def _check_trial_limits(spec: Spec, limits: ServiceLimits) -> None:
             _check_limit(limits, name, value, f"{key} is {math.ceil(value):,}")
 
 
-def _check_axes(d: Sequence[int], spec: Spec, limits: ServiceLimits) -> None:
+def _check_axes(d: Sequence[int], spec: Spec, limits: Limits) -> None:
     _check_limit(limits, "d", max(d), f"d reaches {max(d):,}")
     key, m = ("search.m_max", [spec.search.m_max]) if spec.search else ("grid.m", spec.grid.m or [])
     _check_limit(limits, "m", max(m), f"{key} reaches {max(m):,}")

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from geopac_dist.errors import InputError
 from geopac_dist.service.operations import Service
 from geopac_dist.service.run_queue import SubmittedRun
-from geopac_dist.service.settings import ServiceLimits
+from geopac_dist.service.settings import Limits
 from geopac_dist.study.keys import CELL_DIMS
 from geopac_dist.study.manifest import Manifest
 
@@ -33,7 +33,7 @@ class About(Health):
     slots: int = Field(description="The trials that the cluster can run at once.")
     message: str | None = Field(description="Why the cluster is lost.")
     dashboard: str | None = Field(description="The address of Dask's dashboard.")
-    limits: ServiceLimits
+    limits: Limits
 
 
 class Count(BaseModel):

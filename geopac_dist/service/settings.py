@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 
-class ServiceLimits(BaseModel, frozen=True):
+class Limits(BaseModel, frozen=True):  # OpenAPI publishes this name.
     """The most that the service accepts. Each is set by the option --max-NAME."""
 
     body: int = Field(description="Bytes in a request's body.")
@@ -19,11 +19,14 @@ class ServiceLimits(BaseModel, frozen=True):
     threads: int = Field(description="Threads for one trial.")
 
 
+ServiceLimits = Limits
+
+
 @dataclass(frozen=True)
 class Settings:
     """All settings but the token, so that they can be sent to other processes."""
 
     archive: str  #: An absolute path, or a URL.
-    limits: ServiceLimits
+    limits: Limits
     data: Path | None = None  #: The resolved folder whose tables specs may name.
     public: bool = False  #: Whether anyone may read.
