@@ -1,7 +1,9 @@
-"""What the learners of Bshouty et al. share."""
+"""The base classes of the built-in learners, and their checks of samples and parameters."""
 
 import math
-from numbers import Real
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral, Real
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
@@ -15,6 +17,7 @@ from geopac_dist._labels import checked_labels
 from geopac_dist._typing import Bools, Floats
 from geopac_dist.errors import NotApplicableError
 from geopac_dist.geometry.cloud import MAX_COORDINATE, Cloud
+from geopac_dist.geometry.search.best_split import BestSplitSearch
 from geopac_dist.geometry.search.reach import max_points_for_exact_search, search_seconds
 from geopac_dist.geometry.shards import InProcess, Shards
 from geopac_dist.learners.trace import Trace
@@ -26,30 +29,65 @@ class Hypothesis(Protocol):
     @property
     def planes(self) -> Floats | None:
         """Rows `(w, b)`, if the regions are the cells of some hyperplanes."""
-        ...
 
     @property
     def n_concepts(self) -> int:
         """The number of planes, or of other shapes, that bound the regions."""
-        ...
 
     @property
     def n_regions(self) -> int:
         """The number of regions that hold an example."""
-        ...
 
     def __call__(self, X: Floats) -> Bools:
-        """Whether each point is positive."""
-        ...
+        """Return whether each point is positive."""
 
 
-class PartitionClassifier(ClassifierMixin, BaseEstimator):
-    """A binary classifier that cuts space into regions, mostly by hyperplanes, and labels each."""
+class BinaryClassifier(ClassifierMixin, BaseEstimator):
+    """A scikit-learn classifier of at most two classes, of which the greater is the positive one.
 
-    #: Raise it whenever the same sample comes to give another hypothesis: old rows go stale.
+    A subclass starts its `fit` with `_checked_examples`. It starts its `predict` with
+    `_checked_points`, and ends it with `_to_labels`.
+    """
+
+    #: A learner raises this whenever the same sample comes to give another hypothesis, so that its
+    #: stored rows go stale.
     version: ClassVar[str] = "1"
 
-    classes_: NDArray[Any]
+    def check_params(self) -> None:
+        """Raise ValueError if a parameter is wrong. A study calls this before it runs anything."""
+
+    def _checked_examples(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Bools]:
+        """Check the parameters, set `classes_`, and return the points and which are positive."""
+        self.check_params()
+        points, labels = validate_data(self, X, y, dtype=np.float64, order="C")
+        self.classes_ = self._classes_of(labels)
+        check_size(points)
+        return points, is_positive(labels, self.classes_)
+
+    def _classes_of(self, labels: NDArray[Any]) -> NDArray[Any]:
+        return binary_classes(labels)
+
+    def _checked_points(self, X: ArrayLike, fitted_attribute: str = "classes_") -> Floats:
+        """Return the points to predict. Raise NotFittedError if `fitted_attribute` is not set."""
+        check_is_fitted(self, fitted_attribute)
+        points: Floats = validate_data(self, X, dtype=np.float64, order="C", reset=False)
+        return points
+
+    def _to_labels(self, positive: Bools) -> NDArray[Any]:
+        """Return each point's label. If the sample had one class, every point gets that class."""
+        return self.classes_.take(positive.view(np.uint8), mode="clip")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+class PartitionClassifier(BinaryClassifier):
+    """A binary classifier that cuts space into regions, mostly by hyperplanes, and labels each.
+
+    A subclass defines `_learn`.
+    """
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from points `X` of shape (m, d) and labels `y` of at most two classes.
@@ -59,42 +97,34 @@ class PartitionClassifier(ClassifierMixin, BaseEstimator):
         return self.fit_on(InProcess(), X, y)
 
     def fit_on(self, shards: Shards, X: ArrayLike, y: ArrayLike) -> Self:
-        """`fit`, with its work handed to `shards`. The result does not depend on them."""
-        self.check_params()
-        points, labels = validate_data(self, X, y, dtype=np.float64, order="C")
-        self.classes_ = binary_classes(labels)
-        check_size(points)
+        """Do as `fit` does, with the work handed to `shards`. They do not change the result."""
+        points, positive = self._checked_examples(X, y)
         trace = Trace()
-        return self._keep(
-            self._learn(points, is_positive(labels, self.classes_), shards, trace), trace
-        )
+        return self._keep(self._learn(points, positive, shards, trace), trace)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The label of each point's region."""
-        points = self._points(X)
-        return self.classes_.take(self._hypothesis(points).view(np.uint8))
+        """Return the label of each point's region."""
+        points = self._checked_points(X, "n_regions_")
+        return self._to_labels(self._hypothesis(points))
 
-    def check_params(self) -> None:
-        """Raise ValueError if a parameter is wrong. A study asks before it runs anything."""
+    def get_hypothesis(self) -> Hypothesis:
+        """Return the hypothesis of the last fit."""
+        return self._hypothesis
 
     def shardable_seconds(self, d: int, m: int) -> float:
-        """Roughly the time of a fit on one core, or 0 if sharding cannot shorten it."""
-        return search_seconds(m, d) if getattr(self, "work_limit", None) is None else 0.0
+        """Return roughly the time of a fit on one core, or 0 if sharding cannot shorten it."""
+        return 0.0
 
     def labels_cells(self) -> bool:
-        """Whether its hypothesis is a `CellLabels`, which a model's file can hold."""
+        """Return whether the hypothesis will be a `CellLabels`, which a model's file can hold."""
         return True
 
     def _learn(self, X: Floats, positive: Bools, shards: Shards, trace: Trace) -> Hypothesis:
+        """Return the hypothesis for a checked sample, and add each round to `trace`."""
         raise NotImplementedError
 
-    def _points(self, X: ArrayLike) -> Floats:
-        """The points that a fitted learner is asked about."""
-        check_is_fitted(self, "n_regions_")
-        points: Floats = validate_data(self, X, dtype=np.float64, order="C", reset=False)
-        return points
-
     def _keep(self, hypothesis: Hypothesis, trace: Trace) -> Self:
+        """Set the fitted attributes."""
         self._hypothesis = hypothesis
         self._forget("hyperplanes_")
         if hypothesis.planes is not None:
@@ -108,23 +138,45 @@ class PartitionClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def _forget(self, *names: str) -> None:
-        """Drop what an earlier fit of another kind has left."""
+        """Delete the attributes that an earlier fit of another kind has left."""
         for name in names:
             if hasattr(self, name):
                 delattr(self, name)
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
+
+class BestSplitClassifier(PartitionClassifier):
+    """A learner whose rounds are best-split searches, which are exact without a `work_limit`.
+
+    `BestHalfspace` is the shortest example.
+    """
+
+    work_limit: float | None
+
+    def check_params(self) -> None:
+        check_work_limit(self.work_limit)
+
+    def shardable_seconds(self, d: int, m: int) -> float:
+        """Return the time of a greedy cover, or 0 under a work limit, which is not sharded."""
+        return search_seconds(m, d) if self.work_limit is None else 0.0
+
+    @contextmanager
+    def _open_search(
+        self, cloud: Cloud, shards: Shards, trace: Trace, note: str = ""
+    ) -> Iterator[BestSplitSearch]:
+        """Yield a search of the cloud, if that is in reach, and then record how it was run."""
+        check_reach(cloud, self.work_limit, note)
+        search = BestSplitSearch(cloud, shards, self.work_limit)
+        yield search
+        trace.inexact = search.inexact
+        trace.n_shards = search.n_shards
 
 
-#: The name under which it was released, which pickles of subclasses hold.
+#: The released name of `PartitionClassifier`, which pickles of users' subclasses hold.
 HalfspaceClassifier = PartitionClassifier
 
 
 def binary_classes(labels: NDArray[Any]) -> NDArray[Any]:
-    """The distinct labels, of which there must be one or two."""
+    """Return the distinct labels. Raise ValueError if there are over two."""
     if labels.dtype.kind not in "biu":
         check_classification_targets(labels)
     classes = np.unique(labels)
@@ -136,12 +188,12 @@ def binary_classes(labels: NDArray[Any]) -> NDArray[Any]:
 
 
 def is_positive(labels: NDArray[Any], classes: NDArray[Any]) -> Bools:
-    """Which labels are the second class."""
+    """Return which labels are not the first class."""
     return np.asarray(labels != classes[0])
 
 
 def predict_positive(learner: Any, X: Floats) -> Bools:
-    """Whether a learner that was given labels of 0 and 1 calls each point positive."""
+    """Return which points a learner calls positive. It was fitted to labels of 0 and 1."""
     return checked_labels(learner.predict(X), len(X), "predict")
 
 
@@ -151,31 +203,38 @@ def check_size(X: Floats) -> None:
         raise ValueError(f"X must stay under {MAX_COORDINATE:g} in size. Rescale its columns.")
 
 
-def check_eta(eta: Any) -> None:
-    """Raise ValueError unless it is None or a rate of flips."""
+def check_eta(eta: Any, error: type[ValueError] = ValueError) -> None:
+    """Raise `error` unless `eta` is None or a rate of flips."""
     if eta is not None and not (isinstance(eta, Real) and 0 <= float(eta) < 0.5):
-        raise ValueError(f"eta must be at least 0 and under 0.5, not {eta!r}.")
+        raise error(f"eta must be at least 0 and under 0.5, not {eta!r}.")
 
 
-def check_work_limit(work_limit: object) -> None:
-    """Raise ValueError unless it is None or a positive number."""
-    number = isinstance(work_limit, Real) and not isinstance(work_limit, bool)
-    if work_limit is not None and not (number and 1 <= work_limit <= math.inf):  # type: ignore[operator]
+def check_whole_number(name: str, value: Any, low: int, high: float = math.inf) -> None:
+    """Raise ValueError unless the parameter `name` is an integer from `low` to `high`."""
+    if isinstance(value, bool) or not (isinstance(value, Integral) and low <= int(value) <= high):
+        end = "up" if high == math.inf else f"to {high:,}"
+        raise ValueError(f"{name} must be a whole number from {low} {end}, not {value!r}.")
+
+
+def check_work_limit(work_limit: Any) -> None:
+    """Raise ValueError unless `work_limit` is None or a number from 1 up."""
+    is_number = isinstance(work_limit, Real) and not isinstance(work_limit, bool)
+    if work_limit is not None and not (is_number and work_limit >= 1):
         raise ValueError(f"work_limit must be a number from 1 up, such as 1e9, not {work_limit!r}.")
 
 
 def check_reach(cloud: Cloud, work_limit: float | None, note: str = "") -> None:
-    """Refuse an exact search for a plane that would not end in useful time."""
+    """Raise NotApplicableError if an exact best-split search would not end in useful time."""
     d = len(cloud.columns)
     check_points(cloud, work_limit, max_points_for_exact_search(d), f"in {d} dimensions{note}")
 
 
-def check_points(cloud: Cloud, work_limit: float | None, most: int, where: str) -> None:
-    """Refuse an exact search of over `most` points."""
+def check_points(cloud: Cloud, work_limit: float | None, max_points: int, where: str) -> None:
+    """Raise NotApplicableError if an exact search would have over `max_points` points."""
     n = len(cloud.X)
-    if work_limit is None and n > most and cloud.pos.any() and cloud.neg.any():
+    if work_limit is None and n > max_points and cloud.pos.any() and cloud.neg.any():
         raise NotApplicableError(
             f"An exact fit of {n:,} distinct points {where} is out of reach: the limit"
-            f" there is {most:,} points. Use fewer points or dimensions, or set"
+            f" there is {max_points:,} points. Use fewer points or dimensions, or set"
             " work_limit (1e9 is about a second a round) to accept a fit that may be inexact."
         )

@@ -3,20 +3,22 @@
 import math
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy.special import bdtr
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 
+from geopac_dist._labels import checked_labels
 from geopac_dist._typing import Bools, Floats
 from geopac_dist.errors import InputError, NotApplicableError
+from geopac_dist.learners.base import check_eta
 from geopac_dist.learners.registry import make_learner
-from geopac_dist.learners.sq.noisy_oracle import Draw, examples
+from geopac_dist.learners.sq.noisy_oracle import Draw, draw_examples
 from geopac_dist.stats.binomial import upper_limit
 
-# The stated eta is refused if so little disagreement had less than this chance under it.
+# A stated eta is refused if, at that rate, so few disagreements would have less than this chance.
 _IMPLAUSIBLE = 1e-9
 
 _MAX_EXAMPLES = 10**18
@@ -111,26 +113,29 @@ def pac_learn(
     >>> result.error_bound <= 0.05, result.hypothesis.predict([[0.9, 0.1]]).tolist()
     (True, [1])
     """
-    _check(draw, eps, delta, eta, max_examples)
-    template, budget, flips = _learner(learner, eta), int(max_examples), eta or 0.0
+    _check_arguments(draw, eps, delta, eta, max_examples)
+    template = _resolve_learner(learner, eta)
+    budget = int(max_examples)
+    flips = eta or 0.0
     # No smaller test could certify even a hypothesis with no mistake.
-    first = math.ceil(min((math.log(delta) - math.log(2)) / math.log1p(-eps), _MAX_EXAMPLES))
-    if 2 * first > budget:
+    first_size = math.ceil(min((math.log(delta) - math.log(2)) / math.log1p(-eps), _MAX_EXAMPLES))
+    if 2 * first_size > budget:
         raise InputError(
-            f"Certifying eps = {eps:g} at delta = {delta:g} takes at least {2 * first:,} examples,"
-            f" and max_examples is {budget:,}. Raise it, or raise eps."
+            f"Certifying eps = {eps:g} at delta = {delta:g} takes at least {2 * first_size:,}"
+            f" examples, and max_examples is {budget:,}. Raise it, or raise eps."
         )
-    X, y = examples(draw, first)
-    hypothesis, n_train = _fitted(template, X, y), first
+    X, y = draw_examples(draw, first_size)
+    hypothesis, n_train = _fitted_copy(template, X, y), first_size
     results: list[Certified] = []
     refusal = ""
     while True:
-        look, n = len(results) + 1, min(len(X), budget - len(X))
-        X_test, y_test = examples(draw, n)
+        look = len(results) + 1
+        n = min(len(X), budget - len(X))
+        X_test, y_test = draw_examples(draw, n)
         if X_test.shape[1] != X.shape[1]:
             raise InputError(f"draw gave {X.shape[1]} columns, and then {X_test.shape[1]}.")
         X, y = np.concatenate([X, X_test]), np.concatenate([y, y_test])
-        wrong = _mistakes(hypothesis.predict(X_test), y_test)
+        wrong = _count_mistakes(hypothesis.predict(X_test), y_test)
         _check_rate(wrong, n, flips)
         # No test can show an error of 0. Such a limit speaks against eta, so it certifies nothing.
         bound = error_bound(wrong, n, flips, delta / (look * (look + 1))) or 1.0
@@ -139,30 +144,31 @@ def pac_learn(
             return results[-1]
         if len(X) == budget:
             best = min(results, key=lambda result: result.error_bound)
-            raise BudgetError(_shortfall(best, eps, eta, budget, refusal), best)
-        # One that looks good enough needs only a longer test.
-        if not refusal and _error(wrong / n, flips) > eps / 2:
+            raise BudgetError(_budget_message(best, eps, eta, budget, refusal), best)
+        # A hypothesis that looks good enough needs only a longer test.
+        if not refusal and _true_error(wrong / n, flips) > eps / 2:
             try:
-                hypothesis, n_train = _fitted(template, X, y), len(X)
+                hypothesis, n_train = _fitted_copy(template, X, y), len(X)
             except NotApplicableError as reason:
                 refusal = str(reason)
 
 
 def error_bound(wrong: int, n: int, eta: float, alpha: float) -> float:
-    """The Clopper-Pearson limit on the error, from `wrong` disagreements with `n` noisy labels."""
+    """Return the Clopper-Pearson limit on the error, given `wrong` of `n` noisy labels."""
     limit = float(upper_limit(wrong, n, alpha))
     # Past a half, more noise than `eta` would lower the disagreement, and so hide error.
-    return max(_error(limit, eta), 0.0) if limit < 0.5 else 1.0
+    return max(_true_error(limit, eta), 0.0) if limit < 0.5 else 1.0
 
 
-def _error(disagreement: float, eta: float) -> float:
-    """Flips make the disagreement eta + (1 - 2 eta) error."""
+def _true_error(disagreement: float, eta: float) -> float:
+    """Return the error for which flips give this disagreement: eta + (1 - 2 eta) error."""
     return (disagreement - eta) / (1 - 2 * eta)
 
 
-def _fitted(template: Any, X: Floats, y: Bools) -> Any:
-    """A fitted copy. Many classifiers refuse a sample of one class: a constant then stands in."""
-    learner, labels = clone(template, safe=False), y.astype(np.int8)
+def _fitted_copy(template: Any, X: Floats, y: Bools) -> Any:
+    """Return a fitted copy, or a constant if the classifier refuses a sample of one class."""
+    learner = clone(template, safe=False)
+    labels = y.astype(np.int8)
     try:
         learner.fit(X.copy(), labels.copy())
     except ValueError as error:
@@ -172,18 +178,18 @@ def _fitted(template: Any, X: Floats, y: Bools) -> Any:
     return learner
 
 
-def _mistakes(predicted: Any, y: Any) -> int:
-    labels = np.asarray(predicted)
-    if labels.shape != y.shape or not ((labels == 0) | (labels == 1)).all():
-        raise InputError("The learner's predict must return one label, 0 or 1, for each row of X.")
-    return int(np.count_nonzero(labels != y))
+def _count_mistakes(predicted: Any, y: Bools) -> int:
+    try:
+        return int(np.count_nonzero(checked_labels(predicted, len(y), "predict") != y))
+    except ValueError as error:
+        raise InputError(f"The learner's {error}") from None
 
 
-def _learner(learner: Any, eta: float | None) -> Any:
+def _resolve_learner(learner: Any, eta: float | None) -> Any:
     if learner is None:
         learner = "greedy" if eta == 0 else "sq"
     if isinstance(learner, str):
-        return make_learner(learner, **{"eta": eta} if learner.casefold() == "sq" else {})
+        return make_learner("sq", eta=eta) if learner.casefold() == "sq" else make_learner(learner)
     if isinstance(learner, type) or not (hasattr(learner, "fit") and hasattr(learner, "predict")):
         raise InputError(
             f"learner must be a name, or an object with fit and predict, not {learner!r}."
@@ -191,21 +197,19 @@ def _learner(learner: Any, eta: float | None) -> Any:
     return learner
 
 
-def _check(draw: object, eps: Any, delta: Any, eta: Any, max_examples: Any) -> None:
+def _check_arguments(draw: object, eps: Any, delta: Any, eta: Any, max_examples: Any) -> None:
     if not callable(draw):
         raise InputError("draw must be a function: draw(n) returns n new points and their labels.")
-    for name, value, most in ("eps", eps, 0.5), ("delta", delta, 1.0):
-        if not (isinstance(value, Real) and 0 < float(value) < most):
-            raise InputError(f"{name} must be between 0 and {most:g}, not {value!r}.")
-    if eta is not None and not (isinstance(eta, Real) and 0 <= float(eta) < 0.5):
-        raise InputError(f"eta must be at least 0 and under 0.5, not {eta!r}.")
-    budget: Any = max_examples
-    if not (isinstance(max_examples, Real) and 1 <= budget <= _MAX_EXAMPLES):
+    for name, value, limit in ("eps", eps, 0.5), ("delta", delta, 1.0):
+        if not (isinstance(value, Real) and 0 < float(value) < limit):
+            raise InputError(f"{name} must be between 0 and {limit:g}, not {value!r}.")
+    check_eta(eta, InputError)
+    if not (isinstance(max_examples, Real) and 1 <= cast(float, max_examples) <= _MAX_EXAMPLES):
         raise InputError(f"max_examples must be a number from 1 to 1e18, not {max_examples!r}.")
 
 
 def _check_rate(wrong: int, n: int, eta: float) -> None:
-    """Even the target disagrees with a share eta of the labels."""
+    """Raise InputError if `wrong` is too few: even the target disagrees with a share eta."""
     if bdtr(wrong, n, eta) < _IMPLAUSIBLE:
         raise InputError(
             f"eta = {eta:g} is too high, so no bound would hold: a hypothesis disagrees with only"
@@ -213,7 +217,9 @@ def _check_rate(wrong: int, n: int, eta: float) -> None:
         )
 
 
-def _shortfall(best: Certified, eps: float, eta: float | None, budget: int, refusal: str) -> str:
+def _budget_message(
+    best: Certified, eps: float, eta: float | None, budget: int, refusal: str
+) -> str:
     message = (
         f"After max_examples = {budget:,} examples the least error bound is {best.error_bound:.3g},"
         f" not eps = {eps:g}. This error's `best` holds that hypothesis."

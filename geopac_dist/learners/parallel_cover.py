@@ -60,7 +60,6 @@ class ParallelCover(PartitionClassifier):
         self.random_state = random_state
 
     def check_params(self) -> None:
-        """See `PartitionClassifier.check_params`."""
         beta: Any = self.beta
         if not (isinstance(beta, Real) and 1e-3 <= float(beta) <= 1 / 12):
             raise ValueError(f"beta must be from 0.001 to 1/12, not {beta!r}.")
@@ -69,15 +68,18 @@ class ParallelCover(PartitionClassifier):
         check_random_state(self.random_state)
 
     def shardable_seconds(self, d: int, m: int) -> float:
-        """Scoring the list is sharded, but making it is not."""
+        """Return the time to score the list of splits. Making the list is not sharded."""
         return 1e-9 * math.comb(m, d) * m if m <= max_points_to_list(d) else 0.0
 
     def _learn(self, X: Floats, positive: Bools, shards: Shards, trace: Trace) -> CellLabels:
-        cloud, rng = Cloud.of(X, positive), check_random_state(self.random_state)
-        partition, sizes = Partition.whole(cloud), []
+        cloud = Cloud.of(X, positive)
+        rng = check_random_state(self.random_state)
+        partition = Partition.whole(cloud)
+        sizes = []
         if partition.pairs:
             candidates = SplitList(all_splits(cloud, "Use greedy for more."), shards)
-            usable, trace.n_shards = np.ones(len(candidates), np.bool_), candidates.n_shards
+            usable = np.ones(len(candidates), np.bool_)
+            trace.n_shards = candidates.n_shards
         while partition.pairs and (gains := candidates.gains(partition) * usable).any():
             round_ = Round(partition, PAIRS)
             batch = self._select(round_, candidates, gains, rng)
@@ -96,8 +98,9 @@ class ParallelCover(PartitionClassifier):
         return partition.labels()
 
     def _select(self, round_: Round, candidates: SplitList, gains: Ints, rng: Any) -> Ints:
-        """A batch of the near-best candidates whose members mostly cover different pairs."""
-        near_best, beta = np.flatnonzero(gains * (1 + self.beta) >= gains.max()), self.beta
+        """Return a batch of near-best candidates whose members mostly cover different pairs."""
+        near_best = np.flatnonzero(gains * (1 + self.beta) >= gains.max())
+        beta = self.beta
         pairs = np.outer(round_.pos, round_.neg) * (round_.cell[:, None] == round_.cell)
         separators = candidates.separators(near_best, round_.rows)
         phi = int(separators[pairs > 0].max())

@@ -1,12 +1,12 @@
 """The names by which users ask for learners."""
 
 import inspect
+import pkgutil
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
 from geopac_dist.errors import InputError, suggestion
 from geopac_dist.learners.base import PartitionClassifier
-from geopac_dist.learners.builtin import BUILT_IN
 from geopac_dist.plugins.loading import (
     entry_points,
     import_object,
@@ -14,34 +14,56 @@ from geopac_dist.plugins.loading import (
     resolve_entry_point,
 )
 
-_BASELINES = ("boosting", "forest", "knn", "mlp", "svm")
+#: Each built-in learner's name, and its "module:Class" in this folder. A line here is all that the
+#: commands, the specs and the common tests need.
+_BUILT_IN = {
+    "greedy": "greedy.learner:GreedyCover",
+    "halfspace": "halfspace:BestHalfspace",
+    "parallel-cover": "parallel_cover:ParallelCover",
+    "refined": "refined.learner:RefinedCover",
+    "reweighted": "reweighted:ReweightedCover",
+    "sq": "sq.learner:StatisticalQueryCover",
+    "subdivision": "subdivision.learner:Subdivision",
+    "union": "union:UnionCover",
+    "closure-box": "closure.classes:BoxClosure",
+    "closure-hull": "closure.classes:HullClosure",
+    "closure-set": "closure.classes:SetClosure",
+    "largest-consistent": "closure.largest:LargestConsistent",
+    "boosting": "baselines.classifiers:Boosting",
+    "forest": "baselines.classifiers:Forest",
+    "knn": "baselines.classifiers:NearestNeighbours",
+    "mlp": "baselines.classifiers:NeuralNetwork",
+    "svm": "baselines.classifiers:SupportVectors",
+}
 
 
-class _Registry(Mapping[str, type[Any]]):
-    """The baselines are imported when one is asked for, which would else slow every start."""
+class _LearnerRegistry(Mapping[str, type[Any]]):
+    """The classes of the built-in learners, by name."""
 
     def __getitem__(self, name: str) -> type[Any]:
-        if name in _BASELINES:
-            from geopac_dist.learners.baselines import classifiers as baselines
-
-            return baselines.LEARNERS[name]
-        return BUILT_IN[name]
+        return cast(type[Any], pkgutil.resolve_name(f"geopac_dist.learners.{_BUILT_IN[name]}"))
 
     def __contains__(self, name: object) -> bool:
-        return name in BUILT_IN or name in _BASELINES
+        return name in _BUILT_IN
 
     def __iter__(self) -> Iterator[str]:
-        return iter([*BUILT_IN, *_BASELINES])
+        return iter(_BUILT_IN)
 
     def __len__(self) -> int:
-        return len(BUILT_IN) + len(_BASELINES)
+        return len(_BUILT_IN)
 
 
-LEARNERS = _Registry()
+LEARNERS = _LearnerRegistry()
+
+# Importing a learner registers its kernels, which must happen before `warm_up`. The baselines have
+# none, and would slow every start, so they are imported only when one is asked for.
+for _name, _path in _BUILT_IN.items():
+    if not _path.startswith("baselines."):
+        LEARNERS[_name]
 
 
 def make_learner(name: str, **params: Any) -> Any:
-    """An unfitted scikit-learn classifier.
+    """Return an unfitted scikit-learn classifier.
 
     Parameters
     ----------
@@ -59,7 +81,7 @@ def make_learner(name: str, **params: Any) -> Any:
 
 
 def construct(name: str, params: Mapping[str, Any]) -> Any:
-    """`make_learner`, for parameters of any name."""
+    """Do as `make_learner` does, but allow any parameter, even one that is called `name`."""
     learner = instance_of(learner_class(name), name, params)
     try:
         ours = name.strip().casefold() in LEARNERS or isinstance(learner, PartitionClassifier)
@@ -71,11 +93,12 @@ def construct(name: str, params: Mapping[str, Any]) -> Any:
 
 
 def instance_of(cls: type[Any], name: str, params: Mapping[str, Any]) -> Any:
-    """An instance of any class that a spec calls `name`."""
+    """Return `cls(**params)`, or raise InputError. Messages call the class `name`."""
     parameters = inspect.signature(cls).parameters
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-        for key in params.keys() - parameters.keys():
-            raise InputError(f"{name} has no parameter {key!r}. {suggestion(key, parameters)}")
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    unknown = next((key for key in params if key not in parameters), None)
+    if unknown is not None and not takes_any:
+        raise InputError(f"{name} has no parameter {unknown!r}. {suggestion(unknown, parameters)}")
     try:
         return cls(**params)
     except (TypeError, ValueError) as error:
@@ -85,19 +108,22 @@ def instance_of(cls: type[Any], name: str, params: Mapping[str, Any]) -> Any:
 
 
 def full_name(kind: str, name: str, built_in: Collection[str]) -> str:
-    """A built-in name in lower case, or else "package.module:Class"."""
+    """Return a built-in name in lower case, or else "package.module:Class"."""
+    if is_import_path(name):
+        return name.strip()
     key = name.strip().casefold()
-    if is_import_path(name) or key in built_in:
-        return name.strip() if is_import_path(name) else key
+    if key in built_in:
+        return key
     installed = entry_points(kind)
     if key not in installed:
-        mend = suggestion(name, [*built_in, *installed])
-        raise InputError(f"There is no {kind} {name!r}. {mend}")
+        raise InputError(
+            f"There is no {kind} {name!r}. {suggestion(name, [*built_in, *installed])}"
+        )
     return resolve_entry_point(kind, key, installed[key], built_in)
 
 
 def learner_class(name: str) -> type[Any]:
-    """The class that a registered name, or "package.module:Class", stands for."""
+    """Return the class that a registered name, or "package.module:Class", stands for."""
     name = full_name("learner", name, LEARNERS)
     if not is_import_path(name):
         return LEARNERS[name]

@@ -1,9 +1,9 @@
 """The set cover of Brönnimann and Goodrich, over the +/- pairs: Corollary 4 of Bshouty et al."""
 
-import dataclasses
 import functools
 import itertools
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,36 +27,42 @@ _PATIENCE = 4
 
 
 def reweighted_cover(cloud: Cloud, weights: Weights, rng: Any, trace: Trace) -> tuple[Bools, int]:
-    """Some splits that separate every pair that can be, and the guess c that found them.
+    """Return splits that separate every separable pair, and the guess c that found them.
 
     A doubling raises the total weight by at most a factor 1 + 1/(2c), and doubles a member of every
     cover. So if c splits can cover, there are fewer than 4c lg(|F| / c) doublings.
     """
-    whole, c = Partition.whole(cloud), 1
+    whole = Partition.whole(cloud)
+    c = 1
     while True:
         weights.reset()
-        size, doublings, failures = 4 * c, 0, 0
+        size = 4 * c
+        doublings = 0
+        failures = 0
         while doublings < 4 * c * math.log2(max(len(weights) / c, 2)):
             splits = weights.draw(rng.random_sample((size, 2)))
-            partition = _divided(whole, splits)
+            partition = replace(whole, cell=functools.reduce(halved, splits, whole.cell))
             trace.add_cut(whole.pairs - partition.pairs, partition)
             if not _uncovered(partition).any():
                 return splits, c
             if weights.double(*_uncovered_pair(partition, rng), share=1 / (2 * c)):
-                doublings, failures = doublings + 1, 0
+                doublings += 1
+                failures = 0
             elif (failures := failures + 1) == _PATIENCE:
-                size, failures = size + size // 4, 0
+                size += size // 4
+                failures = 0
         c *= 2
 
 
 def prune(cloud: Cloud, splits: Bools) -> Bools:
-    """The splits of a cover, less each that the others can do without."""
+    """Return the splits of a cover, less each that the others can do without."""
     whole = Partition.whole(cloud)
     before = list(itertools.accumulate(splits[:-1], halved, initial=whole.cell))
-    kept, after = [], whole.cell
+    kept = []
+    after = whole.cell
     for split, cell in zip(splits[::-1], before[::-1], strict=True):
         without = np.unique(cell * len(cell) + after, return_inverse=True)[1]
-        if _uncovered(dataclasses.replace(whole, cell=without)).any():
+        if _uncovered(replace(whole, cell=without)).any():
             kept.append(split)
             after = halved(after, split)
     return np.array(kept[::-1], np.bool_).reshape(-1, len(cloud.X))
@@ -67,7 +73,8 @@ class ReweightedCover(PartitionClassifier):
 
     Every split of the sample has a weight. A round draws a few by weight, and doubles the weights
     of those that separate one pair which the draw has missed. It takes 10,000 distinct points at
-    d = 2, and 145 at d = 3. Like `GreedyCover`, it fits any noise in the labels.
+    d = 2, and 145 at d = 3. Like `GreedyCover`, it fits any noise in the labels. Its rounds are
+    many and short, so it is not sharded.
 
     Parameters
     ----------
@@ -101,20 +108,17 @@ class ReweightedCover(PartitionClassifier):
         self.random_state = random_state
 
     def check_params(self) -> None:
-        """See `PartitionClassifier.check_params`."""
         check_random_state(self.random_state)
 
-    def shardable_seconds(self, d: int, m: int) -> float:
-        """Its rounds are many and short, so it is run whole."""
-        return 0.0
-
     def _learn(self, X: Floats, positive: Bools, shards: Shards, trace: Trace) -> CellLabels:
-        cloud, rng = Cloud.of(X, positive), check_random_state(self.random_state)
-        partition, self.guess_ = Partition.whole(cloud), 0
+        cloud = Cloud.of(X, positive)
+        rng = check_random_state(self.random_state)
+        partition = Partition.whole(cloud)
+        self.guess_ = 0
         if not (len(cloud.columns) and _uncovered(partition).any()):
             return partition.labels()
         weights = weigh_splits(cloud, "Use greedy for more.")
-        merged = _merged(cloud, weights.twins)
+        merged = _with_twins_merged(cloud, weights.twins)
         splits = np.empty((0, len(cloud.X)), np.bool_)
         if len(weights):  # Points that are within rounding of a line may have no listed split.
             drawn, self.guess_ = reweighted_cover(merged, weights, rng, trace)
@@ -128,24 +132,20 @@ class ReweightedCover(PartitionClassifier):
         return greedy_cover(partition, BestSplitSearch(cloud), Trace()).labels()
 
 
-def _merged(cloud: Cloud, twins: Ints) -> Cloud:
-    """The cloud with each point's examples moved to its twin."""
+def _with_twins_merged(cloud: Cloud, twins: Ints) -> Cloud:
+    """Return the cloud with each point's examples moved to its twin."""
     pos, neg = (np.bincount(twins, n, len(twins)).astype(np.int64) for n in (cloud.pos, cloud.neg))
-    return dataclasses.replace(cloud, pos=pos, neg=neg)
-
-
-def _divided(partition: Partition, splits: Bools) -> Partition:
-    return dataclasses.replace(partition, cell=functools.reduce(halved, splits, partition.cell))
+    return replace(cloud, pos=pos, neg=neg)
 
 
 def _uncovered(partition: Partition) -> Bools:
-    """Whether each point has an example that shares a cell with an unlike one at another point."""
+    """Return which points have an example in one cell with an unlike one at another point."""
     pos, neg, cell = partition.cloud.pos, partition.cloud.neg, partition.cell
     return np.asarray(pos * (partition.neg[cell] - neg) + neg * (partition.pos[cell] - pos) > 0)
 
 
 def _uncovered_pair(partition: Partition, rng: Any) -> tuple[int, int]:
-    """A random pair that shares a cell."""
+    """Return a random pair of points that share a cell and have unlike examples."""
     pos, neg, cell = partition.cloud.pos, partition.cloud.neg, partition.cell
     p = rng.choice(np.flatnonzero(_uncovered(partition)))
     partners = (cell == cell[p]) & (pos[p] * neg + neg[p] * pos > 0)

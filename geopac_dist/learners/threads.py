@@ -14,5 +14,5 @@ def one_native_thread() -> AbstractContextManager[Any]:
 
 @functools.cache
 def _thread_pools() -> ThreadpoolController:
-    """Finding the loaded libraries takes longer than a small prediction."""
+    """Find the loaded libraries once, since that takes longer than a small prediction."""
     return ThreadpoolController()

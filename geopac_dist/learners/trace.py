@@ -6,15 +6,17 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypedDict
 
+import numpy as np
+
+from geopac_dist._typing import Ints
 from geopac_dist.geometry.partition import Partition
-from geopac_dist.geometry.search.best_split import BestSplitSearch
 
 _LISTENER: ContextVar[Callable[[], object]] = ContextVar("listener", default=lambda: None)
 
 
 @contextmanager
 def after_each_round(call: Callable[[], object]) -> Iterator[None]:
-    """Have the fits of this thread report their progress."""
+    """Within this context, every fit of this thread calls `call` after each round."""
     token = _LISTENER.set(call)
     try:
         yield
@@ -23,7 +25,7 @@ def after_each_round(call: Callable[[], object]) -> Iterator[None]:
 
 
 class RoundTrace(TypedDict):
-    """One round."""
+    """The record of one round of a fit."""
 
     gain: float
     pair_error: float  #: E±: the estimated share of +/- pairs that still share a cell.
@@ -32,7 +34,7 @@ class RoundTrace(TypedDict):
 
 
 class Trace:
-    """Collects the rounds, and how they were run."""
+    """Collects the rounds of a fit, and how they were run."""
 
     def __init__(self) -> None:
         self.rounds: list[RoundTrace] = []
@@ -42,18 +44,18 @@ class Trace:
 
     def add(self, gain: float, pair_error: float, cells: int) -> None:
         """Record a round that began when the last one ended."""
-        before, self._last = self._last, time.perf_counter()
-        seconds = self._last - before
+        now = time.perf_counter()
         self.rounds.append(
-            RoundTrace(gain=gain, pair_error=pair_error, cells=cells, seconds=seconds)
+            RoundTrace(gain=gain, pair_error=pair_error, cells=cells, seconds=now - self._last)
         )
+        self._last = now
         _LISTENER.get()()
 
     def add_cut(self, gain: float, after: Partition) -> None:
-        """Record a round on labels that are taken at their word."""
+        """Record a round, with its pair error counted as if the labels had no noise."""
         all_pairs = int(after.pos.sum()) * int(after.neg.sum())
         self.add(gain, after.pairs / all_pairs, len(after.pos))
 
-    def note(self, search: BestSplitSearch) -> None:
-        """Record how a search that is now over was run."""
-        self.inexact, self.n_shards = search.inexact, search.n_shards
+    def gains(self) -> Ints:
+        """Return the rounds' gains, for a learner whose gains are counts."""
+        return np.array([round_["gain"] for round_ in self.rounds], np.int64)

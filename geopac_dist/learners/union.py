@@ -1,7 +1,6 @@
 """The standard cover of the positive examples: Section 2 of Bshouty et al."""
 
-import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,24 +29,25 @@ class AnyOrAll:
 
     @property
     def n_concepts(self) -> int:
-        """See `Hypothesis.n_concepts`."""
         return len(self.planes)
 
     def __call__(self, X: Floats) -> Bools:
-        """Whether each point is positive."""
         above = np.bitwise_count(signatures(X, self.planes).view(np.uint64)).sum(axis=1)
         return np.asarray(above == len(self.planes) if self.needs_all else above > 0)
 
 
-class _Cover:
+class _ClassCover:
     """A growing cover of one class by halfspaces that hold no example of the other."""
 
     def __init__(self, cloud: Cloud, form: str, work_limit: float | None) -> None:
-        self.form, self.trace, self.stalled = form, Trace(), False
+        self.form = form
+        self.trace = Trace()
+        self.stalled = False
         self.partition = Partition.whole(cloud)
         self._work_limit = work_limit
         # The examples that are still to be covered, and those that must stay outside.
-        self._left, self._others = (cloud.pos, cloud.neg)[:: 1 if form == "union" else -1]
+        self._left = cloud.pos if form == "union" else cloud.neg
+        self._others = cloud.neg if form == "union" else cloud.pos
 
     @property
     def uncovered(self) -> int:
@@ -55,11 +55,12 @@ class _Cover:
 
     def grow(self) -> None:
         """Add the halfspace that covers most, or stall if none covers any."""
-        cloud, rows = self.partition.cloud, np.flatnonzero(self._left + self._others)
+        cloud = self.partition.cloud
+        rows = np.flatnonzero(self._left + self._others)
         # When one example of the other class outweighs all that are left, a split saves mistakes
         # only on a side that holds none, and there it saves one for each example covered.
         heavy = self._others[rows] * (self.uncovered + 1)
-        rest = dataclasses.replace(cloud, X=cloud.X[rows], pos=self._left[rows], neg=heavy)
+        rest = replace(cloud, X=cloud.X[rows], pos=self._left[rows], neg=heavy)
         search = BestSplitSearch(rest, work_limit=self._work_limit)
         split = search.best_split(Partition.whole(rest), MISTAKES)
         self.trace.inexact |= search.inexact
@@ -78,7 +79,8 @@ class UnionCover(PartitionClassifier):
     Each round adds the halfspace that holds no negative example, and most of the positive ones that
     are not yet covered. For a union of s halfspaces that takes at most s ln(m+) + 1 rounds. An
     intersection is the complement of a union that covers the negatives. On any other target, or on
-    noisy labels, it may stall: it then keeps the halfspaces that it has.
+    noisy labels, it may stall: it then keeps the halfspaces that it has. It is not sharded, since
+    each round searches other points, which would all have to be sent.
 
     Parameters
     ----------
@@ -115,30 +117,27 @@ class UnionCover(PartitionClassifier):
         self.work_limit = work_limit
 
     def check_params(self) -> None:
-        """See `PartitionClassifier.check_params`."""
         if self.form not in _FORMS:
             raise ValueError(f"form cannot be {self.form!r}. {suggestion(str(self.form), _FORMS)}")
         check_work_limit(self.work_limit)
 
-    def shardable_seconds(self, d: int, m: int) -> float:
-        """Each round searches other points, which would all have to be sent. It is run whole."""
-        return 0.0
-
     def labels_cells(self) -> bool:
-        """Its hypothesis is a rule over its planes."""
+        """Return False: the hypothesis is a rule over its planes."""
         return False
 
     def _learn(self, X: Floats, positive: Bools, shards: Shards, trace: Trace) -> AnyOrAll:
         cloud = Cloud.of(X, positive)
         check_reach(cloud, self.work_limit)
-        forms = _FORMS[:2] if self.form == "either" else (self.form,)
-        # A lone class counts as the negative one, and only the empty union is that constant.
-        covers = [_Cover(cloud, form, self.work_limit) for form in forms if positive.any()]
-        covers = covers or [_Cover(cloud, "union", self.work_limit)]
+        forms = ["union", "intersection"] if self.form == "either" else [self.form]
+        if not positive.any():
+            # A lone class counts as the negative one, and only the empty union is that constant.
+            forms = ["union"]
+        covers = [_ClassCover(cloud, form, self.work_limit) for form in forms]
         while all(cover.uncovered for cover in covers) and not all(c.stalled for c in covers):
             min((c for c in covers if not c.stalled), key=lambda c: len(c.trace.rounds)).grow()
         best = min(covers, key=lambda cover: cover.uncovered)
-        trace.rounds, trace.inexact = best.trace.rounds, any(c.trace.inexact for c in covers)
+        trace.rounds = best.trace.rounds
+        trace.inexact = any(c.trace.inexact for c in covers)
         self.form_, self.stalled_, self.n_uncovered_ = best.form, best.stalled, best.uncovered
-        self.gains_ = np.array([round_["gain"] for round_ in trace.rounds], np.int64)
+        self.gains_ = trace.gains()
         return AnyOrAll(best.partition.planes, best.form != "union", len(best.partition.pos))

@@ -1,7 +1,6 @@
-"""General-purpose classifiers from scikit-learn, tuned, to compare with."""
+"""Tuned classifiers from scikit-learn, to compare with. Released pickles look for them here."""
 
 from geopac_dist.learners.baselines.classifiers import (
-    LEARNERS,
     Boosting,
     Forest,
     NearestNeighbours,
@@ -9,4 +8,4 @@ from geopac_dist.learners.baselines.classifiers import (
     SupportVectors,
 )
 
-__all__ = ["LEARNERS", "Boosting", "Forest", "NearestNeighbours", "NeuralNetwork", "SupportVectors"]
+__all__ = ["Boosting", "Forest", "NearestNeighbours", "NeuralNetwork", "SupportVectors"]

@@ -24,8 +24,8 @@ class NearestNeighbours(TunedClassifier):
     tuning_examples = 10_000
     most_examples = 10**6
 
-    def _build(self, setting: Setting, m: int, d: int, seed: int) -> Any:
-        k = _grown(setting["n_neighbors"], m / self.tuning_examples) | 1
+    def _build(self, setting: Setting, m: int, d: int, seed: int, final: bool) -> Any:
+        k = _scaled_size(setting["n_neighbors"], m / self.tuning_examples) | 1
         return KNeighborsClassifier(min(k, m), n_jobs=1)
 
 
@@ -36,17 +36,14 @@ class Forest(TunedClassifier):
     tuning_examples = 8000
     most_examples = 300_000
 
-    def _build(self, setting: Setting, m: int, d: int, seed: int) -> Any:
+    def _build(self, setting: Setting, m: int, d: int, seed: int, final: bool) -> Any:
         return RandomForestClassifier(
-            n_estimators=30,
-            min_samples_leaf=_grown(setting["min_samples_leaf"], m / self.tuning_examples),
+            n_estimators=100 if final else 30,
+            min_samples_leaf=_scaled_size(setting["min_samples_leaf"], m / self.tuning_examples),
             max_features=math.ceil(math.sqrt(d)),
             n_jobs=1,
             random_state=seed,
         )
-
-    def _final(self, setting: Setting, m: int, d: int, seed: int) -> Any:
-        return self._build(setting, m, d, seed).set_params(n_estimators=100)
 
 
 class Boosting(TunedClassifier):
@@ -65,7 +62,7 @@ class Boosting(TunedClassifier):
     tuning_examples = 100_000
     most_examples = 10**6
 
-    def _build(self, setting: Setting, m: int, d: int, seed: int) -> Any:
+    def _build(self, setting: Setting, m: int, d: int, seed: int, final: bool) -> Any:
         return HistGradientBoostingClassifier(**setting, early_stopping=False, random_state=seed)
 
 
@@ -80,12 +77,10 @@ class SupportVectors(TunedClassifier):
     tuning_examples = 3000
     most_examples = 30_000
 
-    def _build(self, setting: Setting, m: int, d: int, seed: int) -> Any:
+    def _build(self, setting: Setting, m: int, d: int, seed: int, final: bool) -> Any:
         # On noisy labels a large C converges very slowly, and is not the best setting anyway.
-        return SVC(C=setting["C"], gamma=setting["gamma_times_d"] / d, max_iter=30 * m + 10_000)
-
-    def _final(self, setting: Setting, m: int, d: int, seed: int) -> Any:
-        return self._build(setting, m, d, seed).set_params(max_iter=300 * m + 10**6)
+        max_iter = 300 * m + 10**6 if final else 30 * m + 10_000
+        return SVC(C=setting["C"], gamma=setting["gamma_times_d"] / d, max_iter=max_iter)
 
 
 class NeuralNetwork(TunedClassifier):
@@ -95,22 +90,11 @@ class NeuralNetwork(TunedClassifier):
     tuning_examples = 3000
     most_examples = 200_000
 
-    def _build(self, setting: Setting, m: int, d: int, seed: int) -> Any:
-        return MLPClassifier((32, 32), solver="lbfgs", max_iter=200, random_state=seed, **setting)
-
-    def _final(self, setting: Setting, m: int, d: int, seed: int) -> Any:
-        return self._build(setting, m, d, seed).set_params(max_iter=500)
+    def _build(self, setting: Setting, m: int, d: int, seed: int, final: bool) -> Any:
+        steps = 500 if final else 200
+        return MLPClassifier((32, 32), solver="lbfgs", max_iter=steps, random_state=seed, **setting)
 
 
-def _grown(size: int, growth: float) -> int:
-    """A neighbourhood for a sample `growth` times the one tuned on. Noise-free, 1 stays best."""
+def _scaled_size(size: int, growth: float) -> int:
+    """Scale a neighbourhood to `growth` times the sample. A size of 1 means no noise, and stays."""
     return round(size * math.sqrt(growth)) if size > 1 and growth > 1 else size
-
-
-LEARNERS: dict[str, type[TunedClassifier]] = {
-    "knn": NearestNeighbours,
-    "forest": Forest,
-    "boosting": Boosting,
-    "svm": SupportVectors,
-    "mlp": NeuralNetwork,
-}

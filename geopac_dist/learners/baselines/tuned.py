@@ -8,16 +8,14 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import StratifiedKFold
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import check_random_state
 
 from geopac_dist._typing import Bools, Floats
 from geopac_dist.errors import NotApplicableError
-from geopac_dist.learners.base import binary_classes, check_size, is_positive
+from geopac_dist.learners.base import BinaryClassifier
 from geopac_dist.learners.threads import one_native_thread
 
 Setting: TypeAlias = dict[str, Any]
@@ -30,7 +28,7 @@ _LINEAR_REACH = 3.0
 
 @dataclass(frozen=True)
 class Scaling:
-    """Linear for the bulk of each column, and logarithmic in its tails."""
+    """A map of columns that is linear for the bulk of each, and logarithmic in its tails."""
 
     centre: Floats
     scale: Floats
@@ -43,14 +41,14 @@ class Scaling:
         return cls(centre, np.where(scale > 0, scale, 1.0))
 
     def __call__(self, X: Floats) -> Floats:
-        """The scaled points, all finite."""
+        """Return the scaled points, all finite."""
         with np.errstate(over="ignore"):
             z = np.nan_to_num((X - self.centre) / self.scale)
         bulk = z.clip(-_LINEAR_REACH, _LINEAR_REACH)
         return np.asarray(bulk + np.sign(z) * np.log1p(np.abs(z - bulk)))
 
 
-class TunedClassifier(ClassifierMixin, BaseEstimator):
+class TunedClassifier(BinaryClassifier):
     """A scikit-learn classifier with the best of a few settings, by three-fold cross-validation.
 
     Parameters
@@ -64,51 +62,44 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
         The setting with the fewest held-out mistakes, or the first of those that tie.
     """
 
-    #: Raise it whenever the same sample comes to give another hypothesis: old rows go stale.
-    version: ClassVar[str] = "1"
-    #: The first also serves samples that have too few examples of a class to cross-validate.
+    #: The settings to try. The first also serves a sample with too few of a class to fold.
     settings: ClassVar[tuple[Setting, ...]]
-    tuning_examples: ClassVar[int]
-    most_examples: ClassVar[int]
+    tuning_examples: ClassVar[int]  #: Cross-validation uses at most this many.
+    most_examples: ClassVar[int]  #: A larger sample is refused.
 
     def __init__(self, random_state: int | None = None) -> None:
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from points `X` of shape (m, d) and labels `y` of at most two classes."""
-        points, labels = validate_data(self, X, y, dtype=np.float64, order="C")
-        self.classes_ = binary_classes(labels)
-        check_size(points)
+        points, positive = self._checked_examples(X, y)
         if len(points) > self.most_examples:
             raise NotApplicableError(
                 f"{type(self).__name__} takes at most {self.most_examples:,} examples, not"
                 f" {len(points):,}. Use fewer, or another learner."
             )
         rng = check_random_state(self.random_state or 0)
-        seed, rows = rng.randint(2**31 - 1), rng.permutation(len(points))[: self.tuning_examples]
+        seed = rng.randint(2**31 - 1)
+        rows = rng.permutation(len(points))[: self.tuning_examples]
         self._scaling = Scaling.of(points)
-        z, positive = self._scaling(points), is_positive(labels, self.classes_)
-        with _quietly():
+        z = self._scaling(points)
+        with _one_thread_and_no_warnings():
             self.best_params_ = dict(self._tune(z[rows], positive[rows], seed))
-            model = self._final(self.best_params_, len(z), z.shape[1], seed)
+            model = self._build(self.best_params_, len(z), z.shape[1], seed, final=True)
             self._model = (model if positive.any() else DummyClassifier()).fit(z, positive)
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The label of each point."""
-        check_is_fitted(self, "best_params_")
-        z = self._scaling(validate_data(self, X, dtype=np.float64, order="C", reset=False))
-        with _quietly():
+        """Return the label of each point."""
+        points = self._checked_points(X, "best_params_")
+        z = self._scaling(points)
+        with _one_thread_and_no_warnings():
             blocks = [self._model.predict(z[i : i + _BLOCK]) for i in range(0, len(z), _BLOCK)]
-        return self.classes_.take(np.concatenate(blocks).astype(np.intp))
+        return self._to_labels(np.concatenate(blocks).astype(np.bool_))
 
-    def _build(self, setting: Setting, m: int, d: int, seed: int) -> Any:
-        """An unfitted classifier for m examples in d dimensions."""
+    def _build(self, setting: Setting, m: int, d: int, seed: int, final: bool) -> Any:
+        """Return an unfitted classifier. The `final` one may get more work than those tried."""
         raise NotImplementedError
-
-    def _final(self, setting: Setting, m: int, d: int, seed: int) -> Any:
-        """The classifier for the whole sample, which may be given more work than those tried."""
-        return self._build(setting, m, d, seed)
 
     def _tune(self, z: Floats, positive: Bools, seed: int) -> Setting:
         if min(positive.sum(), (~positive).sum()) < _FOLDS:
@@ -118,23 +109,17 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
         def mistakes(setting: Setting) -> int:
             total = 0
             for train, test in folds:
-                model = self._build(setting, len(train), z.shape[1], seed)
-                total += (
-                    model.fit(z[train], positive[train]).predict(z[test]) != positive[test]
-                ).sum()
+                model = self._build(setting, len(train), z.shape[1], seed, final=False)
+                model.fit(z[train], positive[train])
+                total += (model.predict(z[test]) != positive[test]).sum()
             return total
 
         return min(self.settings, key=mistakes)
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
-
 
 @contextmanager
-def _quietly() -> Iterator[None]:
-    """One thread, and no warning of an iteration limit: those limits are the budget."""
+def _one_thread_and_no_warnings() -> Iterator[None]:
+    """Use one thread, and hide warnings of iteration limits: those limits are the budget."""
     with one_native_thread(), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         yield

@@ -1,13 +1,1 @@
-"""The closure algorithm, and its foil."""
-
-from typing import Any
-
-from geopac_dist.learners.closure.classes import BoxClosure, HullClosure, SetClosure
-from geopac_dist.learners.closure.largest import LargestConsistent
-
-LEARNERS: dict[str, type[Any]] = {
-    "closure-box": BoxClosure,
-    "closure-hull": HullClosure,
-    "closure-set": SetClosure,
-    "largest-consistent": LargestConsistent,
-}
+"""The closure algorithm, and a consistent learner that is as unlike it as can be."""

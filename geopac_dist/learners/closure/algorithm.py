@@ -1,26 +1,22 @@
 """The closure algorithm, for any intersection-closed class."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
 
+from geopac_dist._labels import checked_labels
 from geopac_dist._typing import Bools, Floats
-from geopac_dist.learners.base import binary_classes, check_size, is_positive
+from geopac_dist.learners.base import BinaryClassifier, binary_classes
 
 #: A concept: it says which rows of an array belong to it.
 Region: TypeAlias = Callable[[Floats], Bools]
 
 
-class RegionClassifier(ClassifierMixin, BaseEstimator):
+class RegionClassifier(BinaryClassifier):
     """A binary classifier whose hypothesis is one region, which is positive."""
-
-    #: Raise it whenever the same sample comes to give another hypothesis: old rows go stale.
-    version: ClassVar[str] = "1"
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from points `X` of shape (m, d) and labels `y` of at most two classes.
@@ -28,26 +24,25 @@ class RegionClassifier(ClassifierMixin, BaseEstimator):
         The greater of two labels is the positive one. A lone label of 0 or 1 is one of those two,
         and a lone -1 is the opposite of 1. Any other lone label gives a constant.
         """
-        points, labels = validate_data(self, X, y, dtype=np.float64, order="C")
-        self.classes_ = binary_classes(labels)
-        if self.classes_.tolist() in ([-1], [0], [1]):
-            self.classes_ = np.array([min(self.classes_[0], 0), 1], labels.dtype)
-        check_size(points)
-        self.region_ = self._learn(points, is_positive(labels, self.classes_))
+        self.region_ = self._learn(*self._checked_examples(X, y))
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The positive label for each point of the region, and the other label elsewhere."""
-        check_is_fitted(self, "region_")
-        points = validate_data(self, X, dtype=np.float64, order="C", reset=False)
-        return self.classes_.take(_holds(self.region_, points).view(np.uint8), mode="clip")
+        """Return the positive label for each point of the region, and the other label elsewhere."""
+        points = self._checked_points(X, "region_")
+        return self._to_labels(_holds(self.region_, points))
+
+    def _classes_of(self, labels: NDArray[Any]) -> NDArray[Any]:
+        classes = binary_classes(labels)
+        if classes.tolist() in ([-1], [0], [1]):
+            return np.array([min(classes[0], 0), 1], labels.dtype)
+        return classes
 
     def _learn(self, X: Floats, positive: Bools) -> Region:
         raise NotImplementedError
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
         tags.classifier_tags.poor_score = True
         return tags
 
@@ -79,7 +74,7 @@ class ClosureClassifier(RegionClassifier):
     """
 
     def close(self, points: Floats) -> Region:
-        """The intersection of all concepts that hold `points`, of which there is at least one."""
+        """Return the intersection of all concepts that hold `points`, which are at least one."""
         raise NotImplementedError("A subclass of ClosureClassifier must define close(points).")
 
     def _learn(self, X: Floats, positive: Bools) -> Region:
@@ -111,7 +106,5 @@ def _nothing(X: Floats) -> Bools:
 
 
 def _holds(region: Region, X: Floats) -> Bools:
-    held = np.asarray(region(X), np.bool_)
-    if held.shape != (len(X),):
-        raise ValueError("The concept from close(points) must give one truth value for each row.")
-    return held
+    """Return which points a region holds. A user's region may give any truthy or falsy values."""
+    return checked_labels(np.asarray(region(X), np.bool_), len(X), "The concept from close(points)")

@@ -21,17 +21,19 @@ class BoxClosure(ClosureClassifier):
     """
 
     def close(self, points: Floats) -> Box:
-        """See `ClosureClassifier.close`."""
+        """Return the bounding box of the points."""
         return Box.around(points)
 
     def _span(self, points: Floats, closure: Region) -> Floats:
-        """A point on each face, less each that is on no face alone."""
+        """Take a point on each face, then drop each that is not alone on any face."""
         span = points[np.union1d(points.argmin(axis=0), points.argmax(axis=0))]
         on_face = np.hstack([span == span.min(axis=0), span == span.max(axis=0)])
-        counts, needed = on_face.sum(axis=0), np.ones(len(span), np.bool_)
+        counts = on_face.sum(axis=0)
+        needed = np.ones(len(span), np.bool_)
         for row, faces in enumerate(on_face):
             if (counts[faces] > 1).all():
-                counts, needed[row] = counts - faces, False
+                counts -= faces
+                needed[row] = False
         return np.asarray(span[needed])
 
 
@@ -42,7 +44,7 @@ class HullClosure(ClosureClassifier):
     """
 
     def close(self, points: Floats) -> Hull:
-        """See `ClosureClassifier.close`."""
+        """Return the convex hull of the points."""
         return Hull.around(points)
 
     def _span(self, points: Floats, closure: Region) -> Floats:
@@ -53,7 +55,7 @@ class SetClosure(ClosureClassifier):
     """The set of the positive examples, and no other point."""
 
     def close(self, points: Floats) -> PointSet:
-        """See `ClosureClassifier.close`."""
+        """Return the set of the points."""
         return PointSet(np.unique(points, axis=0))
 
     def _span(self, points: Floats, closure: Region) -> Floats:

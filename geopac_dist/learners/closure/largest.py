@@ -1,11 +1,11 @@
 """A consistent learner that is as unlike the closure as it can be."""
 
-from numbers import Integral
 from typing import ClassVar
 
 import numpy as np
 
 from geopac_dist._typing import Bools, Floats
+from geopac_dist.learners.base import check_whole_number
 from geopac_dist.learners.closure.algorithm import Region, RegionClassifier
 from geopac_dist.problems.shapes import PointSet
 
@@ -38,21 +38,18 @@ class LargestConsistent(RegionClassifier):
     [7.0, 1.0, 3.0]
     """
 
-    #: What a study tells it without being asked to.
+    #: A study gives these parameters the trial's values, unless the spec sets them.
     from_trial: ClassVar[tuple[str, ...]] = ("s",)
 
     def __init__(self, s: int = 1) -> None:
         self.s = s
 
     def check_params(self) -> None:
-        """Raise ValueError if a parameter is wrong."""
-        whole = isinstance(self.s, Integral) and not isinstance(self.s, bool)
-        if not (whole and 1 <= self.s <= _MAX_S):
-            raise ValueError(f"s must be a whole number from 1 to {_MAX_S:,}, not {self.s!r}.")
+        check_whole_number("s", self.s, 1, _MAX_S)
 
     def _learn(self, X: Floats, positive: Bools) -> Region:
-        self.check_params()
-        members, seen = np.unique(X[positive], axis=0), np.unique(X[~X[:, 1:].any(axis=1), 0])
+        members = np.unique(X[positive], axis=0)
+        seen = np.unique(X[~X[:, 1:].any(axis=1), 0])
         unseen = np.setdiff1d(np.arange(len(seen) + self.s), seen)[: max(self.s - len(members), 0)]
         padding = unseen[:, None] * np.eye(1, X.shape[1])
         self.n_concepts_ = len(members) + len(padding)

@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from geopac_dist._labels import checked_labels
 from geopac_dist._typing import Bools, Floats, Ints
 from geopac_dist.geometry.boxes import BoxSearch
 from geopac_dist.geometry.cells import CellLabels
@@ -20,8 +21,8 @@ from geopac_dist.learners.trace import Trace
 #: Takes points of shape (n, d), and says whether it holds each.
 Concept: TypeAlias = Callable[[Floats], ArrayLike]
 
-# Distinct points, by the columns that vary, past which an exact search for boxes is refused. They
-# come from `benchmarks/papers.py`, and the last holds for any more columns.
+# By the number of columns that vary, the distinct points past which an exact search for boxes is
+# refused. The limits come from `benchmarks/papers.py`, and the last holds for any more columns.
 _MAX_POINTS_FOR_BOXES = (sys.maxsize, sys.maxsize, 300_000, 20_000, 3000, 800, 400, 150, 150, 50)
 
 
@@ -35,44 +36,38 @@ class ConceptLabels:
 
     @classmethod
     def of(cls, concepts: list[Concept], cloud: Cloud) -> "ConceptLabels":
-        """Each cell takes the majority of its examples."""
-        partition, held = Partition.whole(cloud), [holds(one, cloud.X) for one in concepts]
+        """Return the hypothesis in which each cell takes the majority of its examples."""
+        partition = Partition.whole(cloud)
+        held = [holds(one, cloud.X) for one in concepts]
         for inside in held:
             partition = partition.divided(inside)
         members = partition.members()
         known = _signatures([inside[members] for inside in held], len(members))
-        return cls(
-            concepts, CellLabels.by_majority(partition.planes, known, partition.pos, partition.neg)
-        )
+        labels = CellLabels.by_majority(partition.planes, known, partition.pos, partition.neg)
+        return cls(concepts, labels)
 
     @property
     def n_concepts(self) -> int:
-        """See `Hypothesis.n_concepts`."""
         return len(self.concepts)
 
     @property
     def n_regions(self) -> int:
-        """See `Hypothesis.n_regions`."""
         return self.labels.n_regions
 
     def __call__(self, X: Floats) -> Bools:
-        """Whether each point is positive."""
         return self.labels.of_cells(_signatures([holds(one, X) for one in self.concepts], len(X)))
 
 
 def holds(concept: Concept, X: Floats) -> Bools:
-    """Whether a concept, which may be a user's, holds each point."""
+    """Return whether a concept, which may be a user's, holds each point."""
     inside = np.asarray(concept(read_only(X)))
-    if inside.shape != (len(X),) or not (inside.dtype == bool or np.isin(inside, (0, 1)).all()):
-        raise ValueError(
-            f"A concept must return True or False for each of the {len(X):,} points that it is"
-            f" given, not an array of {inside.dtype} with shape {inside.shape}."
-        )
-    return inside.astype(np.bool_, copy=False)
+    if inside.dtype == bool and inside.shape == (len(X),):
+        return inside  # Listing a class's splits asks millions of times.
+    return checked_labels(inside, len(X), "A concept")
 
 
 def read_only(X: Floats) -> Floats:
-    """A view that users' code cannot write to."""
+    """Return a view that users' code cannot write to."""
     view = X.view()
     view.flags.writeable = False
     return view
@@ -82,7 +77,8 @@ def cover_by_concepts(
     cloud: Cloud, best_concept: Callable[[Partition], Concept | None], trace: Trace
 ) -> ConceptLabels:
     """Add the concept that separates most +/- pairs of one cell, until none separates any."""
-    partition, concepts = Partition.whole(cloud), []
+    partition = Partition.whole(cloud)
+    concepts = []
     while partition.pairs and (concept := best_concept(partition)) is not None:
         before, partition = partition.pairs, partition.divided(holds(concept, cloud.X))
         trace.add_cut(before - partition.pairs, partition)
@@ -91,8 +87,9 @@ def cover_by_concepts(
 
 
 def cover_by_thresholds(cloud: Cloud, trace: Trace) -> CellLabels:
-    """`cover_by_concepts` for axis-parallel planes, which stay planes."""
-    partition, search = Partition.whole(cloud), ThresholdSearch(cloud)
+    """Cover as `cover_by_concepts` does, by axis-parallel planes, and keep them as planes."""
+    partition = Partition.whole(cloud)
+    search = ThresholdSearch(cloud)
     while (plane := search.best_plane(partition)) is not None:
         before, partition = partition.pairs, partition.cut(plane)
         trace.add_cut(before - partition.pairs, partition)
@@ -100,10 +97,10 @@ def cover_by_thresholds(cloud: Cloud, trace: Trace) -> CellLabels:
 
 
 def cover_by_boxes(cloud: Cloud, work_limit: float | None, trace: Trace) -> ConceptLabels:
-    """`cover_by_concepts` for axis-parallel boxes."""
+    """Cover as `cover_by_concepts` does, by axis-parallel boxes."""
     d = int((cloud.X[0] != cloud.X).any(axis=0).sum())
-    most = _MAX_POINTS_FOR_BOXES[min(d, len(_MAX_POINTS_FOR_BOXES) - 1)]
-    check_points(cloud, work_limit, most, f"by boxes in {d} dimensions")
+    max_points = _MAX_POINTS_FOR_BOXES[min(d, len(_MAX_POINTS_FOR_BOXES) - 1)]
+    check_points(cloud, work_limit, max_points, f"by boxes in {d} dimensions")
     search = BoxSearch(cloud, work_limit)
     hypothesis = cover_by_concepts(cloud, search.best_box, trace)
     trace.inexact = search.inexact
@@ -111,7 +108,7 @@ def cover_by_boxes(cloud: Cloud, work_limit: float | None, trace: Trace) -> Conc
 
 
 def _signatures(held: Sequence[Bools], n: int) -> Ints:
-    """As `cells.signatures`, from what each concept holds."""
+    """Return each point's signature, which has a bit for each concept, as one of planes has."""
     words = np.zeros((n, (len(held) + 63) // 64), np.int64)
     for j, inside in enumerate(held):
         words[:, j // 64] |= inside.astype(np.int64) << j % 64

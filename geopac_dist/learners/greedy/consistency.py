@@ -23,7 +23,7 @@ _MAX_TESTS = 10**7
 
 
 def consistency_test(base: object, built_in: Iterable[str]) -> ConsistencyTest:
-    """The test that `base` is, or names. The `built_in` names are offered if it is neither."""
+    """Return the test that `base` is, or names. An error suggests the `built_in` names."""
     if isinstance(base, str) and not is_import_path(base):
         raise ValueError(
             f"There is no base {base!r}. {suggestion(base, built_in)} A class of your own is named"
@@ -43,11 +43,11 @@ class ClassSplits:
         self._X = read_only(cloud.X)
 
     def best_concept(self, partition: Partition) -> Concept | None:
-        """The concept that separates most +/- pairs of one cell, if any does."""
-        gains = self._list.gains(partition)
+        """Return the concept that separates most +/- pairs of one cell, if any does."""
+        gains = self._splits.gains(partition)
         if not gains.any():
             return None
-        inside = self._list.sides(gains.argmax(axis=0, keepdims=True), np.arange(len(self._X)))[0]
+        inside = self._splits.sides(gains.argmax(axis=0, keepdims=True), np.arange(len(self._X)))[0]
         found = self._find(inside)
         if found is None:
             raise ValueError(
@@ -57,13 +57,14 @@ class ClassSplits:
         return found[0]
 
     @cached_property
-    def _list(self) -> SplitList:
-        """Add one point at a time (Blumer et al., 1989).
+    def _splits(self) -> SplitList:
+        """The list of splits, built by adding one point at a time (Blumer et al., 1989).
 
         A split of the points so far is kept as the labels that its concept gives to all. So it has
         one label for the next point already, and one test settles whether it can have the other.
         """
-        n, tests = len(self._X), 0
+        n = len(self._X)
+        tests = 0
         splits = self._extend(np.array([[False], [True]]))
         if not len(splits):
             raise ValueError(
@@ -85,12 +86,13 @@ class ClassSplits:
         return SplitList(splits, InProcess())
 
     def _extend(self, labellings: Bools) -> Ints:
-        """For those labellings of the first points that a concept gives, its labels of all."""
-        n, found = len(self._X), filter(None, map(self._find, labellings))
+        """Return the labels of all points, for each labelling of the first that a concept gives."""
+        n = len(self._X)
+        found = filter(None, map(self._find, labellings))
         return pack(np.fromiter((held for _, held in found), np.dtype((np.bool_, (n,)))))
 
     def _find(self, inside: Bools) -> tuple[Concept, Bools] | None:
-        """A concept that gives these labels to the first points, and its labels of all."""
+        """Return a concept that gives these labels to the first points, and its labels of all."""
         concept = self._test(self._X[: len(inside)], inside.copy())
         if concept is None:
             return None

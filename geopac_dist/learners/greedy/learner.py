@@ -1,7 +1,5 @@
 """The greedy cover of the +/- pairs: Figure 3 of Bshouty et al."""
 
-import numpy as np
-
 from geopac_dist._typing import Bools, Floats
 from geopac_dist.geometry.balls import Ball, Lift
 from geopac_dist.geometry.cloud import Cloud
@@ -9,7 +7,10 @@ from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.scores import PAIRS
 from geopac_dist.geometry.search.best_split import BestSplitSearch
 from geopac_dist.geometry.shards import Shards
-from geopac_dist.learners.base import Hypothesis, PartitionClassifier, check_reach, check_work_limit
+from geopac_dist.learners.base import (
+    BestSplitClassifier,
+    Hypothesis,
+)
 from geopac_dist.learners.greedy.base_classes import (
     ConceptLabels,
     cover_by_boxes,
@@ -30,7 +31,7 @@ def greedy_cover(partition: Partition, search: BestSplitSearch, trace: Trace) ->
     return partition
 
 
-class GreedyCover(PartitionClassifier):
+class GreedyCover(BestSplitClassifier):
     """The greedy cover of the +/- pairs by halfspaces or other shapes (Bshouty et al., Figure 3).
 
     Every round finds the true maximum over all splits of the sample. On noise-free examples of
@@ -88,24 +89,23 @@ class GreedyCover(PartitionClassifier):
         self.base = base
 
     def check_params(self) -> None:
-        """See `PartitionClassifier.check_params`."""
-        check_work_limit(self.work_limit)
+        super().check_params()
         if self.base not in _BASES:
             consistency_test(self.base, _BASES)
 
     def shardable_seconds(self, d: int, m: int) -> float:
-        """Only the search for a hyperplane is sharded."""
+        """Return 0 for a base that has no best-split search, since only that is sharded."""
         if self.base not in ("halfspaces", "balls"):
             return 0.0
-        return super().shardable_seconds(d + (self.base == "balls"), m)
+        return super().shardable_seconds(d + 1 if self.base == "balls" else d, m)
 
     def labels_cells(self) -> bool:
-        """Not if its base is a class of other shapes."""
+        """Return whether the base class is one of planes."""
         return self.base in ("halfspaces", "thresholds")
 
     def _learn(self, X: Floats, positive: Bools, shards: Shards, trace: Trace) -> Hypothesis:
         hypothesis = self._cover(Cloud.of(X, positive), shards, trace)
-        self.gains_ = np.array([round_["gain"] for round_ in trace.rounds], np.int64)
+        self.gains_ = trace.gains()
         self._forget("concepts_")
         if isinstance(hypothesis, ConceptLabels):
             self.concepts_ = hypothesis.concepts
@@ -114,23 +114,17 @@ class GreedyCover(PartitionClassifier):
     def _cover(self, cloud: Cloud, shards: Shards, trace: Trace) -> Hypothesis:
         match self.base:
             case "halfspaces":
-                check_reach(cloud, self.work_limit)
-                return self._cover_by_planes(cloud, shards, trace).labels()
+                with self._open_search(cloud, shards, trace) as search:
+                    return greedy_cover(Partition.whole(cloud), search, trace).labels()
             case "balls":
                 lift = Lift.of(cloud)
                 lifted = lift.cloud(cloud)
-                check_reach(lifted, self.work_limit, " (balls add one)")
-                partition = self._cover_by_planes(lifted, shards, trace)
-                return ConceptLabels.of([Ball(lift, row) for row in partition.planes], cloud)
+                with self._open_search(lifted, shards, trace, " (balls add one)") as search:
+                    planes = greedy_cover(Partition.whole(lifted), search, trace).planes
+                return ConceptLabels.of([Ball(lift, row) for row in planes], cloud)
             case "thresholds":
                 return cover_by_thresholds(cloud, trace)
             case "boxes":
                 return cover_by_boxes(cloud, self.work_limit, trace)
         splits = ClassSplits(consistency_test(self.base, _BASES), cloud)
         return cover_by_concepts(cloud, splits.best_concept, trace)
-
-    def _cover_by_planes(self, cloud: Cloud, shards: Shards, trace: Trace) -> Partition:
-        search = BestSplitSearch(cloud, shards, self.work_limit)
-        partition = greedy_cover(Partition.whole(cloud), search, trace)
-        trace.note(search)
-        return partition

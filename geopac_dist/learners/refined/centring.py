@@ -25,27 +25,33 @@ _DEPENDENT = 1e-7
 
 
 def centred(partition: Partition, rng: np.random.RandomState) -> Partition:
-    """Each plane in turn at its mean, given the others and the cells' labels.
+    """Move each plane in turn to its mean, given the others and the cells' labels.
 
     The likelihood is that of flips at the rate of the training error.
     """
-    cloud, d = partition.cloud, len(partition.cloud.columns)
+    cloud = partition.cloud
+    d = len(partition.cloud.columns)
     eta = min(partition.mistakes / int(cloud.pos.sum() + cloud.neg.sum()), _MAX_ETA)
     near = min(math.ceil(_NEAR * d / (1 - 2 * eta) ** 2), _MAX_NEAR)
     cost = math.log((1 - eta) / eta) if eta else math.inf
     for j in range(len(partition.planes)):
         planes = partition.planes.copy()
-        planes[j] = _mean_plane(cloud, planes[j], _worth(partition, j), near, cost, rng)
+        planes[j] = _mean_plane(
+            cloud, planes[j], _mistakes_saved_above(partition, j), near, cost, rng
+        )
         moved = partition.with_planes(planes)
         if moved.mistakes - partition.mistakes <= _MAX_LOSS * (d + 1) / cost:
             partition = moved
     return partition
 
 
-def _worth(partition: Partition, j: int) -> Ints:
-    """The mistakes that each point saves by being above plane j, and not below it."""
-    labels, cloud = partition.labels(), partition.cloud
-    above, below, bit = labels.known.copy(), labels.known.copy(), np.int64(1) << j % 64
+def _mistakes_saved_above(partition: Partition, j: int) -> Ints:
+    """Return the mistakes that each point saves by being above plane j, and not below it."""
+    labels = partition.labels()
+    cloud = partition.cloud
+    above = labels.known.copy()
+    below = labels.known.copy()
+    bit = np.int64(1) << j % 64
     above[:, j // 64] |= bit
     below[:, j // 64] &= ~bit
     rise = labels.of_cells(above).astype(np.int64) - labels.of_cells(below)
@@ -53,15 +59,16 @@ def _worth(partition: Partition, j: int) -> Ints:
 
 
 def _mean_plane(
-    cloud: Cloud, row: Floats, worth: Ints, near: int, cost: float, rng: np.random.RandomState
+    cloud: Cloud, row: Floats, saved: Ints, near: int, cost: float, rng: np.random.RandomState
 ) -> Floats:
-    """The mean over a ball of planes about `row`, within which `near` points can change sides."""
-    rows = np.flatnonzero(worth)
+    """Return the mean of a ball of planes about `row`, in which `near` points can change sides."""
+    rows = np.flatnonzero(saved)
     if not len(rows):
         return row
-    X, worth = cloud.X[rows], worth[rows]
+    X = cloud.X[rows]
+    saved = saved[rows]
     heights = project(X, row) - row[-1]
-    nearest = _least(np.abs(heights), near)
+    nearest = _smallest(np.abs(heights), near)
     centre = np.median(X[nearest], axis=0)
     # One weight stays as it is, since a multiple of a row is the same plane.
     free = np.delete(np.arange(X.shape[1]), np.abs(row[:-1] * cloud.scale).argmax())
@@ -70,10 +77,10 @@ def _mean_plane(
     axes = _whitening(terms[nearest])
     slopes = np.array([project(terms, axis) for axis in axes])
     distances = np.abs(heights) / np.hypot.reduce(np.abs(slopes), axis=0)
-    nearest = _least(distances, near)
+    nearest = _smallest(distances, near)
     radius = distances[nearest].max()
     coins = 1 - rng.random_sample((_SWEEPS, len(axes), 1 + TRIES))
-    shift = mean_shift(heights[nearest], radius * slopes[:, nearest], worth[nearest], cost, coins)
+    shift = mean_shift(heights[nearest], radius * slopes[:, nearest], saved[nearest], cost, coins)
     change = radius * (shift[:, None] * axes).sum(axis=0)
     tilt = np.zeros(X.shape[1])
     tilt[free] = change[1:] / cloud.scale[free]
@@ -81,21 +88,23 @@ def _mean_plane(
     return np.asarray(moved * (math.hypot(*row[:-1]) / math.hypot(*moved[:-1])))
 
 
-def _least(values: Floats, count: int) -> Ints:
-    """The places of the `count` least values, and of any that tie with them."""
+def _smallest(values: Floats, count: int) -> Ints:
+    """Return the indices of the `count` smallest values, and of any that tie with them."""
     last = min(count, len(values)) - 1
     return np.flatnonzero(values <= np.partition(values, last)[last])
 
 
 def _whitening(terms: Floats) -> Floats:
-    """Combinations of the columns that are uncorrelated and of mean square 1, by Gram-Schmidt."""
-    left, recipes, axes = terms.T.copy(), np.eye(terms.shape[1]), []
+    """Return uncorrelated combinations of the columns with mean square 1, by Gram-Schmidt."""
+    left = terms.T.copy()
+    combinations = np.eye(terms.shape[1])
+    axes = []
     for k, whole in enumerate(np.sqrt((left * left).mean(axis=1))):
         size = math.sqrt((left[k] * left[k]).mean())
         if size > _DEPENDENT * max(whole, 1):
             unit = left[k] / size
-            axes.append(recipes[k] / size)
+            axes.append(combinations[k] / size)
             shares = (left[k + 1 :] * unit).mean(axis=1, keepdims=True)
             left[k + 1 :] -= shares * unit
-            recipes[k + 1 :] -= shares * axes[-1]
+            combinations[k + 1 :] -= shares * axes[-1]
     return np.array(axes)

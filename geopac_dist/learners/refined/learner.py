@@ -5,15 +5,17 @@ from sklearn.utils import check_random_state
 from geopac_dist._typing import Bools, Floats
 from geopac_dist.geometry.cells import CellLabels
 from geopac_dist.geometry.cloud import Cloud
-from geopac_dist.geometry.search.best_split import BestSplitSearch
 from geopac_dist.geometry.shards import Shards
-from geopac_dist.learners.base import PartitionClassifier, check_eta, check_reach, check_work_limit
+from geopac_dist.learners.base import (
+    BestSplitClassifier,
+    check_eta,
+)
 from geopac_dist.learners.refined.centring import centred
 from geopac_dist.learners.refined.refinement import Refinement
 from geopac_dist.learners.trace import Trace
 
 
-class RefinedCover(PartitionClassifier):
+class RefinedCover(BestSplitClassifier):
     """The cover, with each plane re-fitted and centred, and those that do not pay dropped.
 
     It needs neither s nor eta, and holds no rows out. Each search for one plane is exact, but the
@@ -60,21 +62,19 @@ class RefinedCover(PartitionClassifier):
         self.random_state = random_state
 
     def check_params(self) -> None:
-        """See `PartitionClassifier.check_params`."""
         check_eta(self.eta)
-        check_work_limit(self.work_limit)
+        super().check_params()
         check_random_state(self.random_state)
 
     def shardable_seconds(self, d: int, m: int) -> float:
-        """A few times a greedy fit on noise-free labels, and tens of times on noisy ones."""
+        """Return ten greedy fits' time: it takes a few without noise, and tens with noise."""
         return 10 * super().shardable_seconds(d, m)
 
     def _learn(self, X: Floats, positive: Bools, shards: Shards, trace: Trace) -> CellLabels:
-        cloud, eta = Cloud.of(X, positive), None if self.eta is None else float(self.eta)
-        check_reach(cloud, self.work_limit)
-        search = BestSplitSearch(cloud, shards, self.work_limit)
-        partition = Refinement(cloud, search, eta, trace).run()
-        trace.note(search)
+        cloud = Cloud.of(X, positive)
+        eta = None if self.eta is None else float(self.eta)
+        with self._open_search(cloud, shards, trace) as search:
+            partition = Refinement(cloud, search, eta, trace).run()
         partition = centred(partition, check_random_state(self.random_state or 0))
         self.eta_ = partition.mistakes / len(X) if eta is None else eta
         return partition.labels()

@@ -1,20 +1,20 @@
 """The search for a few planes that describe a sample's labels briefly.
 
 Each move is proposed by an exact search for one plane, by entropy. The description length decides
-how many planes there are.
+how many planes there are. That is the nats in a code for the labels: some planes, then each cell.
 """
 
 import math
 
 import numpy as np
+from scipy.special import betaln, xlog1py, xlogy
 
-from geopac_dist._typing import Ints
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.partition import Partition
-from geopac_dist.geometry.scores import entropy, entropy_left, nat, noisy_pairs
+from geopac_dist.geometry.scores import entropy, entropy_left, nat
 from geopac_dist.geometry.search.best_split import BestSplitSearch
-from geopac_dist.learners.refined.description_length import labels_length, plane_price
 from geopac_dist.learners.sq.noise_correction import meaningless_gain, noise_rate
+from geopac_dist.learners.sq.proposers import best_corrected_split, partition_counts
 from geopac_dist.learners.trace import Trace
 
 # The planes that the cover adds at a time. In a parity no single plane lowers the entropy, but once
@@ -24,47 +24,76 @@ _COVER_ROUNDS = 8
 _MAX_ETA = 0.45
 
 # A change of under so many nats is no reason to go on.
-_TRIFLE = 1.0
+_MIN_NATS = 1.0
 
 # If the weakest plane saves over this many times its price, the others cannot make up for it.
 _INDISPENSABLE = 10
 
+# Naming one split of m points takes about d ln(m / d) nats. Many splits are nearly as good as the
+# best and the planes' order is free, so less is charged. At the full price, small samples lose
+# real planes.
+_DISCOUNT = 0.7
+
+
+def plane_price(m: int, d: int) -> float:
+    """Return the nats that a plane must save among `m` examples which span `d` dimensions."""
+    return _DISCOUNT * d * math.log(max(m / max(d, 1), 2))
+
+
+def labels_length(partition: Partition, eta: float | None) -> float:
+    """Return the nats for the labels, given the cells.
+
+    With even odds, a cell is of one class with flips at rate `eta`, or has a share of positives of
+    its own, under Jeffreys' prior. An unknown rate is taken to be the training error.
+    """
+    pos = partition.pos
+    neg = partition.neg
+    rate = partition.mistakes / int(pos.sum() + neg.sum()) if eta is None else eta
+    if_positive = xlogy(neg, rate) + xlog1py(pos, -rate)
+    if_negative = xlogy(pos, rate) + xlog1py(neg, -rate)
+    one_class = np.logaddexp(if_positive, if_negative) - math.log(2)
+    own_share = betaln(pos + 0.5, neg + 0.5) - math.log(math.pi)
+    return math.fsum(math.log(2) - np.logaddexp(one_class, own_share))
+
 
 class Refinement:
-    """The moves on one cloud."""
+    """A local search that adds, drops and re-fits planes, to shorten one cloud's description."""
 
     def __init__(
         self, cloud: Cloud, search: BestSplitSearch, eta: float | None, trace: Trace
     ) -> None:
         self._whole = Partition.whole(cloud)
-        self._search, self._eta, self._trace = search, eta, trace
-        self._m, self._d = int(cloud.pos.sum() + cloud.neg.sum()), len(cloud.columns)
-        self._score = entropy(self._m)
-        self._price = plane_price(self._m, self._d)
+        self._search = search
+        self._eta = eta
+        self._trace = trace
+        m = int(cloud.pos.sum() + cloud.neg.sum())
+        self._d = len(cloud.columns)
+        self._score = entropy(m)
+        self._price = plane_price(m, self._d)
 
     def run(self) -> Partition:
         """Extend the best planes by the cover, and polish them, for as long as that helps."""
-        best, eta = self._whole, self._eta or 0.0
+        best = self._whole
+        eta = self._eta or 0.0
         while (start := self._covered(best, eta)) is not best or not len(best.planes):
             polished = self._polished(start)
             if not self._shorter(polished, best):
                 break
             best = polished
             if self._eta is None:
-                eta = min(noise_rate(_counts(best)), _MAX_ETA)
+                eta = min(noise_rate(partition_counts(best)), _MAX_ETA)
         return _without_idle_planes(best)
 
     def _covered(self, partition: Partition, eta: float) -> Partition:
-        """Some more rounds of the noise-corrected cover."""
-        score = noisy_pairs(eta, self._m)
-        unit = (score.unlike + score.like) * (1 - 2 * eta) ** 2
+        """Add the planes of some more rounds of the noise-corrected cover."""
         for _ in range(_COVER_ROUNDS):
-            need = math.floor(meaningless_gain(_counts(partition), eta) * unit) + 1
-            split = self._search.best_split(partition, score, need=need, sure=not eta)
-            if split.plane is None:
+            theta = meaningless_gain(partition_counts(partition), eta)
+            found = best_corrected_split(self._search, partition, eta, theta)
+            if found is None:
                 break
-            partition = partition.cut(split.plane)
-            self._trace.add_cut(split.gain / unit, partition)
+            plane, gain = found
+            partition = partition.cut(plane)
+            self._trace.add_cut(gain, partition)
         return partition
 
     def _polished(self, partition: Partition) -> Partition:
@@ -82,7 +111,7 @@ class Refinement:
         return more if self._shorter(more, partition) else None
 
     def _with_one_fewer(self, partition: Partition) -> Partition | None:
-        """Two planes may share the work of one, so that neither can go until the other moves."""
+        """Drop the weakest plane and re-fit, if that helps: two may share the work of one."""
         if len(partition.planes) < 2:
             return None
         fewer = min(map(partition.without, range(len(partition.planes))), key=self._length)
@@ -97,20 +126,24 @@ class Refinement:
         A search that finds only noise is the slowest kind. So once a plane has gone for want of a
         successor, others that do not pay go without a search.
         """
-        settled, barren = 0, False
+        settled = 0
+        search_failed = False
         while settled < len(partition.planes):
             rest = partition.without(0)
             length = self._length(rest)
-            if barren and length <= self._length(partition):
+            if search_failed and length <= self._length(partition):
                 partition, settled = rest, 0
                 continue
             gain = self._entropy(rest) - self._entropy(partition)
             after = self._with_best_plane(rest, gain) or rest.cut(partition.planes[0])
             if length <= self._length(after):
-                partition, settled, barren = rest, 0, True
+                partition = rest
+                settled = 0
+                search_failed = True
                 continue
             fall = self._entropy(partition) - self._entropy(after)
-            partition, settled = after, 1 if fall > _TRIFLE * nat(self._score) else settled + 1
+            settled = 1 if fall > _MIN_NATS * nat(self._score) else settled + 1
+            partition = after
         return partition
 
     def _with_best_plane(self, partition: Partition, to_beat: int = 0) -> Partition | None:
@@ -120,9 +153,9 @@ class Refinement:
         """
         mixed = np.count_nonzero(partition.pos * partition.neg)
         cut = mixed * min(self._d / max(len(partition.planes), 1), 1)
-        least = math.ceil((self._price + math.log(2) * cut) * nat(self._score))
+        min_gain = math.ceil((self._price + math.log(2) * cut) * nat(self._score))
         split = self._search.best_split(
-            partition, self._score, need=max(to_beat + 1, least), sure=to_beat >= least
+            partition, self._score, need=max(to_beat + 1, min_gain), sure=to_beat >= min_gain
         )
         if split.plane is None:
             return None
@@ -137,15 +170,11 @@ class Refinement:
         return labels_length(partition, self._eta) + self._price * len(partition.planes)
 
     def _shorter(self, one: Partition, other: Partition) -> bool:
-        return self._length(one) < self._length(other) - _TRIFLE
-
-
-def _counts(partition: Partition) -> Ints:
-    return np.column_stack([partition.neg, partition.pos])
+        return self._length(one) < self._length(other) - _MIN_NATS
 
 
 def _without_idle_planes(partition: Partition) -> Partition:
-    """A plane between 10% and 40% of positives shortens the code, but saves no mistake."""
+    """Drop the planes that save no mistake, such as one between 10% and 40% of positives."""
     for j in reversed(range(len(partition.planes))):
         if (rest := partition.without(j)).mistakes == partition.mistakes:
             partition = rest

@@ -1,7 +1,6 @@
 """The noise-tolerant cover: Figure 4 of Bshouty et al., corrected."""
 
 import math
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -10,10 +9,13 @@ from numpy.typing import NDArray
 from geopac_dist._typing import Bools, Floats
 from geopac_dist.geometry.cells import CellLabels, majority
 from geopac_dist.geometry.cloud import Cloud
-from geopac_dist.geometry.search.best_split import BestSplitSearch
 from geopac_dist.geometry.shards import LocalTeam, Shards, Team, even_ranges
 from geopac_dist.geometry.splits.counts import SamplePart, held_out
-from geopac_dist.learners.base import PartitionClassifier, check_eta, check_reach, check_work_limit
+from geopac_dist.learners.base import (
+    BestSplitClassifier,
+    check_eta,
+    check_whole_number,
+)
 from geopac_dist.learners.sq.noise_correction import noise_rate
 from geopac_dist.learners.sq.oracle import Oracle
 from geopac_dist.learners.sq.oracle_cover import cover_oracle
@@ -28,7 +30,7 @@ from geopac_dist.learners.sq.sample_cover import cover_sample
 from geopac_dist.learners.trace import Trace
 
 
-class StatisticalQueryCover(PartitionClassifier):
+class StatisticalQueryCover(BestSplitClassifier):
     """The noise-tolerant cover by statistical queries (Bshouty et al., Figure 4, corrected).
 
     Each round adds the plane that is estimated to separate the most noise-free +/- pairs. Every
@@ -77,15 +79,13 @@ class StatisticalQueryCover(PartitionClassifier):
         self.work_limit = work_limit
 
     def check_params(self) -> None:
-        """See `PartitionClassifier.check_params`."""
         check_eta(self.eta)
-        k: Any = self.candidates
-        if k is not None and not (isinstance(k, Integral) and int(k) >= 2):
-            raise ValueError(f"candidates must be a whole number from 2 up, not {k!r}.")
-        check_work_limit(self.work_limit)
+        if self.candidates is not None:
+            check_whole_number("candidates", self.candidates, 2)
+        super().check_params()
 
     def shardable_seconds(self, d: int, m: int) -> float:
-        """See `PartitionClassifier.shardable_seconds`."""
+        """Return the time of one cover, or of three if eta must be guessed."""
         covers = 3 if self.eta is None else 1
         if self.candidates is None:
             return 3 * covers * super().shardable_seconds(d, m)
@@ -105,23 +105,25 @@ class StatisticalQueryCover(PartitionClassifier):
         if not 0 < eps < 1:
             raise ValueError(f"eps must be between 0 and 1, not {eps!r}.")
         self._forget("eta_", "train_error_")
-        trace, points = Trace(), np.asarray(oracle.unlabelled(self.candidates), float)
+        trace = Trace()
+        points = np.asarray(oracle.unlabelled(self.candidates), float)
         hypothesis, self.certified_ = cover_oracle(
             oracle, candidate_planes(points), eps, max_rounds, trace
         )
-        return self._described(np.array([False, True]), points.shape[1])._keep(hypothesis, trace)
+        self._set_input_attributes(np.array([False, True]), points.shape[1])
+        return self._keep(hypothesis, trace)
 
     def fit_parts(self, parts: Team[SamplePart], m: int, d: int, classes: NDArray[Any]) -> Self:
-        """`fit` with `candidates`, on `m` examples that stay where their parts are."""
+        """Do as `fit` does with `candidates`, on `m` examples that stay where their parts are."""
         self.check_params()
+        self._set_input_attributes(classes, d)
         trace = Trace()
-        return self._described(classes, d)._keep(self._learn_listed(parts, m, d, trace), trace)
+        return self._keep(self._learn_listed(parts, m, d, trace), trace)
 
-    def _described(self, classes: NDArray[Any], d: int) -> Self:
+    def _set_input_attributes(self, classes: NDArray[Any], d: int) -> None:
         """Set what `fit` would have read from X and y."""
         self.classes_, self.n_features_in_ = classes, d
         self._forget("feature_names_in_")
-        return self
 
     def _learn(self, X: Floats, positive: Bools, shards: Shards, trace: Trace) -> CellLabels:
         m, d = X.shape
@@ -130,13 +132,9 @@ class StatisticalQueryCover(PartitionClassifier):
             return self._learn_listed(shards.distribute(parts), m, d, trace)
         training = ~held_out(0, m)
         cloud = Cloud.of(X[training], positive[training])
-        check_reach(cloud, self.work_limit)
-        search = BestSplitSearch(cloud, shards, self.work_limit)
-        hypothesis = self._cover(
-            LocalTeam([SamplePart(X, positive, 0)]), d, EverySplit(cloud, search), trace
-        )
-        trace.note(search)
-        return hypothesis
+        sample = LocalTeam([SamplePart(X, positive, 0)])
+        with self._open_search(cloud, shards, trace) as search:
+            return self._cover(sample, d, EverySplit(cloud, search), trace)
 
     def _learn_listed(self, parts: Team[SamplePart], m: int, d: int, trace: Trace) -> CellLabels:
         assert self.candidates is not None

@@ -16,38 +16,38 @@ from geopac_dist._typing import Bools, Floats, Ints
 
 
 def label_variance(eta: float) -> float:
-    """The variance of u."""
+    """Return the variance of the corrected label u."""
     return eta * (1 - eta) / (1 - 2 * eta) ** 2
 
 
 def corrected(counts: Ints, eta: float) -> tuple[Floats, Floats]:
-    """The sums U and V, which estimate the numbers of true positives and true negatives."""
+    """Return the sums U and V, which estimate the numbers of true positives and negatives."""
     neg, pos = counts[:, 0], counts[:, 1]
     U = (pos - eta * (pos + neg)) / (1 - 2 * eta)
     return U, pos + neg - U
 
 
 def pairs_together(counts: Ints, eta: float) -> float:
-    """The +/- pairs that share a cell. The last term takes out each example's pair with itself."""
+    """Estimate the +/- pairs that share a cell. The last term removes pairs of one example."""
     U, V = corrected(counts, eta)
     return math.fsum(U * V) + int(counts.sum()) * label_variance(eta)
 
 
 def pairs_separated(counts: Ints, above: Ints, eta: float) -> Floats:
-    """The +/- pairs of one cell that each candidate separates, given the counts above it."""
+    """Estimate the +/- pairs of one cell that each candidate parts, from the counts above it."""
     U_up, V_up = corrected(above, eta)
     U_down, V_down = corrected(counts[:, :, None] - above, eta)
     return np.asarray((U_up * V_down + U_down * V_up).sum(axis=0))
 
 
 def pair_error(counts: Ints, eta: float) -> float:
-    """E±: the share of all +/- pairs that share a cell. NaN if there seem to be none."""
+    """Estimate E±, the share of all +/- pairs that share a cell. NaN if there seem to be none."""
     everywhere = pairs_together(counts.sum(axis=0, keepdims=True), eta)
     return pairs_together(counts, eta) / everywhere if everywhere > 0 else math.nan
 
 
 def noise_rate(counts: Ints) -> float:
-    """An estimate of eta: the minority's share of the cells that look as pure as any do.
+    """Estimate eta, as the minority's share of the cells that look as pure as any do.
 
     A mixed cell only raises its own share. So, from the pool of all cells, those that lie well
     above the pool's rate are dropped until none does.
@@ -63,13 +63,13 @@ def noise_rate(counts: Ints) -> float:
 
 
 def clearly_mixed(counts: Ints, eta: float) -> Bools:
-    """Which cells have a minority that is over three standard deviations more than flips give."""
+    """Return which cells have a minority over three standard deviations more than flips give."""
     sizes = counts.sum(axis=1)
     return np.asarray(counts.min(axis=1) > eta * sizes + 3 * np.sqrt(eta * (1 - eta) * sizes))
 
 
 def meaningless_gain(counts: Ints, eta: float) -> float:
-    """The paper's theta: a gain that noise alone gives some split of pure cells of these sizes.
+    """Return the paper's theta: a gain that noise alone gives some split of such pure cells.
 
     In a pure cell of n examples, the estimate for a halving has a standard deviation of
     sqrt(variance * n) * n / 2. This is 1.4 of those; less costs time and gains no accuracy.

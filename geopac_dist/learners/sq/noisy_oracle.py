@@ -64,27 +64,25 @@ class NoisyOracle:
     """
 
     def __init__(
-        self,
-        draw: Draw,
-        eta: float,
-        *,
-        delta: float = 0.05,
-        max_examples: float = 1e9,
+        self, draw: Draw, eta: float, *, delta: float = 0.05, max_examples: float = 1e9
     ) -> None:
         if not 0 <= eta < 0.5:
             raise ValueError(f"eta must be at least 0 and under 0.5, not {eta!r}.")
         if not 0 < delta < 1:
             raise ValueError(f"delta must be between 0 and 1, not {delta!r}.")
-        self._source, self._eta, self._delta, self._most = draw, eta, delta, max_examples
+        self._source = draw
+        self._eta = eta
+        self._delta = delta
+        self._most = max_examples
         self._looks = 0
         self.n_examples = 0
 
     def unlabelled(self, n: int) -> Floats:
-        """`n` random points."""
+        """Return `n` random points."""
         return self._draw(n)[0]
 
     def query(self, chi: Predicate, mu: float, theta: float) -> Answer:
-        """The probability of `chi(X, y)` on a random point and its noise-free label.
+        """Estimate the probability of `chi(X, y)` on a random point and its noise-free label.
 
         `chi` gives a truth value for each row. The answer is within a factor `1 +- mu` of that
         probability, or may be None if it is under `theta`. If `chi` gives a row of values for each
@@ -103,7 +101,7 @@ class NoisyOracle:
         return _answer(self._intervals(estimate, 1 / (1 - 2 * self._eta)), mu, theta)
 
     def pair_query(self, chi: Predicate, mu: float, theta: float) -> Answer:
-        """Like `query`, for `chi(X_pos, X_neg)` on a random positive and a random negative."""
+        """Do as `query` does, for `chi(X_pos, X_neg)` on a random positive and negative point."""
 
         def values(X: Floats, y: Bools) -> Floats:
             u = self._u(y)
@@ -114,7 +112,7 @@ class NoisyOracle:
         shape: tuple[int, ...] = ()
 
         def estimate(X: Floats, y: Bools) -> tuple[Floats, Floats]:
-            """The masses of the pairs asked about, and last that of all +/- pairs."""
+            """Estimate the masses of the pairs asked about, and last that of all +/- pairs."""
             nonlocal shape
             means, variances = (
                 self._by_cells(chi, X, y) if isinstance(chi, SameCell) else _mean(values, X, y)
@@ -131,7 +129,7 @@ class NoisyOracle:
         return _answer(ratios(), mu, theta)
 
     def _in_cells(self, chi: InCell, X: Floats, y: Bools) -> tuple[Floats, Floats]:
-        """What `_mean` would give, from counts."""
+        """Return what `_mean` would, but from counts."""
         census = SamplePart(X, y, 0).census(chi.planes)
         found = dict(zip(map(bytes, census.cells), census.counts.sum(axis=1), strict=True))
         shares = np.array([found.get(bytes(cell), (0, 0)) for cell in chi.cells]) / len(X)
@@ -139,8 +137,10 @@ class NoisyOracle:
         return shares @ values, (shares @ values**2 - (shares @ values) ** 2) / (len(X) - 1)
 
     def _by_cells(self, chi: SameCell, X: Floats, y: Bools) -> tuple[Floats, Floats]:
-        """Estimates from all n (n - 1) pairs, by counts, and those U-statistics' variances."""
-        part, n, eta = SamplePart(X, y, 0), len(X), self._eta
+        """Return the U-statistics of all n (n - 1) pairs, from counts, and their variances."""
+        part = SamplePart(X, y, 0)
+        n = len(X)
+        eta = self._eta
         census = Census.total([part.census(chi.planes)])
         counts = census.counts.sum(axis=1)
         if chi.candidates is None:
@@ -161,15 +161,21 @@ class NoisyOracle:
         return pairs / (n * (n - 1)), np.maximum(variances, 0) / float(n * (n - 1)) ** 2
 
     def _intervals(self, estimate: _Estimator, spread: float) -> Iterator[tuple[Floats, Floats]]:
-        """Ever narrower intervals, one each time that the examples double."""
-        n, look, total, variance = 0, _FIRST_BATCH, np.zeros(()), np.zeros(())
+        """Yield ever narrower confidence intervals, one each time that the examples double."""
+        n = 0
+        look = _FIRST_BATCH
+        total = np.zeros(())
+        variance = np.zeros(())
         while True:
             size = min(look - n, _MAX_BATCH)
             means, variances = estimate(*self._draw(size))
-            n, total, variance = n + size, total + size * means, variance + size**2 * variances
+            n += size
+            total = total + size * means
+            variance = variance + size**2 * variances
             if n == look:
                 # The k-th look of the oracle's life may fail with chance delta / (k (k + 1)).
-                look, self._looks = 2 * n, self._looks + 1
+                look = 2 * n
+                self._looks += 1
                 z = -ndtri(self._delta / (self._looks * (self._looks + 1)) / (2 * total.size))
                 width = (z * np.sqrt(variance) + z * z * spread) / n
                 yield np.maximum(total / n - width, 0), np.maximum(total / n + width, 0)
@@ -181,25 +187,29 @@ class NoisyOracle:
                 f" = {self._most:g}. Raise that, or ask for less accuracy."
             )
         self.n_examples += n
-        return examples(self._source, n)
+        return draw_examples(self._source, n)
 
     def _u(self, y: Bools) -> Floats:
         return (y - self._eta) / (1 - 2 * self._eta)
 
 
 def _mean(values: Callable[[Floats, Bools], Floats], X: Floats, y: Bools) -> tuple[Floats, Floats]:
-    """The mean of independent values and its variance, a few rows at a time."""
-    start, step, n = 0, 256, 0
+    """Return the mean of independent values and its variance, taking a few rows at a time."""
+    start = 0
+    step = 256
+    n = 0
     total = squares = np.zeros(())
     while start < len(X):
         some = values(X[start : start + step], y[start : start + step])
-        n, total, squares = n + len(some), total + some.sum(axis=0), squares + (some**2).sum(axis=0)
-        start, step = start + step, 2 * math.ceil(_VALUES_AT_ONCE / 2 / max(some[0].size, 16))
+        n += len(some)
+        total, squares = total + some.sum(axis=0), squares + (some**2).sum(axis=0)
+        start += step
+        step = 2 * math.ceil(_VALUES_AT_ONCE / 2 / max(some[0].size, 16))
     return total / n, np.maximum(squares / n - (total / n) ** 2, 0) / (n - 1)
 
 
-def examples(draw: Draw, n: int) -> tuple[Floats, Bools]:
-    """`n` examples from a user's source, checked."""
+def draw_examples(draw: Draw, n: int) -> tuple[Floats, Bools]:
+    """Return `n` examples from a user's function. Raise ValueError if they are malformed."""
     points, labels = draw(n)
     X, y = np.array(points, float, order="C"), np.asarray(labels)
     shaped = X.ndim == 2 and len(X) == n and y.shape == (n,)
@@ -211,7 +221,7 @@ def examples(draw: Draw, n: int) -> tuple[Floats, Bools]:
 
 
 def _answer(intervals: Iterator[tuple[Floats, Floats]], mu: float, theta: float) -> Answer:
-    """Wait until each interval is under theta, or holds a number within mu of all of it."""
+    """Answer once each interval is under theta, or holds a number within mu of all of it."""
     if not (0 < mu < 1 and 0 < theta <= 1):
         raise ValueError(f"mu and theta must be between 0 and 1, not {mu!r} and {theta!r}.")
     while True:
@@ -220,4 +230,6 @@ def _answer(intervals: Iterator[tuple[Floats, Floats]], mu: float, theta: float)
         if (narrow | (high < theta)).all():
             middle = np.clip((low + high) / 2, (1 - mu) * high, (1 + mu) * low)
             answers = np.where(narrow, middle, np.nan)
-            return answers if answers.ndim else float(answers) if narrow else None
+            if answers.ndim:
+                return answers
+            return float(answers) if narrow else None

@@ -20,23 +20,20 @@ Answer: TypeAlias = float | Floats | None
 
 
 class Oracle(Protocol):
-    """rel-STAT(chi, mu, theta).
+    """The paper's rel-STAT(chi, mu, theta), which answers relative statistical queries.
 
     If chi holds with probability P, the answer is between P (1 - mu) and P (1 + mu). If P is
     under theta it may be "bottom" instead.
     """
 
     def unlabelled(self, n: int) -> Floats:
-        """`n` random points."""
-        ...
+        """Return `n` random points."""
 
     def query(self, chi: Predicate, mu: float, theta: float) -> Answer:
-        """For `chi(X, y)` on a random point and its noise-free label."""
-        ...
+        """Estimate the probability of `chi(X, y)` on a random point and its noise-free label."""
 
     def pair_query(self, chi: Predicate, mu: float, theta: float) -> Answer:
-        """For `chi(X_pos, X_neg)` on a random positive point and a random negative one."""
-        ...
+        """Estimate the probability of `chi(X_pos, X_neg)` on a random +/- pair."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +47,6 @@ class SameCell:
     candidates: Floats | None = None
 
     def __call__(self, X_pos: Floats, X_neg: Floats) -> Bools:
-        """See `Predicate`."""
         same = (signatures(X_pos, self.planes) == signatures(X_neg, self.planes)).all(axis=1)
         if self.candidates is None:
             return np.asarray(same)
@@ -67,6 +63,5 @@ class InCell:
     label: bool
 
     def __call__(self, X: Floats, y: Bools) -> Bools:
-        """See `Predicate`."""
         inside = (signatures(X, self.planes)[:, None] == self.cells).all(axis=2)
         return np.asarray(inside & (y == self.label)[:, None])

@@ -17,13 +17,13 @@ from geopac_dist.learners.sq.oracle import Answer, InCell, Oracle, SameCell
 from geopac_dist.learners.trace import Trace
 
 # The cover gives up when no candidate separates this share of the pairs that are left.
-_HOPELESS = 1 / 512
+_MIN_GAIN_SHARE = 1 / 512
 
 
 def cover_oracle(
     oracle: Oracle, candidates: Floats, eps: float, max_rounds: int, trace: Trace
 ) -> tuple[CellLabels, bool]:
-    """A hypothesis, and whether the stopping rule was met, so that its error is at most `eps`."""
+    """Return a hypothesis, and whether the stopping rule certifies an error of at most `eps`."""
     planes = candidates[:0]
     for label in (False, True):
         mass = oracle.query(lambda X, y, label=label: y == label, 1 / 2, eps / 2)
@@ -33,8 +33,10 @@ def cover_oracle(
 
     left: float | None = 1.0
     while left is not None:
-        choice = len(planes) < max_rounds and _good_candidate(oracle, planes, candidates, left)
-        if not choice:
+        choice = None
+        if len(planes) < max_rounds:
+            choice = _good_candidate(oracle, planes, candidates, left)
+        if choice is None:
             warnings.warn(
                 f"After {len(planes)} rounds the stopping rule is not met, so the error may be over"
                 f" {eps}. Use more candidates (about 20 / eps^2), or raise max_rounds.",
@@ -43,9 +45,9 @@ def cover_oracle(
             break
         best, gain = choice
         planes, candidates = np.vstack([planes, candidates[best]]), np.delete(candidates, best, 0)
-        goal = eps**2 / _most_cells(planes)
+        goal = eps**2 / _max_cells(planes)
         estimate = float(_or_zero(oracle.pair_query(SameCell(planes), 1 / 2, goal)))
-        trace.add(gain, estimate, _most_cells(planes))
+        trace.add(gain, estimate, _max_cells(planes))
         left = None if estimate <= goal / 2 else estimate
     return _label_cells(oracle, planes, eps), left is None
 
@@ -53,13 +55,13 @@ def cover_oracle(
 def _good_candidate(
     oracle: Oracle, planes: Floats, candidates: Floats, left: float
 ) -> tuple[int, float] | None:
-    """A candidate with at least a third of the best gain, and its estimate.
+    """Return a candidate with at least a third of the best gain, and its estimate.
 
     The paper's theta needs s. This one starts high and falls until an answer reaches half of it.
     That gain is then at least theta / 3, and any better one was under theta or was answered too.
     """
     theta = left / 8
-    while len(candidates) and theta >= left * _HOPELESS:
+    while len(candidates) and theta >= left * _MIN_GAIN_SHARE:
         gains = _or_zero(oracle.pair_query(SameCell(planes, candidates), 1 / 2, theta))
         if gains.max() >= theta / 2:
             return int(gains.argmax()), float(gains.max())
@@ -68,12 +70,12 @@ def _good_candidate(
 
 
 def _label_cells(oracle: Oracle, planes: Floats, eps: float) -> CellLabels:
-    """Labels whose error is at most 1.25 E_C + 3 eps / 8.
+    """Return labels for the cells whose error is at most 1.25 E_C + 3 eps / 8.
 
     The relative error costs the factor, "bottom" costs eps / 4, and the cells that no drawn point
     falls in hold eps / 170 on average, and over eps / 8 with probability under e^-7.
     """
-    points = np.asarray(oracle.unlabelled(math.ceil(64 * _most_cells(planes) / eps)), float)
+    points = np.asarray(oracle.unlabelled(math.ceil(64 * _max_cells(planes) / eps)), float)
     cells, sizes = np.unique(signatures(points, planes), axis=0, return_counts=True)
     neg, pos = (
         _or_zero(oracle.query(InCell(planes, cells, label), 1 / 9, eps / (4 * len(cells))))
@@ -83,8 +85,8 @@ def _label_cells(oracle: Oracle, planes: Floats, eps: float) -> CellLabels:
     return CellLabels.by_votes(planes, cells, votes)
 
 
-def _most_cells(planes: Floats) -> int:
-    """R(k, d)."""
+def _max_cells(planes: Floats) -> int:
+    """Return R(k, d), the most cells that k planes can make in d dimensions."""
     return sum(math.comb(len(planes), i) for i in range(planes.shape[1]))
 
 

@@ -29,11 +29,10 @@ class Proposer(Protocol):
     def __call__(
         self, planes: Floats, census: Census, eta: float, focus: bool
     ) -> tuple[Floats, float] | None:
-        """That plane and its gain after `planes`, or None if noise could explain every gain.
+        """Return the next plane after `planes` and its gain, or None if noise could explain it.
 
         With `focus`, only the clearly mixed cells are scored.
         """
-        ...
 
 
 class EverySplit:
@@ -43,20 +42,14 @@ class EverySplit:
 
     def __init__(self, cloud: Cloud, search: BestSplitSearch) -> None:
         self._partition = Partition.whole(cloud)
-        self._m = int(cloud.pos.sum() + cloud.neg.sum())
         self._search = search
 
     def __call__(
         self, planes: Floats, census: Census, eta: float, focus: bool
     ) -> tuple[Floats, float] | None:
-        """See `Proposer`."""
         self._partition = partition = self._partition.with_planes(planes)
-        score = noisy_pairs(eta, self._m)
-        unit = (score.unlike + score.like) * (1 - 2 * eta) ** 2
-        cells, theta = _scored(np.column_stack([partition.neg, partition.pos]), eta, focus)
-        need, only = math.floor(theta * unit) + 1, tuple(cells.tolist())
-        split = self._search.best_split(partition, score, need=need, only=only, sure=not eta)
-        return None if split.plane is None else (split.plane, split.gain / unit)
+        cells, theta = _cells_to_score(partition_counts(partition), eta, focus)
+        return best_corrected_split(self._search, partition, eta, theta, tuple(cells.tolist()))
 
 
 class ListedSplits:
@@ -74,55 +67,75 @@ class ListedSplits:
     def __call__(
         self, planes: Floats, census: Census, eta: float, focus: bool
     ) -> tuple[Floats, float] | None:
-        """See `Proposer`."""
         if not len(self._candidates):
             return None
         counts = census.counts[:, 0]
-        cells, theta = _scored(counts, eta, focus)
-        gains = pairs_separated(counts[cells], self._count(planes, census)[cells], eta)
+        cells, theta = _cells_to_score(counts, eta, focus)
+        gains = pairs_separated(counts[cells], self._count_above(planes, census)[cells], eta)
         best = int(gains.argmax())
         return (self._candidates[best], float(gains[best])) if gains[best] > theta else None
 
-    def _count(self, planes: Floats, census: Census) -> Ints:
-        """The training rows above each candidate, by cell and label.
+    def _count_above(self, planes: Floats, census: Census) -> Ints:
+        """Return the training rows above each candidate, by cell and label.
 
         After one more plane, only the smaller half of each cell is counted: the other is the rest.
         """
-        names = [int.from_bytes(cell.astype("<i8").tobytes(), "little") for cell in census.cells]
+        # A cell's code has a bit for each plane.
+        codes = [int.from_bytes(cell.astype("<i8").tobytes(), "little") for cell in census.cells]
         if self._above and np.array_equal(planes, self._planes):
-            return np.array([self._above[name] for name in names])
-        sizes = dict(zip(names, census.counts[:, 0].sum(axis=1).tolist(), strict=True))
+            return np.array([self._above[code] for code in codes])
+        sizes = dict(zip(codes, census.counts[:, 0].sum(axis=1).tolist(), strict=True))
         parents = self._above if np.array_equal(planes[:-1], self._planes) and len(planes) else {}
         bit = 1 << max(len(planes) - 1, 0)
         asked = [
-            place
-            for place, name in enumerate(names)
-            if not parents or (sizes[name], name) < (sizes.get(name ^ bit, -1), name ^ bit)
+            index
+            for index, code in enumerate(codes)
+            if not parents or (sizes[code], code) < (sizes.get(code ^ bit, -1), code ^ bit)
         ]
         request = planes, census.cells[asked], self._candidates, False
         counted = sum(self._parts.map(SamplePart.count_above, [request] * len(self._parts)))
-        above = dict(zip((names[place] for place in asked), np.asarray(counted), strict=True))
-        for name in names:
-            if name not in above:
-                above[name] = parents[name & ~bit] - above.get(name ^ bit, 0)
+        above = dict(zip((codes[index] for index in asked), np.asarray(counted), strict=True))
+        for code in codes:
+            if code not in above:
+                above[code] = parents[code & ~bit] - above.get(code ^ bit, 0)
         self._planes, self._above = planes, above
-        return np.array([above[name] for name in names])
+        return np.array([above[code] for code in codes])
 
 
-def _scored(counts: Ints, eta: float, focus: bool) -> tuple[Ints, float]:
-    """The cells to score, and the gain to beat."""
+def best_corrected_split(
+    search: BestSplitSearch,
+    partition: Partition,
+    eta: float,
+    theta: float,
+    only: tuple[int, ...] | None = None,
+) -> tuple[Floats, float] | None:
+    """Return the plane that is estimated to separate most pairs, and its gain, if over `theta`."""
+    score = noisy_pairs(eta, int(partition.pos.sum() + partition.neg.sum()))
+    unit = (score.unlike + score.like) * (1 - 2 * eta) ** 2
+    need = math.floor(theta * unit) + 1
+    split = search.best_split(partition, score, need=need, only=only, sure=not eta)
+    return None if split.plane is None else (split.plane, split.gain / unit)
+
+
+def partition_counts(partition: Partition) -> Ints:
+    """Return the number of examples by (cell, label)."""
+    return np.column_stack([partition.neg, partition.pos])
+
+
+def _cells_to_score(counts: Ints, eta: float, focus: bool) -> tuple[Ints, float]:
+    """Return the cells to score, and the gain to beat."""
     cells = np.flatnonzero(clearly_mixed(counts, eta)) if focus else np.arange(len(counts))
     return cells, meaningless_gain(counts[cells], eta)
 
 
 def candidate_rows(m: int, k: int) -> Ints:
-    """One row from each of `k` equal stretches, at offsets that line up with no period of rows."""
+    """Return a row from each of `k` equal stretches, at offsets that line up with no period."""
     starts, stops = np.array(even_ranges(m, k)).T
     offsets = np.arange(len(starts)) * 0.6180339887498949 % 1
     return np.asarray(starts + offsets * (stops - starts), np.int64)
 
 
 def candidate_planes(points: Floats) -> Floats:
-    """A plane for every split of some unlabelled points."""
+    """Return a plane for every split of some unlabelled points."""
     cloud = Cloud.of(points, np.zeros(len(points), np.bool_))
     return split_planes(cloud, "Set candidates to no more than that.")

@@ -58,7 +58,8 @@ class Cover:
         # Where it differs from the constant, it must be right more often than not, and more often
         # than the constant errs overall. A few rows cannot reach the usual level: theirs is lower.
         constant = int(train[:, 1].sum() > train[:, 0].sum())
-        differs, total = labels != constant, int(held.sum())
+        differs = labels != constant
+        total = int(held.sum())
         n, lost = int(held[differs].sum()), int(wrong[differs].sum())
         chance = min(int(held[:, 1 - constant].sum()) / max(total, 1), 0.5)
         level = ndtr(-min(3.3, math.sqrt(total) / 3))
@@ -66,7 +67,7 @@ class Cover:
         return cls(planes, census, int(wrong.sum()), bool(convincing))
 
     def labels(self) -> CellLabels:
-        """The hypothesis in which each cell takes the majority of all its examples."""
+        """Return the hypothesis in which each cell takes the majority of all its examples."""
         neg, pos = self.census.counts.sum(axis=1).T
         return CellLabels.by_majority(self.planes, self.census.cells, pos, neg)
 
@@ -80,7 +81,7 @@ class _Growth(NamedTuple):
 def cover_sample(
     parts: Team[SamplePart], d: int, propose: Proposer, eta: float | None
 ) -> tuple[Cover, list[RoundTrace]]:
-    """The cover for a known eta, or else the best of a few for guesses at it, and its rounds.
+    """Return the cover and its rounds. If eta is unknown, return the best for a few guesses.
 
     A hypothesis's held-out disagreement is eta + (1 - 2 eta) error, so the least is the best.
     """
@@ -114,12 +115,15 @@ def _grow(
     """
     trace = Trace()
     best = last = Cover.of(np.empty((0, d + 1)), parts)
-    waited, focused, milestone = 0, 0, float(best.disagreement)
+    waited = 0
+    focused = 0
+    milestone = float(best.disagreement)
     noise = eta * int(best.census.counts[:, 1].sum())
     while waited < _PATIENCE and not (best.convincing and len(last.planes) >= enough):
         proposal = None if focused else propose(last.planes, last.census, eta, focus=False)
         if proposal is None and eta and focused < _MAX_FOCUSED:
-            proposal, focused = propose(last.planes, last.census, eta, focus=True), focused + 1
+            proposal = propose(last.planes, last.census, eta, focus=True)
+            focused += 1
         if proposal is None:
             break
         plane, gain = proposal
@@ -128,8 +132,9 @@ def _grow(
         waited += 1
         if last.convincing and last.disagreement < milestone:
             # Early on any fall counts: a parity of many planes starts slowly.
-            share = propose.progress * (len(last.planes) > _PATIENCE)
-            waited, milestone = 0, last.disagreement - share * max(last.disagreement - noise, 0)
+            share = propose.progress if len(last.planes) > _PATIENCE else 0.0
+            waited = 0
+            milestone = last.disagreement - share * max(last.disagreement - noise, 0)
         if last.convincing and last.disagreement <= best.disagreement:
             best = last
     return _Growth(best, last, trace.rounds)

@@ -25,44 +25,47 @@ class ThickLine:
     width: float
 
     def __call__(self, points: Floats) -> Bools:
-        """Whether it holds each of some points, given as a row for u and one for v."""
+        """Return which points are on the line. They come as a row for u and one for v."""
         u, v = points[0] - self.origin[0], points[1] - self.origin[1]
         distance = np.abs(self.normal[0] * u + self.normal[1] * v)
         return np.asarray(distance <= self.width * (1 + np.abs(u) + np.abs(v)))
 
 
-def heavy_lines(points: Floats, least: int, width: float) -> Iterator[ThickLine]:
-    """Lines that each hold `least` points or more, not counting those of the earlier ones.
+def heavy_lines(points: Floats, min_points: int, width: float) -> Iterator[ThickLine]:
+    """Yield lines that each hold `min_points` or more, not counting those of earlier lines.
 
     It looks from a few pivots for a slope that many of a few witnesses share, and then counts. So a
     line that is barely heavy can be missed, though seldom.
     """
     n = points.shape[1]
-    if n < least:
+    if n < min_points:
         return
     pivots, witnesses = (
-        points[:, candidate_rows(n, math.ceil(k * n / least))] for k in (_PIVOTS, _WITNESSES)
+        points[:, candidate_rows(n, math.ceil(k * n / min_points))] for k in (_PIVOTS, _WITNESSES)
     )
-    enough = max(least * witnesses.shape[1] // (2 * n), 2)
+    min_witnesses = max(min_points * witnesses.shape[1] // (2 * n), 2)
     while pivots.size:
         pivot, pivots = pivots[:, 0], pivots[:, 1:]
-        line = _fullest_line(pivot, witnesses, enough, width)
-        if line is None or np.count_nonzero(line(witnesses)) < enough:
+        line = _fullest_line(pivot, witnesses, min_witnesses, width)
+        if line is None or np.count_nonzero(line(witnesses)) < min_witnesses:
             continue
         on = line(points)
-        if np.count_nonzero(on) >= least:
+        if np.count_nonzero(on) >= min_points:
             yield line
             points, pivots = points[:, ~on], pivots[:, ~line(pivots)]
         witnesses = witnesses[:, ~line(witnesses)]
 
 
-def _fullest_line(pivot: Floats, witnesses: Floats, enough: int, width: float) -> ThickLine | None:
-    """The line from the pivot whose slope most witnesses share, if `enough` of them do."""
+def _fullest_line(
+    pivot: Floats, witnesses: Floats, min_witnesses: int, width: float
+) -> ThickLine | None:
+    """Return the line from the pivot whose slope most witnesses share, if enough of them do."""
     offsets = witnesses - pivot[:, None]
     offsets = offsets[:, offsets[0] != 0]
     angles = np.arctan(offsets[1] / offsets[0])
-    ordered, spread = np.sort(angles), 100 * width
-    if not (ordered[enough - 1 :] - ordered[: 1 - enough] <= spread).any():
+    ordered = np.sort(angles)
+    spread = 100 * width
+    if not (ordered[min_witnesses - 1 :] - ordered[: 1 - min_witnesses] <= spread).any():
         return None
     counts = np.searchsorted(ordered, ordered + spread, side="right") - np.arange(len(ordered))
     angle = ordered[counts.argmax()]

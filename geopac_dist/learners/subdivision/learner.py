@@ -2,8 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,7 +12,7 @@ from geopac_dist.errors import NotApplicableError
 from geopac_dist.geometry.cells import majority
 from geopac_dist.geometry.cloud import Cloud, standardise
 from geopac_dist.geometry.shards import Shards
-from geopac_dist.learners.base import Hypothesis, PartitionClassifier
+from geopac_dist.learners.base import Hypothesis, PartitionClassifier, check_whole_number
 from geopac_dist.learners.subdivision.heavy_lines import ThickLine, heavy_lines
 from geopac_dist.learners.subdivision.quartering import Trees
 from geopac_dist.learners.trace import Trace
@@ -44,14 +43,17 @@ class Regions:
     def of(cls, cloud: Cloud, q: int) -> "Regions":
         """Subdivide the plane for a sample. Its labels play no part."""
         _, centre, floor = standardise(cloud.X, cloud.scale)
-        counts, points = cloud.pos + cloud.neg, _sheared(cloud.X, centre, cloud.scale)
-        m, order = int(counts.sum()), np.argsort(points[0], kind="stable")
+        counts = cloud.pos + cloud.neg
+        points = _sheared(cloud.X, centre, cloud.scale)
+        m = int(counts.sum())
+        order = np.argsort(points[0], kind="stable")
         rows = np.repeat(order, counts[order])
         rest = np.take(points, rows[counts[rows] < q], axis=1)
         # A line passes about sqrt(m / q) leaves, so it would gain nothing by fewer runs than that.
-        least = max(math.isqrt(m * q), m // _MAX_LINES, 2 * q)
-        trees, lines = Trees(), []
-        for line in heavy_lines(rest, least, width=1e-10 + 16 * floor.sum()):
+        min_points = max(math.isqrt(m * q), m // _MAX_LINES, 2 * q)
+        trees = Trees()
+        lines = []
+        for line in heavy_lines(rest, min_points, width=1e-10 + 16 * floor.sum()):
             on = line(rest)
             lines.append((line, trees.grow(np.compress(on, rest, axis=1), q, flat=True)))
             rest = np.compress(~on, rest, axis=1)
@@ -64,18 +66,19 @@ class Regions:
         return self.trees.n_leaves + len(self.atoms)
 
     def __call__(self, X: Floats) -> Ints:
-        """The region of each point."""
-        points, roots = _sheared(X, self.centre, self.scale), np.full(len(X), self.root)
+        """Return the region of each point."""
+        points = _sheared(X, self.centre, self.scale)
+        roots = np.full(len(X), self.root)
         for line, root in reversed(self.lines):
             roots[line(points)] = root
         if len(self.atoms):
             keys = _as_complex(X)
-            places = np.searchsorted(self.atoms[:-1], keys)
-            roots = np.where(self.atoms[places] == keys, ~(self.trees.n_leaves + places), roots)
+            atom = np.searchsorted(self.atoms[:-1], keys)
+            roots = np.where(self.atoms[atom] == keys, ~(self.trees.n_leaves + atom), roots)
         return self.trees.leaves(points, roots)
 
     def leaves(self, X: Floats) -> Ints:
-        """The region that each point would be in, had nothing been set aside."""
+        """Return the region that each point would be in, had nothing been set aside."""
         return self.trees.leaves(_sheared(X, self.centre, self.scale), np.full(len(X), self.root))
 
 
@@ -90,11 +93,10 @@ class RegionLabels:
 
     @property
     def n_concepts(self) -> int:
-        """The distinct lines."""
+        """The number of distinct lines."""
         return len(set(self.regions.trees.lines)) + len(self.regions.lines)
 
     def __call__(self, X: Floats) -> Bools:
-        """Whether each point is positive."""
         return self.labels[self.regions(X)]
 
 
@@ -134,22 +136,16 @@ class Subdivision(PartitionClassifier):
         self.q = q
 
     def apply(self, X: ArrayLike) -> Ints:
-        """A number for the region of each point."""
-        points = self._points(X)
+        """Return a number for the region of each point."""
+        points = self._checked_points(X, "n_regions_")
         return self._regions(points)
 
     def check_params(self) -> None:
-        """See `PartitionClassifier.check_params`."""
-        q: Any = self.q
-        if q is not None and (isinstance(q, bool) or not (isinstance(q, Integral) and int(q) >= 1)):
-            raise ValueError(f"q must be a whole number from 1 up, not {q!r}.")
-
-    def shardable_seconds(self, d: int, m: int) -> float:
-        """It is run whole."""
-        return 0.0
+        if self.q is not None:
+            check_whole_number("q", self.q, 1)
 
     def labels_cells(self) -> bool:
-        """Its hypothesis is a tree."""
+        """Return False: the hypothesis is a tree."""
         return False
 
     def _learn(self, X: Floats, positive: Bools, shards: Shards, trace: Trace) -> RegionLabels:
@@ -163,12 +159,14 @@ class Subdivision(PartitionClassifier):
         self.q_ = round(m ** (1 / 3)) if self.q is None else int(self.q)
         self._regions = regions = Regions.of(cloud, min(self.q_, m))
         self.n_heavy_points_, self.n_heavy_lines_ = len(regions.atoms), len(regions.lines)
-        place = regions(cloud.X)
-        n_regions, votes = np.count_nonzero(np.bincount(place)), np.array([cloud.pos, cloud.neg])
+        region = regions(cloud.X)
+        n_regions = np.count_nonzero(np.bincount(region))
+        votes = np.array([cloud.pos, cloud.neg])
         if regions.borrows:
             leaf = regions.leaves(cloud.X)
-            place, votes = np.append(place, leaf), np.hstack([votes, votes * (leaf != place)])
-        pos, neg = (np.bincount(place, row, len(regions)).astype(np.int64) for row in votes)
+            votes = np.hstack([votes, votes * (leaf != region)])
+            region = np.append(region, leaf)
+        pos, neg = (np.bincount(region, row, len(regions)).astype(np.int64) for row in votes)
         return RegionLabels(regions, majority(pos, neg), int(n_regions))
 
     def _keep(self, hypothesis: Hypothesis, trace: Trace) -> Self:
@@ -178,7 +176,7 @@ class Subdivision(PartitionClassifier):
 
 
 def _sheared(X: Floats, centre: Floats, scale: Floats) -> Floats:
-    """The rows u and v. At d = 1, v is 0."""
+    """Return the scaled and sheared points, as a row for u and one for v. At d = 1, v is 0."""
     points = np.zeros((2, len(X)))
     with np.errstate(over="ignore"):
         points[: len(scale)] = np.clip((X - centre) / scale, -_FARTHEST, _FARTHEST).T
@@ -187,5 +185,5 @@ def _sheared(X: Floats, centre: Floats, scale: Floats) -> Floats:
 
 
 def _as_complex(X: Floats) -> NDArray[np.complex128]:
-    """One number for each point. They sort as a cloud's points do."""
+    """Return a complex number for each point. These sort as a cloud's points do."""
     return np.asarray(X[:, 0] + 1j * X[:, -1])

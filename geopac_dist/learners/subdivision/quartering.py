@@ -35,7 +35,8 @@ class Trees:
         """
         first = _halving_line(points[0]) if points.shape[1] >= 2 * q else None
         if first is None:
-            self.n_leaves, self.depth = self.n_leaves + 1, max(self.depth, depth)
+            self.n_leaves = self.n_leaves + 1
+            self.depth = max(self.depth, depth)
             return -self.n_leaves
         halves = np.split(points, [np.searchsorted(points[0], first[2], side="right")], axis=1)
         second = None if flat or points.shape[1] < 4 * q else _line_halving_both(*halves)
@@ -47,23 +48,23 @@ class Trees:
                 roots.append(self.grow(half, q, flat=flat, depth=depth + 1))
             else:
                 quarters = (np.compress(side, half, axis=1) for side in (~upper, upper))
-                roots.append(
-                    self._node(second, [self.grow(p, q, depth=depth + 1) for p in quarters])
-                )
+                subtrees = [self.grow(quarter, q, depth=depth + 1) for quarter in quarters]
+                roots.append(self._node(second, subtrees))
         return self._node(first, roots)
 
     def leaves(self, points: Floats, roots: Ints) -> Ints:
-        """The leaf that each point, in any order, comes to from its own root."""
+        """Return the leaf that each point, in any order, comes to from its own root."""
         lines, children = np.array(self.lines).T, np.array(self.children).ravel()
-        places = roots.copy()
-        rows = np.flatnonzero(places >= 0)
-        points, nodes = points[:, rows], places[rows]
+        reached = roots.copy()
+        rows = np.flatnonzero(reached >= 0)
+        points, nodes = points[:, rows], reached[rows]
         while len(rows):
             nodes = children[2 * nodes + above(points, np.take(lines, nodes, axis=1))]
             if nodes.min() < 0:
-                places[rows], inner = nodes, nodes >= 0
+                reached[rows] = nodes
+                inner = nodes >= 0
                 rows, points, nodes = rows[inner], np.compress(inner, points, axis=1), nodes[inner]
-        return ~places
+        return ~reached
 
     def _node(self, line: Line, children: list[int]) -> int:
         self.lines.append(line)
@@ -72,12 +73,12 @@ class Trees:
 
 
 def above(points: Floats, line: Line | Floats) -> Bools:
-    """Whether each point is on the upper side of a line, or of its own line."""
+    """Return whether each point is on the upper side of a line, or of its own line."""
     return np.asarray(line[0] * points[0] + line[1] * points[1] > line[2])
 
 
 def _halving_line(u: Floats) -> Line | None:
-    """The line u = b through the gap that is nearest the middle, if there is any gap."""
+    """Return the line u = b through the gap that is nearest the middle, if there is any gap."""
     n = len(u)
     gaps = np.searchsorted(u, u[n // 2], side="left"), np.searchsorted(u, u[n // 2], side="right")
     gap = min(gaps, key=lambda k: abs(2 * k - n))
@@ -85,7 +86,7 @@ def _halving_line(u: Floats) -> Line | None:
 
 
 def _line_halving_both(left: Floats, right: Floats) -> Line:
-    """A ham-sandwich cut of two sets that a line u = b parts.
+    """Return a ham-sandwich cut of two sets that a line u = b parts.
 
     Among the lines of one slope, those that halve a set form a band. As the slope turns through
     half a circle the two bands change places, so at some slope they meet.
@@ -100,8 +101,7 @@ def _line_halving_both(left: Floats, right: Floats) -> Line:
         meet = max(one[0], other[0]) < min(one[1], other[1])
         return 0.0 if meet else sum(one) - sum(other)
 
-    ends = -math.pi / 2, math.pi / 2
-    angle = brentq(distance, *ends, xtol=1e-14, disp=False)
+    angle = brentq(distance, -math.pi / 2, math.pi / 2, xtol=1e-14, disp=False)
     one, other = bands(angle)
     low, high = max(one[0], other[0]), min(one[1], other[1])
     clearance = _CLEARANCE * (1 + np.abs(left[:, -1]).sum())
@@ -109,12 +109,12 @@ def _line_halving_both(left: Floats, right: Floats) -> Line:
 
 
 def _normal(angle: float) -> tuple[float, float]:
-    """At a right angle it lies exactly along u, so that the two sets are surely in order there."""
+    """Return a unit normal. At a right angle it is exactly along u, so the sets are in order."""
     return -math.sin(angle), math.sin(math.pi / 2 - abs(angle))
 
 
 def _middle_two(values: Floats) -> tuple[float, float]:
-    """The greatest value of the lower half, and the least of the upper half."""
+    """Return the greatest value of the lower half, and the least of the upper half."""
     k = len(values) // 2
     values.partition(k)
     return values[: max(k, 1)].max(), values[k]
