@@ -1,4 +1,4 @@
-"""Users' tables: a file's cells, then its named columns, then numbers and two classes."""
+"""Users' tables: a file's fields, then its named columns, then numbers and two classes."""
 
 from geopac_dist.tables.table import Reading, Table, read_points, read_table
 

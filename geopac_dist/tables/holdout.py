@@ -28,7 +28,7 @@ class HeldOut(NamedTuple):
     low: float  #: With `high`, the Clopper-Pearson interval.
     high: float
     confidence: float
-    constant_error: float  #: Of always answering the training rows' commoner class.
+    constant_error: float  #: The error of always answering the training rows' commoner class.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,17 +41,17 @@ class Evaluation:
 
     @property
     def train_mistakes(self) -> int:
-        """The training rows that it gets wrong."""
+        """The number of training rows that the learner gets wrong."""
         return int(self.wrong[self.train].sum())
 
 
 def seeded_learner(name: str, params: Mapping[str, Any], seed: int) -> Any:
-    """An unfitted learner, with `seed` as its `random_state` if it takes one and has none."""
+    """Return an unfitted learner, with `seed` as its `random_state` if that is not set."""
     return construct(name, with_seed(learner_class(name), params, seed))
 
 
 def split(n: int, share: float, seed: int) -> tuple[Ints, Ints]:
-    """The rows to train on and those held out. Both are shuffled, as tables are often sorted."""
+    """Return the rows to train on and those held out, shuffled, as tables are often sorted."""
     order = np.argsort(generator(str(seed), "rows").random(n), kind="stable")
     held = min(max(round(n * share), 1), n - 1) if share else 0
     return order[held:], order[:held]
@@ -64,11 +64,13 @@ def evaluate(learner: Any, table: Table, share: float, seed: int) -> Evaluation:
         learner.fit(table.X[train], table.positive[train].astype(np.int8))
         wrong = predict_positive(learner, table.X.copy()) != table.positive
     except NotApplicableError as reason:
-        mend = "Here, --features chooses fewer columns, --set NAME=VALUE sets a parameter, and"
-        mend += " --learner forest has no such limit."
-        exact = isinstance(learner, PartitionClassifier)
-        raise InputError(f"{reason} {mend}" if exact else str(reason)) from reason
-    except ValueError as error:  # So scikit-learn refuses a parameter or a sample.
+        if not isinstance(learner, PartitionClassifier):
+            raise InputError(str(reason)) from reason
+        raise InputError(
+            f"{reason} Here, --features chooses fewer columns, --set NAME=VALUE sets a parameter,"
+            " and --learner forest has no such limit."
+        ) from reason
+    except ValueError as error:  # This is how scikit-learn refuses a parameter or a sample.
         raise InputError(f"{type(learner).__name__} failed: {printable(str(error))}") from error
     if not len(test):
         return Evaluation(train, wrong, None)

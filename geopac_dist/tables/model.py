@@ -13,10 +13,11 @@ from geopac_dist._typing import Bools, Floats
 from geopac_dist.errors import InputError
 from geopac_dist.geometry.cells import CellLabels
 from geopac_dist.geometry.splits.candidates import pack
+from geopac_dist.learners.base import PartitionClassifier
 from geopac_dist.tables import Table
 
 FORMAT = "geopac-model"
-#: Raise it when a file comes to hold something that older code would misread.
+#: Raise this when a file comes to hold something that older code would misread.
 VERSION = 1
 MAX_BYTES = 200 * 10**6
 
@@ -28,7 +29,7 @@ class _Record(BaseModel):
 
 
 class Plane(_Record):
-    """A point x is above it when `weights @ x > threshold`."""
+    """A hyperplane. A point x is above it when `weights @ x > threshold`."""
 
     weights: list[float]
     threshold: float
@@ -57,7 +58,7 @@ class Model(_Record):
 
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:
-        """The compiled code that predicts checks no bounds."""
+        """Check that the parts fit each other, since the compiled prediction checks no bounds."""
         if any(len(plane.weights) != len(self.features) for plane in self.planes):
             raise ValueError("each plane needs a weight for each feature")
         if any(len(cell.sides) != len(self.planes) for cell in self.cells):
@@ -69,24 +70,25 @@ class Model(_Record):
         return self
 
     def plane_rows(self) -> Floats:
-        """The planes as rows `(w, b)`."""
+        """Return the planes as rows `(w, b)`."""
         rows = [[*plane.weights, plane.threshold] for plane in self.planes]
         return np.array(rows, float).reshape(len(rows), len(self.features) + 1)
 
     def predict(self, X: Floats) -> Bools:
-        """Whether each point is positive, by the same code as the learner used."""
+        """Return whether each point is positive, by the same code as the learner used."""
         known = pack(np.array([[side == "+" for side in c.sides] for c in self.cells], np.bool_))
         votes = np.array([cell.vote for cell in self.cells], np.int64)
         return CellLabels.by_votes(self.plane_rows(), known, votes)(X)
 
     def to_json(self) -> str:
-        """The text of its file. Every number reads back as the same one."""
+        """Return the text of the model's file. Every number reads back as the same one."""
         return json.dumps(self.model_dump(), indent=2) + "\n"
 
 
-def model_of(learner: Any, table: Table, origin: dict[str, Any]) -> Model:
-    """The hypothesis of a `HalfspaceClassifier` that was fitted to labels of 0 and 1."""
-    hypothesis: CellLabels = learner._hypothesis
+def model_of(learner: PartitionClassifier, table: Table, origin: dict[str, Any]) -> Model:
+    """Return the model of a learner that `labels_cells`, and was fitted to labels of 0 and 1."""
+    hypothesis = learner.get_hypothesis()
+    assert isinstance(hypothesis, CellLabels)
     planes = [Plane(weights=row[:-1], threshold=row[-1]) for row in hypothesis.planes.tolist()]
     # A learner takes a lone class for the negative one, whichever it is.
     votes = np.abs(hypothesis.votes) if learner.classes_[0] == 1 else hypothesis.votes
@@ -110,13 +112,13 @@ def read_model(path: Path) -> Model:
     """Read a model's file, or raise InputError."""
     name = printable(str(path))
     text = read_limited(path, "model", MAX_BYTES)
-    mend = "Make one with geopac fit -o, and give it before the table."
+    advice = "Make one with geopac fit -o, and give it before the table."
     try:
         data = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{name} is not a model, as it is not JSON ({error}). {mend}") from None
+        raise InputError(f"{name} is not a model, as it is not JSON ({error}). {advice}") from None
     if not isinstance(data, dict) or data.get("format") != FORMAT:
-        raise InputError(f'{name} is not a model: it lacks "format": "{FORMAT}". {mend}')
+        raise InputError(f'{name} is not a model: it lacks "format": "{FORMAT}". {advice}')
     version = data.get("version")
     if type(version) is not int or version < 1:
         raise InputError(f"The model {name} is damaged: it has no valid version. Fit it again.")
@@ -130,7 +132,9 @@ def read_model(path: Path) -> Model:
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
-        fault = f"{where}: " * bool(where) + first["msg"].removeprefix("Value error, ")
+        fault = first["msg"].removeprefix("Value error, ")
+        if where:
+            fault = f"{where}: {fault}"
         raise InputError(
             f"The model {name} is damaged ({printable(fault, max_length=200)}). Fit it again."
         ) from None

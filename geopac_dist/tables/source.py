@@ -23,15 +23,15 @@ class NoTarget(Polyhedral):
     planes: Floats
 
     def __call__(self, X: Floats) -> Bools:
-        """Refuse."""
+        """Raise NotApplicableError."""
         raise NotApplicableError("A table has no target: only its own rows have labels.")
 
 
 @dataclass(frozen=True)
 class TableSource:
-    """The rows in an order that `key` names. A sample is the first of them, and the rest test."""
+    """A table's rows, shuffled by `key`. A sample is the first of them, and the rest test."""
 
-    #: Raise it whenever the same table comes to give other samples, so that old rows go stale.
+    #: Raise this whenever the same table comes to give other samples, so that old rows go stale.
     version: ClassVar[str] = "1"
 
     key: str
@@ -46,15 +46,14 @@ class TableSource:
 
     @property
     def concept(self) -> NoTarget:
-        """One that labels no point."""
+        """A stand-in for the target, which labels no point."""
         return NoTarget(np.zeros((0, self.d + 1)))
 
     def examples(self, start: int, stop: int) -> tuple[Floats, Bools]:
-        """Rows `start` to `stop`, with their noisy labels."""
+        """Return rows `start` to `stop`, with their noisy labels."""
         rows = self._order[:stop]
-        labels = self.noise.relabel(
-            generator(self.key, "noise"), self.table.positive[rows], self.eta
-        )
+        rng = generator(self.key, "noise")
+        labels = self.noise.relabel(rng, self.table.positive[rows], self.eta)
         return self.table.X[rows[start:]], labels[start:]
 
     def test_set(self, m: int) -> tuple[Floats, Bools]:

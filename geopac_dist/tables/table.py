@@ -1,19 +1,17 @@
 """A user's table as examples."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from geopac_dist._text import printable
 from geopac_dist._typing import Bools, Floats
 from geopac_dist.errors import InputError
 from geopac_dist.tables.reading.columns import Column, Sheet, quote
-from geopac_dist.tables.reading.files import read_sheet
+from geopac_dist.tables.reading.files import naming_file, read_sheet
 from geopac_dist.tables.reading.labels import read_labels
 from geopac_dist.tables.reading.numbers import read_numbers
 from geopac_dist.tables.reading.options import option
@@ -76,48 +74,39 @@ def read_table(
         Allow more than two classes, of which all but `positive` are negative.
     """
     how = reading or Reading()
-    with _about(path):
-        if isinstance(path, str):
-            sheet = shipped_sheet(path)
-        else:
-            sheet = read_sheet(
-                path, [label, *features, *ignore], how.header, how.sheet, how.decimal
-            )
+    if isinstance(path, str):
+        sheet = shipped_sheet(path)
+    else:
+        sheet = read_sheet(path, [label, *features, *ignore], how.header, how.sheet, how.decimal)
+    with naming_file(path):
         labels = sheet.find(label, or_number=True)
-        columns = _features(sheet, labels, features, ignore)
+        columns = _feature_columns(sheet, labels, features, ignore)
         X, mark, notes = read_numbers(columns, how.decimal, sheet.delimiter)
-        is_positive, classes, remarks = read_labels(labels, positive, one_vs_rest)
+        is_positive, classes, label_notes = read_labels(labels, positive, one_vs_rest)
     X.flags.writeable = is_positive.flags.writeable = False
-    names, digest = tuple(column.name for column in columns), _hash(X, is_positive)
+    names = tuple(column.name for column in columns)
+    all_notes = (*sheet.notes, *notes, *label_notes)
     return Table(
-        X, is_positive, names, labels.name, classes, digest, (*sheet.notes, *notes, *remarks), mark
+        X, is_positive, names, labels.name, classes, _hash(X, is_positive), all_notes, mark
     )
 
 
 def read_points(
     path: Path, features: Sequence[str], reading: Reading | None = None, usual: str = "."
 ) -> Points:
-    """The columns of these names, in this order, wherever the file has them.
+    """Return the columns of these names, in this order, wherever the file has them.
 
     `usual` is the decimal mark of the table that a model was fitted to.
     """
     how = reading or Reading()
-    with _about(path):
-        sheet = read_sheet(path, features, how.header, how.sheet, how.decimal or usual)
+    sheet = read_sheet(path, features, how.header, how.sheet, how.decimal or usual)
+    with naming_file(path):
         columns = _distinct([sheet.find(name, or_number=False) for name in features])
         X, _, notes = read_numbers(columns, how.decimal, sheet.delimiter, usual)
     return Points(X, columns[0].rows, (*sheet.notes, *notes))
 
 
-@contextmanager
-def _about(path: Path | str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{printable(str(path))}: {error}") from error.__cause__
-
-
-def _features(
+def _feature_columns(
     sheet: Sheet, labels: Column, features: Sequence[str], ignore: Sequence[str]
 ) -> list[Column]:
     chosen = [sheet.find(name, or_number=True) for name in features]
@@ -125,8 +114,8 @@ def _features(
         raise InputError(
             f"Column {quote(labels.name)} is the label. Take it out of {option('features')}."
         )
-    unwanted = {labels.place, *(sheet.find(name, or_number=True).place for name in ignore)}
-    columns = [column for column in chosen or sheet.columns if column.place not in unwanted]
+    unwanted = {labels.number, *(sheet.find(name, or_number=True).number for name in ignore)}
+    columns = [column for column in chosen or sheet.columns if column.number not in unwanted]
     if not columns:
         raise InputError(f"No column is left to predict {quote(labels.name)} from. Add one.")
     for column in columns:
@@ -135,17 +124,15 @@ def _features(
 
 
 def _distinct(columns: list[Column]) -> list[Column]:
-    places = [column.place for column in columns]
-    for column in columns:
-        if places.count(column.place) > 1:
-            raise InputError(
-                f"Column {quote(column.name)} would serve as two features. Use it once."
-            )
+    numbers = [column.number for column in columns]
+    repeated = [column.name for column in columns if numbers.count(column.number) > 1]
+    if repeated:
+        raise InputError(f"Column {quote(repeated[0])} would serve as two features. Use it once.")
     return columns
 
 
 def _hash(X: Floats, positive: Bools) -> str:
-    """Studies will not know their tables again if this changes."""
+    """Hash the examples. Never change how: studies would not know their tables again."""
     digest = hashlib.sha256(np.array(X.shape, "<i8").tobytes())
     digest.update(X.astype("<f8").tobytes())
     digest.update(positive.astype(np.uint8).tobytes())

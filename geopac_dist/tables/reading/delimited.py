@@ -18,19 +18,20 @@ _MAX_NOTES = 3
 
 
 def split_text(data: bytes, decimal: str | None) -> tuple[Rows, str, list[str]]:
-    """The rows, the delimiter, and any notes for the user."""
+    """Return the rows, the delimiter, and any notes for the user."""
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     if text is None or "\0" in text:
         raise InputError(
             "It is not text in UTF-8, Windows-1252, or UTF-16 with a byte-order mark. Save it as"
             " CSV in UTF-8."
         )
-    delimiter, notes = _delimiter(text, decimal), list[str]()
+    delimiter = _guess_delimiter(text, decimal)
+    notes = list[str]()
     return filled_rows(_records(text, delimiter, notes)), delimiter, notes
 
 
-def _delimiter(text: str, decimal: str | None) -> str:
-    """The one that gives most numbers. Spaces count only if nothing else gives any."""
+def _guess_delimiter(text: str, decimal: str | None) -> str:
+    """Return the delimiter that gives most numbers. Spaces count only if no other gives any."""
     lines = list(itertools.islice(filter(str.strip, io.StringIO(text, None)), _SAMPLE_LINES))
     if decimal == "," and all(
         is_number(line.strip()) or set(line).isdisjoint(_DELIMITERS + " ") for line in lines
@@ -42,7 +43,7 @@ def _delimiter(text: str, decimal: str | None) -> str:
             rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
         except csv.Error:
             return 0, 0
-        numbers = sum(is_number(cell.strip()) for row in rows for cell in row)
+        numbers = sum(is_number(field.strip()) for row in rows for field in row)
         return numbers, sum(len(row) > 1 for row in rows)
 
     best = max(_DELIMITERS, key=score)
@@ -53,16 +54,19 @@ def _delimiter(text: str, decimal: str | None) -> str:
 def _records(text: str, delimiter: str, notes: list[str]) -> Iterator[list[str]]:
     lines = io.StringIO(text, None)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    row, line, runs = 0, 0, list[str]()
+    row = 0
+    line = 0
+    multiline = list[str]()
     try:
-        for row, cells in enumerate(reader, 1):
+        for row, fields in enumerate(reader, 1):
             if reader.line_num > line + 1:
-                _check_swallows_none(cells, row, delimiter)
-                runs.append(f"A quoted cell in row {row} runs on to line {reader.line_num}.")
+                _check_no_rows_swallowed(fields, row, delimiter)
+                multiline.append(f"A quoted cell in row {row} runs on to line {reader.line_num}.")
             line = reader.line_num
-            yield [cell.strip() for cell in cells]
-        notes += runs[:_MAX_NOTES]
-        notes += [f"In all, {len(runs):,} rows have such a cell."] * (len(runs) > _MAX_NOTES)
+            yield [field.strip() for field in fields]
+        notes += multiline[:_MAX_NOTES]
+        if len(multiline) > _MAX_NOTES:
+            notes.append(f"In all, {len(multiline):,} rows have such a cell.")
     except csv.Error as error:
         raise InputError(
             f"Row {row + 1} cannot be split into cells ({error}). Close its quotation marks, and"
@@ -70,12 +74,13 @@ def _records(text: str, delimiter: str, notes: list[str]) -> Iterator[list[str]]
         ) from None
 
 
-def _check_swallows_none(cells: list[str], row: int, delimiter: str) -> None:
-    """Two stray quotes in one column make a cell of all that lies between them."""
-    for place, cell in enumerate(cells, 1):
-        parts, breaks = cell.replace("\n", delimiter).split(delimiter), cell.count("\n")
-        if breaks and len(parts) == breaks * len(cells) + 1 and any(map(is_number, parts[1:-1])):
+def _check_no_rows_swallowed(fields: list[str], row: int, delimiter: str) -> None:
+    """Raise InputError if two stray quotes in a column have made one field of several rows."""
+    for column, field in enumerate(fields, 1):
+        parts = field.replace("\n", delimiter).split(delimiter)
+        breaks = field.count("\n")
+        if breaks and len(parts) == breaks * len(fields) + 1 and any(map(is_number, parts[1:-1])):
             raise InputError(
-                f"Row {row}, column {place}: a quotation mark is closed only {breaks:,} lines down,"
-                " so the rows between would be lost. Delete both marks."
+                f"Row {row}, column {column}: a quotation mark is closed only {breaks:,} lines"
+                " down, so the rows between would be lost. Delete both marks."
             )

@@ -11,15 +11,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from geopac_dist._files import read_limited
 from geopac_dist._text import printable
 from geopac_dist.errors import InputError, suggestion
 from geopac_dist.tables.reading import limits
-from geopac_dist.tables.reading.columns import Cell, Column, Sheet, key, quote, tidy
+from geopac_dist.tables.reading.columns import Column, FieldValue, Sheet, as_name, name_key, quote
 from geopac_dist.tables.reading.delimited import split_text
 from geopac_dist.tables.reading.layout import Rows, filled_rows, lay_out
 from geopac_dist.tables.reading.options import option
 
-_MEND = "Save it as CSV, TSV, Parquet, xlsx or npz."
+_FORMAT_ADVICE = "Save it as CSV, TSV, Parquet, xlsx or npz."
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _OTHER_FORMATS = (b"\x1f\x8b", b"\x93NUMPY", b"%PDF", b"\x89PNG", b"\x80\x04", b"\x80\x05")
@@ -28,9 +29,25 @@ _OTHER_FORMATS = (b"\x1f\x8b", b"\x93NUMPY", b"%PDF", b"\x89PNG", b"\x80\x04", b
 def read_sheet(
     path: Path, names: Collection[str], header: int | None, sheet: str | None, decimal: str | None
 ) -> Sheet:
-    """The columns of a file, whose header is expected to hold some of `names`."""
-    data = _read_bytes(path)
-    kind = _kind(data)
+    """Return the columns of a file, whose header is expected to hold some of `names`."""
+    data = read_limited(path, "table", limits.MAX_BYTES, "Save fewer rows or columns.")
+    with naming_file(path):
+        return _parse(data, names, header, sheet, decimal)
+
+
+@contextmanager
+def naming_file(path: Path | str) -> Iterator[None]:
+    """Put the file's name before the message of any InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{printable(str(path))}: {error}") from error.__cause__
+
+
+def _parse(
+    data: bytes, names: Collection[str], header: int | None, sheet: str | None, decimal: str | None
+) -> Sheet:
+    kind = _file_format(data)
     if sheet is not None and kind != "xlsx":
         raise InputError(
             f"It is not an xlsx workbook, so it has no sheets. Leave out {option('sheet')}."
@@ -40,38 +57,25 @@ def read_sheet(
     if kind == "text":
         rows, delimiter, notes = split_text(data, decimal)
         return lay_out(rows, names, header, delimiter, notes)
-    with _explained(kind):
+    with _explaining_damage(kind):
         if kind != "xlsx":
-            return from_arrays(_parquet(data) if kind == "Parquet" else _npz(data))
-        rows = _xlsx(data, sheet)
+            return from_arrays(_read_parquet(data) if kind == "Parquet" else _read_npz(data))
+        rows = _read_xlsx(data, sheet)
     return lay_out(rows, names, header, None, [])
 
 
-def _read_bytes(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            data = file.read(limits.MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"It cannot be read: {error.strerror}. Check the path.") from None
+def _file_format(data: bytes) -> str:
     if not data:
         raise InputError("It is empty. Save it again with its data.")
-    if len(data) > limits.MAX_BYTES:
-        raise InputError(
-            f"It is over the limit of {limits.MAX_BYTES:,} bytes. Save fewer rows or columns."
-        )
-    return data
-
-
-def _kind(data: bytes) -> str:
     if data.startswith(b"PAR1\x15"):
         return "Parquet"
     if data.startswith(_OLD_OFFICE):
-        raise InputError(f"It is an old Excel file, or one with a password. {_MEND}")
+        raise InputError(f"It is an old Excel file, or one with a password. {_FORMAT_ADVICE}")
     if data.startswith(_OTHER_FORMATS):
-        raise InputError(f"It is packed, or in another format. {_MEND}")
+        raise InputError(f"It is packed, or in another format. {_FORMAT_ADVICE}")
     if not data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return "text"
-    with _explained("xlsx or npz"), zipfile.ZipFile(io.BytesIO(data)) as packed:
+    with _explaining_damage("xlsx or npz"), zipfile.ZipFile(io.BytesIO(data)) as packed:
         members = packed.infolist()
     if sum(member.file_size for member in members) > limits.MAX_UNPACKED_BYTES:
         raise InputError(
@@ -82,11 +86,11 @@ def _kind(data: bytes) -> str:
         return "npz"
     if any(member.filename.startswith("xl/") for member in members):
         return "xlsx"
-    raise InputError(f"It is a zip file, but neither xlsx nor npz. {_MEND}")
+    raise InputError(f"It is a zip file, but neither xlsx nor npz. {_FORMAT_ADVICE}")
 
 
 @contextmanager
-def _explained(kind: str) -> Iterator[None]:
+def _explaining_damage(kind: str) -> Iterator[None]:
     try:
         yield
     except InputError:
@@ -96,7 +100,7 @@ def _explained(kind: str) -> Iterator[None]:
         raise InputError(f"It cannot be read as {kind}: {cause}. Save it again.") from error
 
 
-def _cell(value: object) -> Cell:
+def _to_field(value: object) -> FieldValue:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int | float):
@@ -106,21 +110,21 @@ def _cell(value: object) -> Cell:
     return "" if value is None else str(value).strip()
 
 
-def _xlsx(data: bytes, name: str | None) -> Rows:
-    formulas = _worksheet(data, name, values=False)
-    if not any(str(cell).startswith("=") for cells in formulas.values() for cell in cells):
+def _read_xlsx(data: bytes, name: str | None) -> Rows:
+    formulas = _read_worksheet(data, name, values=False)
+    if not any(str(field).startswith("=") for fields in formulas.values() for field in fields):
         return formulas
     # A formula that no program has computed reads as empty, and a row of them would be lost.
-    values = _worksheet(data, name, values=True)
+    values = _read_worksheet(data, name, values=True)
     return {
-        row: [own if value == "" else value for value, own in zip(values[row], cells, strict=True)]
+        row: [own if value == "" else value for value, own in zip(values[row], fields, strict=True)]
         if row in values
-        else cells
-        for row, cells in formulas.items()
+        else fields
+        for row, fields in formulas.items()
     }
 
 
-def _worksheet(data: bytes, name: str | None, *, values: bool) -> Rows:
+def _read_worksheet(data: bytes, name: str | None, *, values: bool) -> Rows:
     import openpyxl
 
     with warnings.catch_warnings():
@@ -131,18 +135,18 @@ def _worksheet(data: bytes, name: str | None, *, values: bool) -> Rows:
             sheet.reset_dimensions()  # Some programs state too few rows, which would lose the rest.
         titles = [sheet.title for sheet in sheets]
         if name is not None:
-            sheets = [sheet for sheet in sheets if key(sheet.title) == key(name)]
+            sheets = [sheet for sheet in sheets if name_key(sheet.title) == name_key(name)]
             if not sheets:
-                mend = printable(suggestion(name, titles))
-                raise InputError(f"There is no sheet {quote(name)}. {mend}")
-        used = [s for s in sheets if any(cell is not None for row in s.values for cell in row)]
+                advice = printable(suggestion(name, titles))
+                raise InputError(f"There is no sheet {quote(name)}. {advice}")
+        used = [s for s in sheets if any(field is not None for row in s.values for field in row)]
         if len(used) > 1:
             listed = ", ".join(quote(sheet.title) for sheet in used)
             raise InputError(f"It has the sheets {listed}. Choose one with {option('sheet')}.")
-        return filled_rows(list(map(_cell, row)) for row in (used or sheets)[0].values)
+        return filled_rows(list(map(_to_field, row)) for row in (used or sheets)[0].values)
 
 
-def _parquet(data: bytes) -> list[tuple[str, NDArray[Any]]]:
+def _read_parquet(data: bytes) -> list[tuple[str, NDArray[Any]]]:
     import pandas as pd
 
     # A small file can unpack to a vast one, so count its rows first.
@@ -156,8 +160,8 @@ def _parquet(data: bytes) -> list[tuple[str, NDArray[Any]]]:
     ]
 
 
-def _npz(data: bytes) -> list[tuple[str, NDArray[Any]]]:
-    """A vector is a column, and a matrix `X` gives the columns X1, X2 and so on."""
+def _read_npz(data: bytes) -> list[tuple[str, NDArray[Any]]]:
+    """Return a column for each vector. A matrix `X` gives the columns X1, X2 and so on."""
     columns = []
     with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
         for name in arrays.files:
@@ -184,18 +188,19 @@ def _npz(data: bytes) -> list[tuple[str, NDArray[Any]]]:
 
 
 def from_arrays(arrays: list[tuple[str, NDArray[Any]]]) -> Sheet:
-    """The sheet of some named vectors."""
+    """Return the sheet of some named vectors."""
     if not any(len(array) for _, array in arrays):
         raise InputError("It has no rows. Save it again with its data.")
-    first, rows = arrays[0][0], range(1, len(arrays[0][1]) + 1)
+    first = arrays[0][0]
+    rows = range(1, len(arrays[0][1]) + 1)
     limits.check_shape(len(rows), len(arrays))
     columns = []
-    for place, (name, array) in enumerate(arrays, 1):
+    for number, (name, array) in enumerate(arrays, 1):
         if len(array) != len(rows):
             raise InputError(
                 f"Column {quote(name)} has {len(array):,} rows, and {quote(first)} has"
                 f" {len(rows):,}. Save only arrays that have a row for each example."
             )
-        cells = list(map(_cell, array.tolist()))
-        columns.append(Column(tidy(name) or f"column {place}", place, cells, rows))
+        fields = list(map(_to_field, array.tolist()))
+        columns.append(Column(as_name(name) or f"column {number}", number, fields, rows))
     return Sheet(columns)

@@ -7,11 +7,11 @@ import numpy as np
 
 from geopac_dist._typing import Bools
 from geopac_dist.errors import InputError
-from geopac_dist.tables.reading.columns import MISSING, Cell, Column, key, quote, tidy
-from geopac_dist.tables.reading.numbers import number
+from geopac_dist.tables.reading.columns import MISSING, Column, FieldValue, as_name, name_key, quote
+from geopac_dist.tables.reading.numbers import parse_number
 from geopac_dist.tables.reading.options import giving, option
 
-_ERRORS = {"#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
+_SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
 
 # Those positive words that do not already sort after their opposites, as "yes" and "true" do.
 _POSITIVE_WORDS = {"+", "ja"}
@@ -21,22 +21,23 @@ _MAX_LISTED = 6
 def read_labels(
     column: Column, positive: str | None, one_vs_rest: bool
 ) -> tuple[Bools, tuple[str, str], list[str]]:
-    """Which rows are positive, the names of the negative class and the positive one, and notes."""
-    spellings = {cell: class_name(cell) for cell in dict.fromkeys(column.cells)}
+    """Return which rows are positive, the names of the (negative, positive) classes, and notes."""
+    spellings = {field: class_name(field) for field in dict.fromkeys(column.fields)}
     names: dict[str, str] = {}
-    for cell, name in spellings.items():
-        if key(name) in MISSING | _ERRORS:
+    for field, name in spellings.items():
+        if name_key(name) in MISSING | _SPREADSHEET_ERRORS:
+            where = column.where(column.fields.index(field))
+            shown = f" ({quote(field)})" if name else ""
             raise InputError(
-                f"{column.where(column.cells.index(cell))}: the label is missing"
-                + f" ({quote(cell)})" * bool(name)
-                + ". Write its class there, or delete the row."
+                f"{where}: the label is missing{shown}. Write its class there, or delete the row."
             )
-        names.setdefault(key(name), name)
-    keys = {cell: key(name) for cell, name in spellings.items()}
-    classes = [keys[cell] for cell in column.cells]
+        names.setdefault(name_key(name), name)
+    keys = {field: name_key(name) for field, name in spellings.items()}
+    classes = [keys[field] for field in column.fields]
     counts = Counter(classes)
     listed = ", ".join(f"{quote(names[c])} ({n:,})" for c, n in counts.most_common(_MAX_LISTED))
-    listed += ", ..." * (len(counts) > _MAX_LISTED)
+    if len(counts) > _MAX_LISTED:
+        listed += ", ..."
 
     if len(counts) == 1:
         raise InputError(
@@ -54,7 +55,7 @@ def read_labels(
             f" {len(counts):,} classes, and there must be two. They are, with their rows: {listed}."
             f" Correct the labels, or {giving(positive='CLASS', one_vs_rest=True)}."
         )
-    chosen = _greater(*counts) if positive is None else key(class_name(positive))
+    chosen = _greater(*counts) if positive is None else name_key(class_name(positive))
     if chosen not in names:
         raise InputError(
             f"Column {quote(column.name)} has no class {quote(chosen)}. Give"
@@ -62,32 +63,33 @@ def read_labels(
         )
     notes = [
         f"{column.where(i)}: {quote(names[classes[i]])} occurs only here, and counts as negative."
-        f" {mend}"
-        for i, mend in (
+        f" {advice}"
+        for i, advice in (
             (0, f"If this is the header, {giving(header=column.rows[0])}."),
             (-1, "If this is a row of totals, delete it."),
         )
         if len(counts) > 2 and counts[classes[i]] == 1 and classes[i] != chosen
     ]
-    name, others = names.pop(chosen), list(names.values())
+    name = names.pop(chosen)
+    others = list(names.values())
     negative = others[0] if len(others) == 1 else f"not {name}"
     return np.array([c == chosen for c in classes]), (negative, name), notes
 
 
-def class_name(cell: Cell) -> str:
-    """A label without its spaces. A number has one spelling.
+def class_name(field: FieldValue) -> str:
+    """Return a label without its spaces. A number has one spelling.
 
     >>> class_name(" Yes"), class_name("+1"), class_name("1,0")
     ('Yes', '1', '1')
     """
-    if isinstance(cell, str) and not cell.isalpha():
-        value = number(cell.strip().replace(",", "."), ".")
-        return tidy(value if math.isfinite(value) else cell)
-    return tidy(cell)
+    if isinstance(field, str) and not field.isalpha():
+        value = parse_number(field.strip().replace(",", "."), ".")
+        return as_name(value if math.isfinite(value) else field)
+    return as_name(field)
 
 
 def _greater(*classes: str) -> str:
-    values = {name: number(name, ".") for name in classes}
+    values = {name: parse_number(name, ".") for name in classes}
     if all(map(math.isfinite, values.values())):
         return max(classes, key=values.__getitem__)
     return max(classes, key=lambda name: (name in _POSITIVE_WORDS, name))

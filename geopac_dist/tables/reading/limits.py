@@ -1,10 +1,10 @@
-"""The largest tables that are read. Each cell is a Python object for a while."""
+"""The largest tables that are read. Each field is a Python object for a while."""
 
 from geopac_dist.errors import InputError
 
 MAX_BYTES = 200 * 10**6
 MAX_UNPACKED_BYTES = 10**9
-MAX_CELLS = 10**7
+MAX_FIELDS = 10**7
 MAX_COLUMNS = 2000
 
 #: The header is looked for in this many rows, not counting empty ones.
@@ -12,13 +12,13 @@ MAX_TITLE_ROWS = 50
 
 
 def check_shape(rows: int, columns: int) -> None:
-    """Refuse a table with too many columns or cells."""
+    """Raise InputError if a table has too many columns or fields."""
     if columns > MAX_COLUMNS:
         raise InputError(
             f"It has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Save fewer of them."
         )
-    if rows * columns > MAX_CELLS:
+    if rows * columns > MAX_FIELDS:
         raise InputError(
-            f"It passes the limit of {MAX_CELLS:,} cells at row {MAX_CELLS // columns + 1:,}."
+            f"It passes the limit of {MAX_FIELDS:,} cells at row {MAX_FIELDS // columns + 1:,}."
             " Save fewer rows or columns."
         )

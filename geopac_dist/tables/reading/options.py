@@ -10,7 +10,7 @@ _in_spec = ContextVar("in_spec", default=False)
 
 @contextmanager
 def as_spec_keys() -> Iterator[None]:
-    """Within it, messages name the keys of `[problem]`."""
+    """Within this context, messages name the keys of `[problem]`, and not a command's flags."""
     token = _in_spec.set(True)
     try:
         yield
@@ -19,12 +19,12 @@ def as_spec_keys() -> Iterator[None]:
 
 
 def option(name: str) -> str:
-    """An option's name."""
+    """Return the name by which the user knows an option."""
     return f"problem.{name}" if _in_spec.get() else f"--{name.replace('_', '-')}"
 
 
 def giving(**values: str | int) -> str:
-    """The words for giving some options these values. Text in capitals stands for a value.
+    """Return the words for giving options these values. Text in capitals stands for a value.
 
     >>> giving(positive="CLASS", one_vs_rest=True), giving(decimal=",")
     ('pass --positive CLASS --one-vs-rest', "pass --decimal ','")
@@ -37,5 +37,5 @@ def giving(**values: str | int) -> str:
     words = ["pass"]
     for name, value in values.items():
         text = str(value) if str(value).isalnum() else repr(value)
-        words += [option(name)] if value is True else [option(name), text]
+        words.append(option(name) if value is True else f"{option(name)} {text}")
     return " ".join(words)

@@ -1,26 +1,27 @@
 """The tables that scikit-learn installs with itself."""
 
+from geopac_dist._text import printable
 from geopac_dist.errors import InputError, suggestion
 from geopac_dist.tables.reading.columns import Sheet
 from geopac_dist.tables.reading.files import from_arrays
 
-#: What their names start with.
+#: The start of each shipped table's name.
 PREFIX = "sklearn/"
 
-#: The column of classes in each.
+#: The column of classes in each shipped table.
 LABEL = "target"
 
 _NAMES = [PREFIX + name for name in ("breast_cancer", "digits", "iris", "wine")]
 
 
 def shipped_sheet(name: str) -> Sheet:
-    """The columns of one, with its classes by their names."""
+    """Return the columns of a shipped table, with its classes by their names."""
     from sklearn import datasets
 
     if name not in _NAMES:
         raise InputError(
-            f"scikit-learn ships no such table. {suggestion(name, _NAMES)} For a file, start its"
-            " path with ./"
+            f"{printable(name)}: scikit-learn ships no such table. {suggestion(name, _NAMES)} For a"
+            " file, start its path with ./"
         )
     data = getattr(datasets, f"load_{name.removeprefix(PREFIX)}")()
     features = zip(map(str, data.feature_names), data.data.T, strict=True)

@@ -66,7 +66,7 @@ def npz(**arrays):
     return saved(lambda file: np.savez(file, **arrays))
 
 
-CELLS = [list(FRAME.columns), *FRAME.to_numpy().tolist()]
+ROWS = [list(FRAME.columns), *FRAME.to_numpy().tolist()]
 SAME = {
     "clean": CLEAN,
     "bom": CLEAN.encode("utf-8-sig"),
@@ -84,10 +84,10 @@ SAME = {
     "nine and ten": CLEAN.replace("yes", "10").replace("no", "9"),
     "truth": CLEAN.replace("yes", "TRUE").replace("no", "FALSE"),
     "minus": CLEAN.replace("-0.25", "\u22122.5e-1").replace("\n0,", "\n-0,"),
-    "xlsx": workbook(data=CELLS),
-    "xlsx with a wrong size": edited(workbook(data=CELLS), b"A1:C5", b"A1:C3"),
+    "xlsx": workbook(data=ROWS),
+    "xlsx with a wrong size": edited(workbook(data=ROWS), b"A1:C5", b"A1:C3"),
     "xlsx with a formula": edited(
-        workbook(data=[*CELLS[:4], ["=1-1", 2500.5, "no"]]), b"</f><v />", b"</f><v>0</v>"
+        workbook(data=[*ROWS[:4], ["=1-1", 2500.5, "no"]]), b"</f><v />", b"</f><v>0</v>"
     ),
     "parquet": saved(FRAME.astype({"kind": "category"}).to_parquet),
     "parquet with an index": saved(FRAME.set_index("width").to_parquet),
@@ -108,7 +108,7 @@ def test_every_way_of_saving_gives_the_same_table(read, name):
         ("Kind\n\n" + CLEAN, "Row 1 is left out"),
         ("sep=;\nRows;4\n" + GERMAN, "Rows 1 to 2 are left out"),
         ("Size,Size,Result\n" + CLEAN, "header in row 2"),
-        (workbook(data=[["Trial 7"], [], *CELLS]), "header in row 3"),
+        (workbook(data=[["Trial 7"], [], *ROWS]), "header in row 3"),
         (FRAME.to_csv(), "Column 1 is left out"),
         (GERMAN.replace("1200", "1.200"), "'1.200' is read as 1200"),
         (CLEAN.replace("1200", '"1,200"'), "'1,200' is read as 1200"),
@@ -193,9 +193,9 @@ WRONG = [
     (pickle.dumps(FRAME), "another format"),
     (SAME["xlsx"][:900], "cannot be read as xlsx"),
     (SAME["parquet"][:900], "cannot be read as Parquet"),
-    (workbook(a=CELLS, b=CELLS), "sheets 'a', 'b'. Choose one"),
-    (workbook(a=[*CELLS, ["=A2", "=B2", "=C2"]]), "Row 6, column 'width': '=A2' is a formula"),
-    (workbook(a=[*CELLS, [pd.Timestamp(2020, 1, 2), 1, "no"]]), "Row 6, .*'2020-01-02"),
+    (workbook(a=ROWS, b=ROWS), "sheets 'a', 'b'. Choose one"),
+    (workbook(a=[*ROWS, ["=A2", "=B2", "=C2"]]), "Row 6, column 'width': '=A2' is a formula"),
+    (workbook(a=[*ROWS, [pd.Timestamp(2020, 1, 2), 1, "no"]]), "Row 6, .*'2020-01-02"),
     (saved(FRAME.replace(30, None).to_parquet), "Row 2, column 'Größe': the cell is empty"),
     (npz(x=[1, np.nan], kind=[0, 1]), "Row 2, column 'x': 'nan' is not a number"),
     (npz(x=[1, 2, 3], kind=[0, 1]), "'kind' has 2 rows, and 'x' has 3"),
@@ -232,7 +232,7 @@ def test_options_settle_the_doubts(read):
     numbered = "0,1\n5,0\n6,1\n"
     assert read(numbered, "1", reading=Reading(header=1)).X.tolist() == [[5], [6]]
     assert read(numbered, "2", reading=Reading(header=0)).X.tolist() == [[0], [5], [6]]
-    assert read(workbook(a=[["x"]], b=CELLS), reading=Reading(sheet="B")).hash == HASH
+    assert read(workbook(a=[["x"]], b=ROWS), reading=Reading(sheet="B")).hash == HASH
 
 
 def test_choosing_columns_and_classes(read):
@@ -247,7 +247,7 @@ def test_choosing_columns_and_classes(read):
         read(CLEAN, positive="maybe")
 
 
-def test_points_are_matched_by_name_and_never_by_place(path):
+def test_points_are_matched_by_name_and_never_by_position(path):
     path.write_text("note,GRÖSSE,width\n,1,2\n\nx,3,4\n", "utf-8")
     points = read_points(path, ["width", "Größe"])
     assert (points.X.tolist(), list(points.rows)) == ([[2, 1], [4, 3]], [2, 4])
@@ -262,14 +262,14 @@ def test_points_are_matched_by_name_and_never_by_place(path):
     [
         ("MAX_BYTES", 20, ["clean"]),
         ("MAX_UNPACKED_BYTES", 100, ["xlsx", "npz"]),
-        ("MAX_CELLS", 11, ["clean", "xlsx", "parquet", "npz"]),
+        ("MAX_FIELDS", 11, ["clean", "xlsx", "parquet", "npz"]),
         ("MAX_COLUMNS", 2, ["clean", "xlsx", "parquet", "npz"]),
     ],
 )
 def test_a_limit_is_stated(read, monkeypatch, limit, value, names):
     monkeypatch.setattr(limits, limit, value)
     for name in names:
-        with pytest.raises(InputError, match=f"limit (of|is) {value}"):
+        with pytest.raises(InputError, match=f"(limit of|limit is|is over) {value}"):
             read(SAME[name])
 
 

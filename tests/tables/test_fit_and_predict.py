@@ -46,7 +46,7 @@ def result(line):
     return json.loads(run(line, "--json").stdout)
 
 
-def test_fit_then_predict_with_the_real_command(geopac, frame):
+def test_fit_then_predict_print_their_results_and_errors(geopac, frame):
     fitted = geopac("fit", "t.csv", "--label", "kind", "-o", "m.json")
     assert fitted.returncode == 0, fitted.stderr
     assert re.search(r"Held-out error .*95% interval .* in 60 rows", fitted.stdout)
@@ -151,7 +151,7 @@ def test_a_parameter_reaches_the_learner():
     [
         (f"fit absent.csv --label y --learner {KNN} -o m.json", "has none. Leave out -o"),
         ("fit absent.csv --label y --learner union -o m.json", "has none. Leave out -o"),
-        ("fit absent.csv --label y", "absent.csv: It cannot be read"),
+        ("fit absent.csv --label y", "^Cannot read the table absent.csv: No such file"),
         ("fit t.csv --label kind -o t.csv", "would replace a file in use"),
         ("fit t.csv --label kind -o no/m.json", "folder is missing"),
         ("fit t.csv --label kind --holdout 20", "--holdout must be"),
