@@ -7,11 +7,14 @@ from sklearn.neighbors import KNeighborsClassifier
 from threadpoolctl import threadpool_info
 
 import geopac_dist as gp
-from geopac_dist.learners.baselines.classifiers import LEARNERS, NearestNeighbours
-from geopac_dist.learners.baselines.tuned import Scaling
+from geopac_dist.learners.baselines.classifiers import NearestNeighbours
+from geopac_dist.learners.baselines.tuned import Scaling, TunedClassifier
+from geopac_dist.learners.registry import LEARNERS
 from tests.support.samples import parity
 
-each = pytest.mark.parametrize("name", LEARNERS)
+BASELINES = [name for name, cls in LEARNERS.items() if issubclass(cls, TunedClassifier)]
+
+each = pytest.mark.parametrize("name", BASELINES)
 
 
 @each

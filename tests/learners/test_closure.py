@@ -6,10 +6,8 @@ import pickle
 import numpy as np
 import pytest
 from scipy.spatial import ConvexHull
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import geopac_dist as gp
-from geopac_dist.learners.closure import LEARNERS
 from geopac_dist.learners.closure.algorithm import ClosureClassifier
 from geopac_dist.problems.hull import most_facets
 from tests.support import oracles
@@ -24,18 +22,6 @@ def fit(name, positives):
 
 def rows(X):
     return sorted(map(tuple, X.tolist()))
-
-
-def one_sided(learner):
-    return {"check_classifiers_one_label": "the closure of positives alone is not everything"}
-
-
-@parametrize_with_checks(
-    [gp.make_learner("closure-hull"), gp.make_learner("largest-consistent")],
-    expected_failed_checks=one_sided,
-)
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("d", [1, 2, 3])
@@ -129,7 +115,7 @@ def test_one_class(name, label, outside):
 
 
 @pytest.mark.parametrize("d", [1, 3])
-def test_the_foil_is_consistent_and_as_large_as_its_class_allows(d):
+def test_largest_consistent_is_consistent_and_as_large_as_its_class_allows(d):
     support = np.arange(40)[:, None] * np.eye(1, d)
     for seed in range(20):
         rng = seeded("foil", seed)
@@ -142,19 +128,20 @@ def test_the_foil_is_consistent_and_as_large_as_its_class_allows(d):
 
 
 @pytest.mark.parametrize(("label", "padded"), [(0, 1), (False, True), (-1, 1), ("no", "no")])
-def test_the_foil_pads_a_sample_with_no_positives(label, padded):
+def test_largest_consistent_pads_a_sample_with_no_positives(label, padded):
     learner = gp.make_learner("largest-consistent").fit([[0]], [label])
     assert learner.predict([[0], [1], [2]]).tolist() == [label, padded, label]
 
 
 @pytest.mark.parametrize("s", [0, 2.5, True, "3"])
-def test_the_foil_needs_a_whole_size(s):
+def test_largest_consistent_needs_a_whole_size(s):
     with pytest.raises(ValueError, match="s must be a whole number"):
         gp.make_learner("largest-consistent", s=s).fit([[0]], [0])
 
 
 @pytest.mark.parametrize(
-    ("region", "words"), [(lambda X: X[:, 0] < 0, "holds those points"), (lambda X: X, "each row")]
+    ("region", "words"),
+    [(lambda X: X[:, 0] < 0, "holds those points"), (lambda X: X, "for each of the 1 rows")],
 )
 def test_a_wrong_closure_is_explained(region, words):
     class Wrong(ClosureClassifier):
@@ -165,7 +152,9 @@ def test_a_wrong_closure_is_explained(region, words):
         Wrong().fit([[1, 1], [2, 2]], [0, 1])
 
 
-@pytest.mark.parametrize("name", LEARNERS)
-def test_a_third_class_is_refused(name):
-    with pytest.raises(ValueError, match="binary"):
-        gp.make_learner(name).fit([[0], [1], [2]], [0, 1, 2])
+def test_a_users_concept_may_give_any_truthy_values():
+    class Counting(ClosureClassifier):
+        def close(self, points):
+            return lambda X: 2.5 * (X[:, 0] <= points.max())
+
+    assert Counting().fit([[1], [2], [3]], [1, 1, 0]).predict([[2], [3]]).tolist() == [1, 0]

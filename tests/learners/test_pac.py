@@ -140,6 +140,7 @@ def test_a_learners_own_limit_is_reported():
         ({"max_examples": 10**400}, "max_examples must be"),
         ({"learner": "gredy"}, "Did you mean 'greedy'"),
         ({"learner": Threshold}, "learner must be"),
+        ({"learner": Threshold([[0.5]] * 2)}, "predict must return one label"),
         ({"draw": [1, 2]}, "draw must be a function"),
         ({"draw": lambda n: (np.zeros((n, 1)), np.full(n, -1))}, "labels of 0 or 1"),
     ],

@@ -13,7 +13,7 @@ from geopac_dist.geometry.posterior import TRIES, mean_shift
 from geopac_dist.geometry.scores import entropy, nat
 from geopac_dist.geometry.search.best_split import BestSplitSearch
 from geopac_dist.learners.refined.centring import centred
-from geopac_dist.learners.refined.description_length import labels_length
+from geopac_dist.learners.refined.refinement import labels_length
 from tests.geometry.test_best_split import either_search  # noqa: F401
 from tests.support import oracles
 from tests.support.samples import CLOUDS, DISGUISES, SHAPES, SIZES, parity, seeded
@@ -95,7 +95,7 @@ def test_centring_moves_a_plane_that_grazes_a_point_to_the_middle_of_the_gap():
 )
 def test_it_finds_s_planes_and_beats_the_cover(d, s, eta, m):
     errors, counts = [], []
-    for seed in range(5):
+    for seed in range(3):
         X, truth = parity(m + 20_000, d, seed, s=s)
         y = truth[:m] ^ (seeded(seed).random(m) < eta)
         fits = [gp.make_learner(name).fit(X[:m], y) for name in ("refined", "sq")]

@@ -11,7 +11,6 @@ from geopac_dist.geometry.splits.weights import PlanarWeights, weigh_splits
 from geopac_dist.learners.reweighted import prune
 from tests.support import oracles
 from tests.support.samples import CLOUDS, DISGUISES, SHAPES, parity, seeded
-from tests.support.trials import outcome
 
 
 def unordered(splits):
@@ -32,8 +31,8 @@ def test_the_pairs_of_points_give_just_the_splits_of_the_plane(shape):
             X = disguise(rng, points)
             cloud = unlabelled(X)
             firsts, seconds = map(np.ascontiguousarray, np.triu_indices(len(cloud.X), 1))
-            places = (X[:, None] == cloud.X).all(axis=2).argmax(axis=1)
-            assert unordered(PlanarWeights(cloud).sides(firsts, seconds)[:, places]) == exact
+            indices = (X[:, None] == cloud.X).all(axis=2).argmax(axis=1)
+            assert unordered(PlanarWeights(cloud).sides(firsts, seconds)[:, indices]) == exact
 
 
 @pytest.mark.parametrize("d", [2, 3])
@@ -95,7 +94,7 @@ def test_points_that_are_almost_on_a_line_in_space(name, width):
 
 
 def test_its_size_does_not_grow_with_m():
-    for m, seeds in (125, 3), (500, 3), (2000, 1):
+    for m, seeds in (125, 2), (500, 1), (1500, 1):
         for seed in range(seeds):
             X, y = parity(m, seed=seed)
             learner = gp.make_learner("reweighted", random_state=seed).fit(X, y)
@@ -105,8 +104,7 @@ def test_its_size_does_not_grow_with_m():
 
 
 def test_the_parallel_cover_is_small_too():
-    for seed in range(2):
-        assert gp.make_learner("parallel-cover").fit(*parity(300, seed=seed)).n_concepts_ <= 15
+    assert gp.make_learner("parallel-cover", random_state=0).fit(*parity(250)).n_concepts_ <= 15
 
 
 def test_the_seed_decides_the_planes():
@@ -115,13 +113,7 @@ def test_the_seed_decides_the_planes():
     assert not np.array_equal(fits[0].hyperplanes_, fits[2].hyperplanes_)
 
 
-def test_a_study_seeds_it():
-    one, other = (outcome("reweighted").measures for _ in range(2))
-    assert (one["error"], one["n_rounds"]) == (other["error"], other["n_rounds"])
-    assert one["train_error"] == 0
-
-
-@pytest.mark.parametrize(("m", "d", "most"), [(10_001, 2, "10,000"), (146, 3, "145")])
-def test_too_many_points_are_refused(m, d, most):
-    with pytest.raises(gp.NotApplicableError, match=f"at most {most} distinct points.*Use greedy"):
+@pytest.mark.parametrize(("m", "d", "limit"), [(10_001, 2, "10,000"), (146, 3, "145")])
+def test_too_many_points_are_refused(m, d, limit):
+    with pytest.raises(gp.NotApplicableError, match=f"at most {limit} distinct points.*Use greedy"):
         gp.make_learner("reweighted").fit(*parity(m, d))

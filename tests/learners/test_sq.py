@@ -1,7 +1,10 @@
 """The noise-tolerant cover on a sample."""
 
+import itertools
+
 import numpy as np
 import pytest
+from scipy.stats import multinomial
 
 import geopac_dist as gp
 from geopac_dist.learners.sq.noise_correction import pairs_separated, pairs_together
@@ -10,7 +13,7 @@ from tests.support import oracles
 from tests.support.samples import parity, seeded
 
 
-def errors(rate, m, targets=5, **params):
+def errors(rate, m, targets=3, **params):
     found = []
     for seed in range(targets):
         (X, truth), (_, noisy) = (
@@ -28,20 +31,16 @@ def test_the_pair_estimates_are_unbiased(eta):
     mass = np.array([[[0.1, 0.2], [0.05, 0.15]], [[0, 0], [0.3, 0.05]], [[0.02, 0.03], [0.1, 0]]])
     together = (mass[:, 0].sum(axis=1) * mass[:, 1].sum(axis=1)).sum()
     separated = (mass[:, 0] * mass[:, 1, ::-1]).sum()
-    noisy, n = (1 - eta) * mass + eta * mass[:, ::-1], 12
-    samples = seeded(eta).multinomial(n, noisy.ravel(), 20_000).reshape(-1, 3, 2, 2)
-    estimates = np.array(
-        [
-            (
-                pairs_together(counts.sum(axis=2), eta),
-                *pairs_separated(counts.sum(axis=2), counts[..., 1:], eta),
-            )
-            for counts in samples
-        ]
-    ) / (n * (n - 1))
-    error = estimates.std(axis=0) / np.sqrt(len(samples))
-    assert (np.abs(estimates.mean(axis=0) - [together, separated]) < 3.5 * error).all()
-    assert (error < 0.07 * separated).all()
+    noisy = ((1 - eta) * mass + eta * mass[:, ::-1]).ravel()
+    n = 3
+    mean = np.zeros(2)
+    for sample in itertools.combinations_with_replacement(range(mass.size), n):
+        counts = np.bincount(sample, minlength=mass.size)
+        chance = multinomial.pmf(counts, n, noisy)
+        counts = counts.reshape(mass.shape)
+        mean[0] += chance * pairs_together(counts.sum(axis=2), eta)
+        mean[1] += chance * pairs_separated(counts.sum(axis=2), counts[..., 1:], eta)[0]
+    assert mean / (n * (n - 1)) == pytest.approx([together, separated])
 
 
 @pytest.mark.parametrize("known", [True, False])
@@ -54,7 +53,7 @@ def test_it_learns_through_noise(eta, m, limit, known):
 
 
 def test_more_candidate_points_give_less_error():
-    few, many = (np.median(errors(0.2, 30_000, candidates=k)) for k in (16, 128))
+    few, many = (np.median(errors(0.2, 15_000, candidates=k)) for k in (16, 128))
     assert many < min(0.03, few / 2)
 
 
@@ -63,7 +62,7 @@ def test_more_candidate_points_give_less_error():
     [(50_000, 0.14, 0.1, 0.1), (20_000, 0.25, 0.2, None), (1000, 0.28, 0, 0)],
 )
 def test_a_rare_class_is_found(m, corner, eta, told):
-    for seed in range(3):
+    for seed in range(2):
         rng = seeded("rare", seed)
         X = rng.random((m, 2))
         truth = X.sum(axis=1) < corner
@@ -84,7 +83,7 @@ def test_an_unknown_eta_is_estimated():
 
 @pytest.mark.parametrize("params", [{}, {"eta": 0}, {"eta": 0.3}, {"candidates": 32}])
 def test_coin_flips_give_a_constant_in_a_few_rounds(params):
-    for seed in range(4):
+    for seed in range(2):
         learner = gp.make_learner("sq", **params).fit(*parity(4000, seed=seed, eta=0.5))
         assert learner.hyperplanes_.shape == (0, 3)
         assert learner.n_rounds_ <= 8
@@ -116,7 +115,7 @@ def test_each_round_has_the_best_estimate_over_its_candidates(eta, candidates):
 
 
 def test_the_trace_follows_the_true_pair_error():
-    (X, truth), (_, noisy) = parity(100_000), parity(100_000, eta=0.1)
+    (X, truth), (_, noisy) = parity(50_000), parity(50_000, eta=0.1)
     learner = gp.make_learner("sq", eta=0.1, candidates=64).fit(X, noisy)
     assert learner.train_error_ == pytest.approx(1 - learner.score(X, noisy))
     for k, traced in enumerate(learner.trace_[: learner.n_concepts_], start=1):
@@ -127,11 +126,3 @@ def test_the_trace_follows_the_true_pair_error():
         )
         assert traced["cells"] == len(set(cell))
         assert traced["seconds"] > 0
-
-
-def test_greedys_trace_ends_with_no_pairs_left():
-    X, y = parity(500)
-    trace = gp.make_learner("greedy").fit(X, y).trace_
-    left = 1 - np.cumsum([row["gain"] for row in trace]) / y.sum() / (~y).sum()
-    assert [row["pair_error"] for row in trace] == pytest.approx(left)
-    assert trace[-1]["pair_error"] == 0

@@ -114,7 +114,7 @@ def test_a_threshold_needs_its_log_of_delta_over_eps():
     reported = [math.log2(1 / eps) / eps + math.log2(1e10) for eps in (0.01, 0.0001)]
     assert (needed[0], math.ceil(reported[0])) == (2292, 698)
     assert needed[0] <= bound("theorem-1", vc_dim=1, eps=0.01, delta=1e-10).value
-    # No constant mends it: the ratio grows without limit as delta falls with eps.
+    # No constant fixes it: the ratio grows without limit as delta falls with eps.
     ratios = [
         (k * k / -math.log1p(-(2.0**-k))) / (k * 2**k + k * k / math.log(2)) for k in (10, 20, 40)
     ]

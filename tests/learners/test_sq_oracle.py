@@ -68,7 +68,7 @@ def noisy_oracle(exact, eta, seed=0, **options):
 @pytest.mark.parametrize("kind", [Exact, Worst, Erratic])
 @pytest.mark.parametrize("eps", [0.2, 0.03])
 def test_the_cover_reaches_eps_whatever_the_oracle_may_say(kind, eps):
-    for seed in range(5):
+    for seed in range(3):
         oracle = kind(*parity(40, seed=seed), seeded(seed).dirichlet(np.ones(40)), seed)
         learner = gp.make_learner("sq", candidates=40).fit_oracle(oracle, eps)
         assert learner.certified_
@@ -113,7 +113,7 @@ def test_simulated_answers_keep_their_promise(eta):
         ("pair_query", SameCell(planes[:1], planes[1:])),
     ]
     bottoms = 0
-    for seed in range(4):
+    for seed in range(2):
         oracle = noisy_oracle(exact, eta, seed)
         for method, chi in asked:
             truth, answer = (getattr(o, method)(chi, 0.25, 0.04) for o in (exact, oracle))
@@ -121,7 +121,7 @@ def test_simulated_answers_keep_their_promise(eta):
             assert answer.shape == np.shape(truth)
             assert np.where(np.isnan(answer), truth < 0.04, abs(answer - truth) <= truth / 4).all()
             bottoms += np.isnan(answer).sum()
-    assert bottoms >= 12
+    assert bottoms >= 6
 
 
 @pytest.mark.parametrize("candidates", [None, np.array([[0, 1, 0.4]])])

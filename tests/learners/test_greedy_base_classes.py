@@ -165,13 +165,23 @@ def test_a_class_with_too_many_splits_is_refused_early():
         (lambda X, inside: True, "must return None, or else the concept"),
         (lambda X, inside: None, "has no concept"),
         (lambda X, inside: lambda points: points[:, 0] > 0.5, "disagrees with the labels"),
-        (lambda X, inside: lambda points: points > 0.5, "True or False for each"),
+        (lambda X, inside: lambda points: points > 0.5, "A concept must return one label"),
         (lambda X, inside: X.fill(0), "read-only"),
     ],
 )
 def test_a_wrong_base_is_explained(base, words):
     with pytest.raises(ValueError, match=words):
         gp.make_learner("greedy", base=base).fit(*parity(20))
+
+
+def test_a_concept_may_give_numbers_for_truth_values():
+    def numeric_discs(X, inside):
+        concept = classes.discs(X, inside)
+        return concept and (lambda points: concept(points) * 1.0)
+
+    X, y = parity(20)
+    one, other = (gp.make_learner("greedy", base=base) for base in (classes.discs, numeric_discs))
+    assert np.array_equal(one.fit(X, y).predict(X), other.fit(X, y).predict(X))
 
 
 @pytest.mark.parametrize("base", [*ORACLES, "classes:discs"])
