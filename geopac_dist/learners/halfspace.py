@@ -6,9 +6,7 @@ from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.scores import MISTAKES
 from geopac_dist.geometry.shards import Shards
-from geopac_dist.learners.base import (
-    BestSplitClassifier,
-)
+from geopac_dist.learners.base import BestSplitClassifier
 from geopac_dist.learners.trace import Trace
 
 

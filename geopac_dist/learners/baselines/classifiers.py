@@ -96,5 +96,5 @@ class NeuralNetwork(TunedClassifier):
 
 
 def _scaled_size(size: int, growth: float) -> int:
-    """Scale a neighbourhood to `growth` times the sample. A size of 1 means no noise, and stays."""
+    """Scale a neighbourhood to a sample `growth` times as large. Without noise, 1 stays best."""
     return round(size * math.sqrt(growth)) if size > 1 and growth > 1 else size

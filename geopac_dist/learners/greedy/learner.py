@@ -7,10 +7,7 @@ from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.scores import PAIRS
 from geopac_dist.geometry.search.best_split import BestSplitSearch
 from geopac_dist.geometry.shards import Shards
-from geopac_dist.learners.base import (
-    BestSplitClassifier,
-    Hypothesis,
-)
+from geopac_dist.learners.base import BestSplitClassifier, Hypothesis
 from geopac_dist.learners.greedy.base_classes import (
     ConceptLabels,
     cover_by_boxes,

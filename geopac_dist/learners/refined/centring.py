@@ -30,15 +30,14 @@ def centred(partition: Partition, rng: np.random.RandomState) -> Partition:
     The likelihood is that of flips at the rate of the training error.
     """
     cloud = partition.cloud
-    d = len(partition.cloud.columns)
+    d = len(cloud.columns)
     eta = min(partition.mistakes / int(cloud.pos.sum() + cloud.neg.sum()), _MAX_ETA)
     near = min(math.ceil(_NEAR * d / (1 - 2 * eta) ** 2), _MAX_NEAR)
     cost = math.log((1 - eta) / eta) if eta else math.inf
     for j in range(len(partition.planes)):
         planes = partition.planes.copy()
-        planes[j] = _mean_plane(
-            cloud, planes[j], _mistakes_saved_above(partition, j), near, cost, rng
-        )
+        saved = _mistakes_saved_above(partition, j)
+        planes[j] = _mean_plane(cloud, planes[j], saved, near, cost, rng)
         moved = partition.with_planes(planes)
         if moved.mistakes - partition.mistakes <= _MAX_LOSS * (d + 1) / cost:
             partition = moved
@@ -48,14 +47,12 @@ def centred(partition: Partition, rng: np.random.RandomState) -> Partition:
 def _mistakes_saved_above(partition: Partition, j: int) -> Ints:
     """Return the mistakes that each point saves by being above plane j, and not below it."""
     labels = partition.labels()
-    cloud = partition.cloud
-    above = labels.known.copy()
-    below = labels.known.copy()
+    above, below = labels.known.copy(), labels.known.copy()
     bit = np.int64(1) << j % 64
     above[:, j // 64] |= bit
     below[:, j // 64] &= ~bit
     rise = labels.of_cells(above).astype(np.int64) - labels.of_cells(below)
-    return np.asarray(rise[partition.cell] * (cloud.pos - cloud.neg))
+    return np.asarray(rise[partition.cell] * (partition.cloud.pos - partition.cloud.neg))
 
 
 def _mean_plane(

@@ -6,10 +6,7 @@ from geopac_dist._typing import Bools, Floats
 from geopac_dist.geometry.cells import CellLabels
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.shards import Shards
-from geopac_dist.learners.base import (
-    BestSplitClassifier,
-    check_eta,
-)
+from geopac_dist.learners.base import BestSplitClassifier, check_eta
 from geopac_dist.learners.refined.centring import centred
 from geopac_dist.learners.refined.refinement import Refinement
 from geopac_dist.learners.trace import Trace
@@ -67,7 +64,7 @@ class RefinedCover(BestSplitClassifier):
         check_random_state(self.random_state)
 
     def shardable_seconds(self, d: int, m: int) -> float:
-        """Return ten greedy fits' time: it takes a few without noise, and tens with noise."""
+        """Return the time of ten greedy fits: a fit takes a few without noise, and tens with it."""
         return 10 * super().shardable_seconds(d, m)
 
     def _learn(self, X: Floats, positive: Bools, shards: Shards, trace: Trace) -> CellLabels:

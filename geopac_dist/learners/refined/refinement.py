@@ -46,8 +46,7 @@ def labels_length(partition: Partition, eta: float | None) -> float:
     With even odds, a cell is of one class with flips at rate `eta`, or has a share of positives of
     its own, under Jeffreys' prior. An unknown rate is taken to be the training error.
     """
-    pos = partition.pos
-    neg = partition.neg
+    pos, neg = partition.pos, partition.neg
     rate = partition.mistakes / int(pos.sum() + neg.sum()) if eta is None else eta
     if_positive = xlogy(neg, rate) + xlog1py(pos, -rate)
     if_negative = xlogy(pos, rate) + xlog1py(neg, -rate)

@@ -11,11 +11,7 @@ from geopac_dist.geometry.cells import CellLabels, majority
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.shards import LocalTeam, Shards, Team, even_ranges
 from geopac_dist.geometry.splits.counts import SamplePart, held_out
-from geopac_dist.learners.base import (
-    BestSplitClassifier,
-    check_eta,
-    check_whole_number,
-)
+from geopac_dist.learners.base import BestSplitClassifier, check_eta, check_whole_number
 from geopac_dist.learners.sq.noise_correction import noise_rate
 from geopac_dist.learners.sq.oracle import Oracle
 from geopac_dist.learners.sq.oracle_cover import cover_oracle

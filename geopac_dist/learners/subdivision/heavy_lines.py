@@ -56,16 +56,14 @@ def heavy_lines(points: Floats, min_points: int, width: float) -> Iterator[Thick
         witnesses = witnesses[:, ~line(witnesses)]
 
 
-def _fullest_line(
-    pivot: Floats, witnesses: Floats, min_witnesses: int, width: float
-) -> ThickLine | None:
-    """Return the line from the pivot whose slope most witnesses share, if enough of them do."""
+def _fullest_line(pivot: Floats, witnesses: Floats, enough: int, width: float) -> ThickLine | None:
+    """Return the line from the pivot whose slope most witnesses share, if `enough` of them do."""
     offsets = witnesses - pivot[:, None]
     offsets = offsets[:, offsets[0] != 0]
     angles = np.arctan(offsets[1] / offsets[0])
     ordered = np.sort(angles)
     spread = 100 * width
-    if not (ordered[min_witnesses - 1 :] - ordered[: 1 - min_witnesses] <= spread).any():
+    if not (ordered[enough - 1 :] - ordered[: 1 - enough] <= spread).any():
         return None
     counts = np.searchsorted(ordered, ordered + spread, side="right") - np.arange(len(ordered))
     angle = ordered[counts.argmax()]

@@ -35,7 +35,7 @@ class Trees:
         """
         first = _halving_line(points[0]) if points.shape[1] >= 2 * q else None
         if first is None:
-            self.n_leaves = self.n_leaves + 1
+            self.n_leaves += 1
             self.depth = max(self.depth, depth)
             return -self.n_leaves
         halves = np.split(points, [np.searchsorted(points[0], first[2], side="right")], axis=1)

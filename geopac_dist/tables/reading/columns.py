@@ -45,9 +45,8 @@ class Sheet:
     def find(self, name: str, *, or_number: bool) -> Column:
         """Return the column of this name, else of another spelling of it, else of this number."""
         found = [column for column in self.columns if column.name == as_name(name)]
-        found = found or [
-            column for column in self.columns if name_key(column.name) == name_key(name)
-        ]
+        if not found:
+            found = [column for column in self.columns if name_key(column.name) == name_key(name)]
         if not found and or_number:
             found = [column for column in self.columns if str(column.number) == name.strip()]
         if len(found) > 1:
