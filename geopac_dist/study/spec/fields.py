@@ -1,4 +1,4 @@
-"""The kinds of value that users' TOML files share."""
+"""The types of field that specs and cluster files share."""
 
 import contextlib
 from typing import Annotated, Any, TypeVar
@@ -19,33 +19,34 @@ from geopac_dist.study.spec.values import to_json_value
 _T = TypeVar("_T")
 
 
-def whole(value: Any) -> Any:
-    """Plain Python, with 3.0 as 3."""
+def whole_as_int(value: Any) -> Any:
+    """Return a value as plain Python, with each whole float, such as 3.0, as an int."""
     return to_json_value(value, whole=True, strict=False)
 
 
-def listed(value: Any) -> Any:
-    """One value stands for a list of it."""
-    value = whole(value)
+def as_list(value: Any) -> Any:
+    """Return a list, in which a single value stands for a list of one."""
+    value = whole_as_int(value)
     return value if isinstance(value, list) else [value]
 
 
 def bytes_of(size: Any) -> int:
-    """The bytes in a size such as "8GB"."""
+    """Return the bytes in a size such as "8GB"."""
     with contextlib.suppress(ValidationError):
         if (number := int(TypeAdapter(ByteSize).validate_python(size))) >= 10**6:
             return number
     raise ValueError(f'must be a size from 1MB up, such as "8GB", not {size!r}.')
 
 
+#: One value, or a list of at least one.
 Many = Annotated[
-    list[_T], Field(min_length=1, max_length=limits.MAX_VALUES), BeforeValidator(listed)
+    list[_T], Field(min_length=1, max_length=limits.MAX_VALUES), BeforeValidator(as_list)
 ]
-Whole = Annotated[int, BeforeValidator(whole)]
+Whole = Annotated[int, BeforeValidator(whole_as_int)]
 Bytes = Annotated[int, BeforeValidator(bytes_of)]
 
 
 class StrictModel(BaseModel):
-    """A table of a spec or a cluster file."""
+    """A table of a spec or a cluster file, which refuses unknown keys and converts no types."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)

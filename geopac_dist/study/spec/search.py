@@ -9,22 +9,22 @@ from geopac_dist.errors import InputError
 from geopac_dist.study import limits
 from geopac_dist.study.spec.fields import Many, StrictModel, Whole
 
-#: Pairs of eps and delta in one search.
+#: The most pairs of eps and delta in one search.
 MAX_GOALS = 100
 
 #: Just over the relative half-width of one step of the ladder.
-_FINEST = 0.045
+_MIN_PRECISION = 0.045
 
-#: A budget of fewer trials than this, over delta, ends before it has both limits.
+#: A budget under this number / delta runs out before the interval has both of its limits.
 _MIN_EVENTS = 50
 
 #: The mistakes that the test points must be able to show at an error of eps.
 _MIN_MISTAKES = 100
 
-#: The same for a table. Its error is exact for its held-out rows, but moves in steps of one row.
+#: The mistakes that a table's held-out rows must be able to show. Its error moves a row at a time.
 _MIN_HELD_OUT_MISTAKES = 10
 
-Chance = Annotated[float, Field(ge=1e-15, lt=1)]
+Probability = Annotated[float, Field(ge=1e-15, lt=1)]
 
 
 def check_measurable(eps: float, max_points: int) -> None:
@@ -39,45 +39,47 @@ def check_measurable(eps: float, max_points: int) -> None:
 
 
 def max_table_m(eps: float, rows: int) -> int:
-    """The largest sample of a table that leaves enough rows to compare an error with eps."""
+    """Return the largest sample of a table that leaves enough rows to compare an error with eps."""
     return rows - math.ceil(_MIN_HELD_OUT_MISTAKES / eps * (1 - 1e-12))
 
 
 def check_held_out(eps: float, rows: int, m: int, how: str) -> None:
     """Refuse an eps that is too fine for the rows that m leaves. `how` says how m is limited."""
-    most = max_table_m(eps, rows)
-    if m > most:
+    max_m = max_table_m(eps, rows)
+    if m > max_m:
         held_out = max(rows - m, 0)
+        alternative = f", or {how} of at most {max_m:,}" if max_m > 0 else ""
         raise InputError(
             f"eps = {eps:g} is under {_MIN_HELD_OUT_MISTAKES} / the held-out rows: it needs"
-            f" {rows - most:,} of them, and m = {m:,} leaves {held_out:,} of the table's {rows:,}."
-            f" Use a larger eps{f', or {how} of at most {most:,}' * (most > 0)}."
+            f" {rows - max_m:,} of them, and m = {m:,} leaves {held_out:,} of the table's {rows:,}."
+            f" Use a larger eps{alternative}."
         )
 
 
-def _distinct(values: list[float]) -> list[float]:
+def _sorted_distinct(values: list[float]) -> list[float]:
     return sorted(set(values))
 
 
-def _reachable(precision: float) -> float:
-    if not _FINEST <= precision < 1:
+def _check_precision(precision: float) -> float:
+    if not _MIN_PRECISION <= precision < 1:
         raise ValueError(
-            f"must be under 1 and at least {_FINEST}, which is one step of the ladder of m, not"
-            f" {precision}. For a narrower interval, run a [grid] of m inside the one found."
+            f"must be under 1 and at least {_MIN_PRECISION}, which is one step of the ladder of m,"
+            f" not {precision}. For a narrower interval, run a [grid] of m inside the one found."
         )
     return precision
 
 
 class AdaptiveSearchConfig(StrictModel):
-    """Finds m* for each pair of eps and delta, in place of `grid.m` and `trials`."""
+    """The adaptive search for m* at each eps and delta. It replaces `grid.m` and `trials`."""
 
-    eps: Annotated[Many[Chance], AfterValidator(_distinct)]
-    delta: Annotated[Many[Chance], AfterValidator(_distinct)]
-    m_max: Annotated[Whole, Field(ge=1, le=limits.MAX_M)] = 100_000
-    #: The interval's (high - low) / (high + low) at which a goal is met.
-    precision: Annotated[float, AfterValidator(_reachable)] = 0.1
-    confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
-    #: The budget of one cell, over all its values of m.
+    eps: Annotated[Many[Probability], AfterValidator(_sorted_distinct)]  #: The error to reach.
+    #: The chance of missing it.
+    delta: Annotated[Many[Probability], AfterValidator(_sorted_distinct)]
+    m_max: Annotated[Whole, Field(ge=1, le=limits.MAX_M)] = 100_000  #: The largest m to try.
+    #: The interval's (high - low) / (high + low) at which to stop, from 0.045 to under 1.
+    precision: Annotated[float, AfterValidator(_check_precision)] = 0.1
+    confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95  #: The level of the interval.
+    #: The budget of one curve, over all its values of m. It must be at least 50 / delta.
     max_trials: Annotated[Whole, Field(ge=1, le=limits.MAX_TRIALS)] = 100_000
 
     @model_validator(mode="after")

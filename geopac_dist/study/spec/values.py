@@ -14,7 +14,7 @@ _MAX_MESSAGES = 3
 
 
 def to_json_value(value: Any, *, whole: bool, strict: bool = True) -> Any:
-    """A value as JSON holds it. With `whole`, 1e3 becomes 1000.
+    """Return a value as JSON holds it. With `whole`, 1e3 becomes 1000.
 
     A value that JSON cannot hold is refused, or without `strict` is left as it is.
     """
@@ -34,27 +34,27 @@ def to_json_value(value: Any, *, whole: bool, strict: bool = True) -> Any:
 
 
 def explain_validation(error: ValidationError, model: type[BaseModel]) -> str:
-    """Pydantic's complaints, one a line, each with its key."""
+    """Return Pydantic's first few complaints, one a line, each with its key."""
     lines = []
-    for problem in error.errors()[:_MAX_MESSAGES]:
-        keys = [str(part) for part in problem["loc"] if not isinstance(part, int)]
+    for complaint in error.errors()[:_MAX_MESSAGES]:
+        keys = [str(part) for part in complaint["loc"] if not isinstance(part, int)]
         where = ".".join(keys)
-        if problem["type"] == "extra_forbidden":
+        if complaint["type"] == "extra_forbidden":
             lines.append(f"Unknown key {where!r}. {_advice(model, keys)}")
-        elif problem["type"] == "missing":
+        elif complaint["type"] == "missing":
             lines.append(f"The key {where!r} is missing.")
-        elif problem["type"] == "value_error":
-            lines.append(f"{where}: {problem['ctx']['error']}")
+        elif complaint["type"] == "value_error":
+            lines.append(f"{where}: {complaint['ctx']['error']}")
         else:
-            rule = problem["msg"].replace("Input should", "must")
-            if problem["type"] in ("model_type", "dict_type"):
+            rule = complaint["msg"].replace("Input should", "must")
+            if complaint["type"] in ("model_type", "dict_type"):
                 rule = "must be a table"
-            lines.append(f"{where}: {rule}, not {reprlib.repr(problem['input'])}.")
+            lines.append(f"{where}: {rule}, not {reprlib.repr(complaint['input'])}.")
     return "\n".join(dict.fromkeys(lines))
 
 
 def _advice(model: type[BaseModel], keys: list[str]) -> str:
-    """Where an unknown key belongs, or what it may be a misspelling of."""
+    """Return the table in which an unknown key belongs, or the key that it may misspell."""
     table = model
     for key in keys[:-1]:
         table = _tables(table).get(key, table)
@@ -68,7 +68,7 @@ def _advice(model: type[BaseModel], keys: list[str]) -> str:
 
 
 def _tables(model: type[BaseModel]) -> dict[str, type[BaseModel]]:
-    """The model of each field that is a table, or a list of them."""
+    """Return the model of each field that is a table, or a list of them."""
     return {
         name: option
         for name, field in model.model_fields.items()
