@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The tests start many processes, and each would compile the package's source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup quickstart test test-slow lint
+.PHONY: setup quickstart test test-slow lint docs
 
 setup: .venv/dev.stamp
 
@@ -25,6 +25,9 @@ lint: .venv/dev.stamp
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/dev.stamp
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+
 # A stamp holds the checkout's path, because a .venv that was moved or copied is stale too.
 ifneq ($(shell test -x $(BIN)/python && cat .venv/base.stamp 2>/dev/null),$(CURDIR))
 .PHONY: .venv/base.stamp
@@ -39,5 +42,5 @@ endif
 	echo "$(CURDIR)" > $@
 
 .venv/dev.stamp: .venv/base.stamp
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[cluster,service,dev]"
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[cluster,service,docs,dev]"
 	touch $@

@@ -177,7 +177,7 @@ class TrialLimits(StrictModel):
     timeout: Seconds | None = None  #: Seconds for one trial, in place of the spec's `timeout`.
     #: Native threads for one trial. By default it has one.
     threads: Annotated[Whole, Field(ge=1, le=1024)] | None = None
-    memory: Bytes | None = None  #: The resident size of a trial's processes, such as "8GB".
+    memory: Bytes | None = None  #: The resident size of its processes: bytes, or text like "8GB".
 
 
 class Variant(StrictModel):

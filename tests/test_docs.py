@@ -1,0 +1,76 @@
+"""The manual against the code. `make docs` checks the links between its pages."""
+
+import re
+import shlex
+
+import pytest
+
+from docs.hooks import references
+from tests.support.paths import ROOT
+
+PACKAGE = ROOT / "geopac_dist"
+PAGES = [*sorted((ROOT / "docs").rglob("*.md")), ROOT / "README.md", ROOT / "CONTRIBUTING.md"]
+
+#: A cited path starts in one of these folders, or is that of a Python file.
+FOLDERS = [".ci", "benchmarks", "cluster", "docs", "geopac_dist", "tests", "workflows"]
+FOLDERS += [file.parent.name for file in PACKAGE.glob("*/__init__.py")]
+PATH = re.compile(
+    rf"(?<![\w./-])(?:(?:{'|'.join(map(re.escape, FOLDERS))})/[\w./-]*|\w+/[\w/]+\.py\b)"
+)
+
+
+def missing_citations(text):
+    """Return the paths and the benchmarks that a text cites, and that do not exist."""
+    paths = [path.rstrip(".") for path in PATH.findall(text)]
+    paths += [f"benchmarks/{name}.py" for name in re.findall(r"-m\s+benchmarks\.(\w+)", text)]
+    return [path for path in paths if not ((ROOT / path).exists() or (PACKAGE / path).exists())]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_what_a_page_cites_exists(page):
+    assert missing_citations(page.read_text(encoding="utf-8")) == []
+
+
+def test_a_citation_of_nothing_is_noticed():
+    text = "`study/grid.py`, `engine/gone/`, `old/gone.py` and `python -m benchmarks.gone`."
+    assert missing_citations(text) == ["engine/gone/", "old/gone.py", "benchmarks/gone.py"]
+
+
+@pytest.mark.parametrize("name", ["README.md", "CONTRIBUTING.md"])
+def test_the_links_of_a_page_outside_the_site_lead_somewhere(name):
+    text = (ROOT / name).read_text(encoding="utf-8")
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = ROOT / (path or name)
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_every_key_of_a_spec_has_a_meaning_in_the_reference():
+    tables = [table for table in references.SPEC_TABLES.values() if ".spec." in table.__module__]
+    rows = [row for table in tables for row in references.field_rows(table)]
+    assert [key for key, *_, meaning in rows if not meaning] == []
+    assert ("`d`", "list of integer ≥ 1, ≤ 1,000", "", "The dimension.") in rows
+
+
+def test_the_tutorial_runs_and_prints_what_it_shows(geopac, tmp_path, capsys):
+    """A `text` block shows lines, or their starts, of what the block before it printed."""
+    page = (ROOT / "docs" / "getting-started.md").read_text(encoding="utf-8")
+    printed = ""
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL):
+        lines = block.splitlines()
+        if language == "toml":
+            (tmp_path / lines[0].removeprefix("# ")).write_text(block)
+        elif language == "sh":
+            printed = ""
+            for _, command, *words in map(shlex.split, lines):
+                finished = geopac(command, *words, *(["--workers", 0] if command == "run" else []))
+                assert finished.returncode == 0, finished.stderr
+                printed += finished.stdout
+        elif language == "python":
+            exec(block, {})
+            printed = capsys.readouterr().out
+        elif language == "text":
+            assert [line for line in lines if line != "..." and line not in printed] == [], printed
+    assert "halfspace" in (tmp_path / "report.html").read_text(encoding="utf-8")
