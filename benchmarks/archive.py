@@ -36,11 +36,12 @@ PROBLEM = "parity/uniform/flip"
 
 
 def fill(archive, trials):
-    """Made-up outcomes in segments of 1,000 rows, as two workers leave for trials of 8 ms."""
+    """Store made-up outcomes in segments of 1,000 rows, as two workers leave for trials of 8 ms."""
     spec = {"trials": trials // 1000, "learners": LEARNERS, "grid": GRID}
-    request = make_plan(read_spec(spec)).manifest
-    study, rng = study_to_write(archive, "study"), np.random.default_rng(0)
-    study.register(request, (), (), write=True)
+    manifest = make_plan(read_spec(spec)).manifest
+    study = study_to_write(archive, "study")
+    rng = np.random.default_rng(0)
+    study.register(manifest, (), (), write=True)
     provenance = Provenance("0" * 64, *this_environment())
     cells = list(itertools.product(LEARNERS, GRID["d"], GRID["s"], GRID["eta"], GRID["m"]))
     for number in range(trials // 1000):
@@ -50,32 +51,35 @@ def fill(archive, trials):
             measures = {"error": round(a / 4, 4), "n_test": 1e4, "train_error": 0, "inexact": 0}
             measures |= sizes | {"fit_seconds": b / 200, "seconds": c / 100, "n_shards": 1}
             outcome = Outcome(Status.OK, measures)
-            rows.append(Row(request.trial(TrialKey(PROBLEM, *cell, number)), outcome, provenance))
+            rows.append(Row(manifest.trial(TrialKey(PROBLEM, *cell, number)), outcome, provenance))
         write_segment(study.path, rows)
     return study
 
 
 def measure(archive):
-    """In a process of its own: the snapshot and the yardstick in turns, five times."""
-    study, folder, times = find_study(archive, None), Path(archive), []
+    """Time the snapshot, and plain xarray and pyarrow, five times. It needs a fresh process."""
+    study = find_study(archive, None)
+    folder = Path(archive)
+    times = []
     with peak_memory() as peak:
         study.snapshot()
-    grid = gp.open_results(archive)
+    ds = gp.open_results(archive)
     pq.write_table(pa.concat_tables(read_journal(study.path, None).tables.values()), folder / "all")
     warnings.simplefilter("ignore")
     for _ in range(5):
         shutil.rmtree(folder / "study" / "snapshots")
-        ours, (_, place) = timed(study.snapshot)
-        write = timed(lambda: grid.to_zarr(folder / "plain", mode="w"))[0]
+        ours, (_, path) = timed(study.snapshot)
+        write = timed(lambda: ds.to_zarr(folder / "plain", mode="w"))[0]
         read = timed(pq.read_table, folder / "all")[0]
         times.append((ours / (write + read), ours, write, read))
-    opening, opened = timed(xr.open_zarr, str(place))
+    opening, opened = timed(xr.open_zarr, str(path))
     assert opened.error.chunks
     print(json.dumps([*statistics.median_low(times), peak[0], opening]))
 
 
 def report(what, archive):
-    child = subprocess.run([sys.executable, __file__, archive], check=True, stdout=subprocess.PIPE)
+    command = [sys.executable, "-m", "benchmarks.archive", archive]
+    child = subprocess.run(command, check=True, stdout=subprocess.PIPE)
     ratio, ours, write, read, peak, opening = json.loads(child.stdout)
     detail = f"{ours:.2f} s / ({write:.2f} + {read:.2f}) s; {peak:.0f} MB; opens in {opening:.2f} s"
     show(f"{what}: snapshot / (xarray + pyarrow)", ratio, detail)

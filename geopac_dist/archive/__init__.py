@@ -1,1 +1,1 @@
-"""The stored format: plans, the journal and snapshots. `docs/reference/format.md` specifies it."""
+"""The stored format: manifests, the journal and snapshots. The manual's reference specifies it."""

@@ -3,6 +3,7 @@
 import json
 import math
 import uuid
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,14 +17,14 @@ from geopac_dist.archive.manifests import decode, encode
 from geopac_dist.archive.results import Results
 from geopac_dist.errors import InputError
 from geopac_dist.study.component import PROBLEM_KINDS, Kind
-from geopac_dist.study.keys import CELL_DIMS, CURVE_DIMS, DIMS, ProblemLabel
+from geopac_dist.study.keys import CURVE_DIMS, DIMS, ProblemLabel
 from geopac_dist.study.manifest import Manifest
 from geopac_dist.study.records import MEASURES, METRIC, Status
 
-#: A grid with more places than this is lazy.
+#: The Dataset of a grid with room for more trials than this is lazy.
 MAX_EAGER = 2 * 10**6
 
-_CHUNK = 2**18
+_CHUNK_SIZE = 2**18
 
 _VARIABLES: dict[str, dict[str, Any]] = {
     "status": {
@@ -31,57 +32,57 @@ _VARIABLES: dict[str, dict[str, Any]] = {
         "flag_values": [int(status) for status in Status],
         "flag_meanings": " ".join(status.name.lower() for status in Status),
     },
-    **{name: {"long_name": meaning} for name, meaning in MEASURES.items()},
+    **{name: {"long_name": text} for name, text in MEASURES.items()},
 }
 
 
 def variables_of(manifest: Manifest) -> dict[str, dict[str, Any]]:
-    """The attributes of each variable of a study's grid."""
+    """Return the attributes of each variable of a study's Dataset."""
     metrics = manifest.metrics.items()
     return _VARIABLES | {METRIC + name: {"long_name": metric.use} for name, metric in metrics}
 
 
 class SparseArray(BackendArray):
-    """One variable of the grid, which makes any block of itself from the rows."""
+    """One variable over the grid, which makes any part of itself from the rows.
+
+    This is the only user of `xarray.core.indexing`, which xarray documents for its back ends.
+    """
 
     def __init__(self, results: Results, name: str) -> None:
-        self.shape = results.manifest.grid.shape
+        self._grid = results.manifest.grid
+        self.shape = self._grid.shape
         self.dtype = np.dtype(np.uint8 if name == "status" else np.float64)
         self.fill = int(Status.MISSING) if name == "status" else math.nan
-        self._places = results.rows.index.to_numpy()
+        self._indices = results.rows.index.to_numpy()
         self._values = results.rows[name].to_numpy(self.dtype)
 
+    def consecutive(self, first: int, shape: Sequence[int]) -> NDArray[Any]:
+        """Return an array of this shape, filled with the values from the index `first` on."""
+        values = np.full(math.prod(shape), self.fill, self.dtype)
+        rows = slice(*np.searchsorted(self._indices, [first, first + values.size]))
+        values[self._indices[rows] - first] = self._values[rows]
+        return values.reshape(shape)
+
+    def lazy(self) -> Any:
+        """Return data for an xarray Variable, which computes only the parts that are read."""
+        return indexing.LazilyIndexedArray(self)
+
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
-        basic = indexing.IndexingSupport.BASIC
-        return indexing.explicit_indexing_adapter(key, self.shape, basic, self.block)
+        basic = indexing.IndexingSupport.BASIC  # Integers and rising slices.
+        return indexing.explicit_indexing_adapter(key, self.shape, basic, self._block)
 
-    def block(self, key: tuple[int | slice, ...]) -> NDArray[Any]:
-        """The values at integers and rising slices."""
-        picks = [range(n)[part] for n, part in zip(self.shape, key, strict=True)]
-        spans = [range(pick, pick + 1) if isinstance(pick, int) else pick for pick in picks]
-        block = np.full([len(span) for span in spans], self.fill, self.dtype)
-        if block.size:
-            ends = np.ravel_multi_index([(span[0], span[-1]) for span in spans], self.shape)
-            near = slice(*np.searchsorted(self._places, ends + np.array([0, 1])))
-            if ends[1] - ends[0] + 1 == block.size:  # One stretch of the grid, as a chunk is.
-                block.reshape(-1)[self._places[near] - ends[0]] = self._values[near]
-            else:
-                self._scatter(block, spans, near)
-        return block.reshape([len(pick) for pick in picks if isinstance(pick, range)])
-
-    def _scatter(self, block: NDArray[Any], spans: list[range], near: slice) -> None:
-        inside, places = np.ones(len(self._places[near]), np.bool_), []
-        along = np.unravel_index(self._places[near], self.shape)
-        for span, place in zip(spans, along, strict=True):
-            steps, rest = np.divmod(place - span.start, span.step)
-            inside &= (rest == 0) & (steps >= 0) & (steps < len(span))
-            places.append(steps)
-        block[tuple(place[inside] for place in places)] = self._values[near][inside]
+    def _block(self, block: tuple[int | slice, ...]) -> Any:
+        indices = self._grid.indices_in(block)
+        first, last = (indices.flat[0], indices.flat[-1]) if indices.size else (0, -1)
+        if last - first + 1 == indices.size:  # As for a whole chunk.
+            return self.consecutive(first, indices.shape)
+        return self.consecutive(first, [last - first + 1])[indices - first]
 
 
 def chunk_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
-    """Chunks that take in the last dimensions first, so that each is a stretch of the rows."""
-    chunks, room = [], _CHUNK
+    """Return chunks that fill the last dimensions first, so that each has consecutive indices."""
+    chunks = []
+    room = _CHUNK_SIZE
     for length in reversed(shape):
         chunks.append(min(length, room))
         room = max(room // length, 1)
@@ -89,25 +90,25 @@ def chunk_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def to_dataset(results: Results) -> xr.Dataset:
-    """The grid. A large one is lazy, and is never built whole."""
-    grid, shape = skeleton(results), results.manifest.grid.shape
+    """Return the results as a Dataset. That of a large grid is lazy, and is never built whole."""
+    ds = empty_dataset(results)
+    grid = results.manifest.grid
+    is_eager = grid.size <= MAX_EAGER
     for name, attrs in variables_of(results.manifest).items():
-        lazy = indexing.LazilyIndexedArray(SparseArray(results, name))
-        grid[name] = xr.Variable(DIMS, lazy, dict(attrs))
-    if math.prod(shape) <= MAX_EAGER:
-        return grid.load()
-    return grid.chunk(dict(zip(DIMS, chunk_shape(shape), strict=True)), token=uuid.uuid4().hex)
+        sparse = SparseArray(results, name)
+        values = sparse.consecutive(0, grid.shape) if is_eager else sparse.lazy()
+        ds[name] = xr.Variable(DIMS, values, dict(attrs))
+    if is_eager:
+        return ds
+    return ds.chunk(dict(zip(DIMS, chunk_shape(grid.shape), strict=True)), token=uuid.uuid4().hex)
 
 
-def skeleton(results: Results) -> xr.Dataset:
-    """The grid's coordinates and attributes."""
+def empty_dataset(results: Results) -> xr.Dataset:
+    """Return a Dataset with the results' coordinates and attributes, and no variables."""
     manifest = results.manifest
     axes = manifest.grid.axes
     types = {"problem": object, "learner": object, "eta": np.float64}
-    coords: dict[str, Any] = {
-        dim: np.array(axes[dim], types.get(dim, np.int64)) for dim in CELL_DIMS
-    }
-    coords["trial"] = np.arange(len(axes["trial"]), dtype=np.int64)
+    coords: dict[str, Any] = {dim: np.array(axes[dim], types.get(dim, np.int64)) for dim in DIMS}
     labels: dict[Kind, list[str]] = {"learner": list(axes["learner"])}
     for kind in PROBLEM_KINDS:
         labels[kind] = [getattr(ProblemLabel.parse(problem), kind) for problem in axes["problem"]]
@@ -115,7 +116,8 @@ def skeleton(results: Results) -> xr.Dataset:
     for kind, names in labels.items():
         swept = [manifest.components[kind, label].swept for label in names]
         for key in sorted({key for values in swept for key in values}):
-            numbers = [_number(values.get(key)) for values in swept]
+            given = (values.get(key) for values in swept)
+            numbers = [float(x) if isinstance(x, int | float) else math.nan for x in given]
             if not np.isnan(numbers).all():
                 name = f"param_{kind}_{key}" if f"param_{key}" in coords else f"param_{key}"
                 coords[name] = ("learner" if kind == "learner" else "problem", numbers)
@@ -142,19 +144,15 @@ def _searched_curves(manifest: Manifest) -> Bools:
 
 
 def is_table_study(ds: xr.Dataset) -> bool:
-    """Return whether a grid, or a selection from one, is of a table. Those are stored at s = 0."""
+    """Return whether a Dataset, or a selection from one, is of a table, and so has s = 0."""
     return "s" in ds.coords and bool((ds["s"] == 0).all())
 
 
-def manifest_of(grid: xr.Dataset, origin: object) -> Manifest:
-    """The manifest in a grid's attributes."""
-    if "geopac" not in grid.attrs:
+def manifest_of(ds: xr.Dataset, origin: object) -> Manifest:
+    """Return the manifest in a Dataset's attributes. Error messages call the Dataset `origin`."""
+    if "geopac" not in ds.attrs:
         raise InputError(
             f"{origin} has no 'geopac' attribute, which holds a study's definitions. Pass a"
             " Dataset from open_results or from a snapshot, or a selection of one."
         )
-    return decode(grid.attrs["geopac"], origin)
-
-
-def _number(value: object) -> float:
-    return float(value) if isinstance(value, int | float) else math.nan
+    return decode(ds.attrs["geopac"], origin)

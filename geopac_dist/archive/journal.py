@@ -1,4 +1,4 @@
-"""The journal: immutable segments of rows. It is the truth, from which every grid is derived."""
+"""The journal: immutable segments of rows. It is the truth, from which all results are derived."""
 
 import hashlib
 import warnings
@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from geopac_dist.archive import segments
-from geopac_dist.archive.metrics import PREFIXES
+from geopac_dist.archive.metrics import is_metric
 from geopac_dist.archive.segments import SCHEMA, Row
 from geopac_dist.archive.storage.paths import StoragePath
 from geopac_dist.errors import InputError
@@ -19,24 +19,26 @@ from geopac_dist.errors import InputError
 #: Segments are packed up to about this many rows, which bounds what one damaged file costs.
 FULL_ROWS = 250_000
 
-#: The columns that a grid and a run's summary need, and those that tell where a row is from too.
-GRID_COLUMNS = [
-    n for n in SCHEMA.names if n not in ("trace", "fingerprint", "spec", "host", "user")
-]
+#: The columns that are read by default.
 COLUMNS_WITH_PROVENANCE = [name for name in SCHEMA.names if name != "trace"]
+
+#: The columns that a Dataset and a run's summary need.
+GRID_COLUMNS = [
+    name for name in SCHEMA.names if name not in ("trace", "fingerprint", "spec", "host", "user")
+]
 
 _MAX_LISTINGS = 100
 
 
 @dataclass
 class Journal:
-    """What a reader found."""
+    """The segments that one reading of a journal found."""
 
     tables: dict[str, pa.Table] = field(default_factory=dict)  #: By file name.
-    damaged: dict[str, str] = field(default_factory=dict)  #: Why, by full path.
+    damaged: dict[str, str] = field(default_factory=dict)  #: What is wrong, by full path.
 
     def warn(self) -> None:
-        """Name the damaged segments."""
+        """Give a warning for each damaged segment."""
         for path, reason in self.damaged.items():
             warnings.warn(
                 f"{path} is damaged: {reason}. Its rows are left out, and the next run computes"
@@ -50,27 +52,30 @@ class Journal:
         Memory is freed column by column as the frame fills, unless `tables` was copied before.
         """
         empty = SCHEMA.empty_table().select(columns)
-        parts = [_only(table, {*columns}) for table in distinct(self.tables.values())]
+        parts = [_select(table, {*columns}) for table in distinct(self.tables.values())]
         table = pa.concat_tables([empty, *parts], promote_options="permissive")
         del parts
         self.tables = {}
         return table.to_pandas(split_blocks=True, self_destruct=True)
 
 
-def _only(table: pa.Table, columns: set[str]) -> pa.Table:
-    extra = [name for name in {*table.schema.names} - columns if not name.startswith(PREFIXES)]
+def _select(table: pa.Table, columns: set[str]) -> pa.Table:
+    extra = [name for name in {*table.schema.names} - columns if not is_metric(name)]
     return table.drop_columns(extra) if extra else table
 
 
 def write_segment(study: StoragePath, rows: Sequence[Row]) -> None:
     """Add new rows to the journal, durably."""
-    write_table(study, segments.table_of(rows))
+    _write_table(study, segments.table_of(rows))
 
 
-def write_table(study: StoragePath, table: pa.Table) -> None:
-    """Add whole batches to the journal, durably."""
+def _write_table(study: StoragePath, table: pa.Table) -> None:
     data = segments.encode(table)
-    (study / "journal" / f"{hashlib.sha256(data).hexdigest()}.parquet").create(data)
+    (study / "journal" / _file_name(data)).create(data)
+
+
+def _file_name(data: bytes) -> str:
+    return f"{hashlib.sha256(data).hexdigest()}.parquet"
 
 
 def read_journal(
@@ -95,35 +100,33 @@ def read_journal(
         if data is None:
             return
         try:
-            # Parquet's own checks let most flipped bits through.
-            if f"{hashlib.sha256(data).hexdigest()}.parquet" != name:
+            if _file_name(data) != name:  # Parquet's own checks let most flipped bits through.
                 raise ValueError("its SHA-256 is not its name")
             journal.tables[name] = segments.decode(data, columns)
         except ValueError as error:
             journal.damaged[str(folder / name)] = str(error)
 
-    before, tried = set(folder.listing(".parquet")), set[str]()
+    before = set(folder.listing(".parquet"))
+    tried: set[str] = set()
     with ThreadPoolExecutor(study.reads_at_once) as pool:
         for _ in range(_MAX_LISTINGS):
             names = set(folder.listing(".parquet"))
             list(pool.map(load, names - tried))
             tried |= names
-            gone = {
-                n for n in names - journal.tables.keys() if str(folder / n) not in journal.damaged
-            }
+            unread = names - journal.tables.keys()
+            gone = {name for name in unread if str(folder / name) not in journal.damaged}
             if before <= names and not gone:
                 break
             before = names
         else:  # Such as links to files that are not there.
-            raise InputError(
-                f"Cannot read {folder}: it lists {min(gone or before)}, which is gone."
-            )
+            name = min(gone or before)
+            raise InputError(f"Cannot read {folder}: it lists {name}, which is gone.")
     journal.tables = dict(sorted(journal.tables.items()))
     return journal
 
 
 def distinct(tables: Iterable[pa.Table], seen: Iterable[pa.Table] = ()) -> Iterator[pa.Table]:
-    """The tables, with each batch only where it first comes, and none that is in `seen`.
+    """Yield the tables, with each batch only where it first comes, and none that is in `seen`.
 
     A batch is in several segments while they are being packed, or after a merge.
     """
@@ -137,19 +140,19 @@ def distinct(tables: Iterable[pa.Table], seen: Iterable[pa.Table] = ()) -> Itera
 
 
 def write_packed(study: StoragePath, tables: Iterable[pa.Table]) -> int:
-    """Write the tables as few segments, splitting none. Returns the number of segments."""
+    """Write the tables as few segments, splitting none, and return the number of segments."""
     groups: list[list[pa.Table]] = []
-    rows = FULL_ROWS
+    n_rows = 0
     for table in tables:
-        if rows >= FULL_ROWS:
+        if not groups or n_rows >= FULL_ROWS:
             groups.append([])
-            rows = 0
+            n_rows = 0
         groups[-1].append(table)
-        rows += len(table)
+        n_rows += len(table)
     for group in groups:
         try:
             packed = pa.concat_tables(group, promote_options="permissive")
         except pa.ArrowException as error:
             raise InputError(f"The segments for {study} cannot be joined: {error}.") from error
-        write_table(study, packed)
+        _write_table(study, packed)
     return len(groups)

@@ -1,8 +1,9 @@
-"""The numbered plans of a study, which together make its manifest."""
+"""A study's manifests: numbered files in `plans/`, each of which adds to those before it."""
 
 import functools
 import json
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 from geopac_dist.archive.storage.paths import StoragePath
 from geopac_dist.errors import DamageError, InputError
@@ -13,12 +14,12 @@ FORMAT = 1
 
 
 def encode(manifest: Manifest) -> str:
-    """The JSON of a plan file, or of a snapshot's manifest."""
+    """Return the JSON that a file in `plans/` and the attributes of a Dataset hold."""
     return json.dumps({"format": FORMAT, **manifest.to_json()}, sort_keys=True)
 
 
 def decode(text: str | bytes, origin: object) -> Manifest:
-    """The inverse of `encode`."""
+    """Read what `encode` returns. Error messages call the text `origin`."""
     try:
         data = json.loads(text)
         if data["format"] <= FORMAT:
@@ -35,40 +36,41 @@ def decode(text: str | bytes, origin: object) -> Manifest:
 
 
 def manifest_numbers(study: StoragePath) -> list[int]:
-    """The numbers of a study's plans, in order. A folder with none is not a study."""
+    """Return the numbers of a study's manifests, in order. A folder with none is not a study."""
     stems = (name.removesuffix(".json") for name in (study / "plans").listing(".json"))
     return sorted(int(stem) for stem in stems if stem.isdecimal() and len(stem) == 6)
 
 
 def read_manifests(study: StoragePath) -> tuple[Manifest | None, int]:
-    """The study's manifest, if it has a plan yet, and the number of its last plan."""
+    """Return a study's manifests merged into one, or None if it has none, and their number."""
 
     def read(number: int) -> Manifest:
-        data = _plan(study, number).read()
-        if data is None:
-            raise DamageError(f"{_plan(study, number)} is missing. Restore it from a copy.")
-        return decode(data, _plan(study, number))
+        path = _path(study, number)
+        if (data := path.read()) is None:
+            raise DamageError(f"{path} is missing. Restore it from a copy.")
+        return decode(data, path)
 
     last = max(manifest_numbers(study), default=0)
     if not last:
         return None, 0
-    # By number, since a listing may miss a plan that is made meanwhile and yet show the next.
+    # By number, since a listing may miss a file that is made meanwhile and yet show the next.
     with ThreadPoolExecutor(study.reads_at_once) as pool:
         manifest = functools.reduce(Manifest.merged_with, pool.map(read, range(1, last + 1)))
     problems, learners = manifest.grid.axes["problem"], manifest.grid.axes["learner"]
-    pairs = [*((p, learners[0]) for p in problems), *((problems[0], name) for name in learners)]
-    for problem, learner in pairs:
+    for problem, learner in [*product(problems, learners[:1]), *product(problems[:1], learners)]:
         try:
             manifest.recipe(problem, learner)
         except (KeyError, ValueError):
-            raise DamageError(f"No plan of {study} defines {learner!r} on {problem!r}.") from None
+            raise DamageError(
+                f"{study}/plans does not define {learner!r} on {problem!r}."
+            ) from None
     return manifest, last
 
 
-def create_manifest(study: StoragePath, number: int, request: Manifest) -> bool:
-    """Store a request under a number, unless another writer has taken it."""
-    return _plan(study, number).create(encode(request).encode() + b"\n")
+def create_manifest(study: StoragePath, number: int, manifest: Manifest) -> bool:
+    """Store a manifest under a number. Return False if another writer has taken the number."""
+    return _path(study, number).create(encode(manifest).encode() + b"\n")
 
 
-def _plan(study: StoragePath, number: int) -> StoragePath:
+def _path(study: StoragePath, number: int) -> StoragePath:
     return study / "plans" / f"{number:06d}.json"

@@ -9,27 +9,21 @@ from geopac_dist._typing import Ints
 from geopac_dist.study.manifest import Manifest
 from geopac_dist.study.records import METRIC, METRIC_MESSAGE, METRIC_VERSION, Status
 
-#: What the names of a metric's three columns start with.
-PREFIXES = (METRIC, METRIC_VERSION, METRIC_MESSAGE)
+
+def is_metric(column: str) -> bool:
+    """Return whether a column is one of a metric's three: its value, version or message."""
+    return column.startswith((METRIC, METRIC_VERSION, METRIC_MESSAGE))
 
 
-def with_metrics(
-    rows: pd.DataFrame,
-    manifest: Manifest,
-    journal: pd.DataFrame,
-    sources: Ints,
-    destinations: Ints,
+def metric_columns(
+    rows: pd.DataFrame, manifest: Manifest, journal: pd.DataFrame, sources: Ints, destinations: Ints
 ) -> pd.DataFrame:
-    """Return the rows with the columns of the manifest's metrics, and of no others.
+    """Return the three columns of each of the manifest's metrics, for the rows that count.
 
     The journal's row number `sources[k]` may give its metrics to row number `destinations[k]`.
     A value wins over a failure, then the newer version of the metric. Among equals the first value
     written wins, or the last failure.
     """
-    if stored := [name for name in rows if name.startswith(PREFIXES)]:
-        rows = rows.drop(columns=stored)
-    if not manifest.metrics:
-        return rows
     written = journal["written"].astype("int64").to_numpy()[sources]
     batches = journal["batch"].to_numpy()[sources]
     ok = (rows["status"] == Status.OK).to_numpy()[destinations]
@@ -52,17 +46,17 @@ def with_metrics(
         columns[METRIC + name] = np.append(values[sources], np.nan)[chosen]
         columns[METRIC_VERSION + name] = versions.take(chosen, allow_fill=True)
         columns[METRIC_MESSAGE + name] = messages.take(chosen, allow_fill=True)
-    return pd.concat([rows, pd.DataFrame(columns, rows.index)], axis=1)
+    return pd.DataFrame(columns, rows.index)
 
 
 def lacking_metrics(rows: pd.DataFrame, names: Sequence[str]) -> pd.Series:
-    """Which rows are ok, and have never been given to one of these metrics."""
+    """Return which rows are ok, and have never been given to one of these metrics."""
     untried = rows[[METRIC_VERSION + name for name in names]].isna().any(axis=1)
     return untried & (rows["status"] == Status.OK)
 
 
 def failed_metrics(rows: pd.DataFrame, names: Sequence[str]) -> pd.Series:
-    """On which rows one of these metrics failed."""
+    """Return on which rows one of these metrics failed."""
     return rows[[METRIC_MESSAGE + name for name in names]].notna().any(axis=1)
 
 

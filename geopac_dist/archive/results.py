@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from geopac_dist._typing import Bools, Ints
-from geopac_dist.archive.metrics import failed_metrics, lacking_metrics, with_metrics
+from geopac_dist.archive.metrics import failed_metrics, is_metric, lacking_metrics, metric_columns
 from geopac_dist.study.component import KINDS, PROBLEM_KINDS, ComponentKey, Kind
 from geopac_dist.study.grid import Grid
 from geopac_dist.study.keys import DIMS, ProblemLabel
@@ -41,23 +41,25 @@ class Results:
         """Drop the journal's superseded rows, and choose one row where a trial has several."""
         indices = manifest.grid.indices_of(journal)
         ranks = [_version_ranks(manifest, journal, kind) for kind in KINDS]
-        counts = np.logical_and.reduce([indices >= 0, *(rank >= 0 for rank in ranks)])
+        counting = np.logical_and.reduce([indices >= 0, *(rank >= 0 for rank in ranks)])
 
         # From here on a row is known by its number in the journal.
-        candidates = np.flatnonzero(counts)
+        candidates = np.flatnonzero(counting)
         candidates = candidates[np.argsort(indices[candidates], kind="stable")]
-        is_winner = _first_of_each(indices[candidates])
+        is_winner = np.diff(indices[candidates], prepend=-1) != 0  # The first of each trial.
         if not is_winner.all():
             candidates = _best_first(journal, candidates, indices, ranks)
         winners = candidates[is_winner]
         rows = journal.take(winners).set_axis(indices[winners])
 
-        # A metric may come from any row that the same code computed for the same trial.
-        result_rows = np.cumsum(is_winner) - 1
-        same_code = np.logical_and.reduce(
-            [rank[candidates] == rank[winners][result_rows] for rank in ranks]
-        )
-        rows = with_metrics(rows, manifest, journal, candidates[same_code], result_rows[same_code])
+        if stored_metrics := list(filter(is_metric, rows.columns)):
+            rows = rows.drop(columns=stored_metrics)
+        if manifest.metrics:
+            # A metric may come from any row that the same code computed for the same trial.
+            result_rows = np.cumsum(is_winner) - 1
+            same = np.all([rank[candidates] == rank[winners][result_rows] for rank in ranks], 0)
+            metrics = metric_columns(rows, manifest, journal, candidates[same], result_rows[same])
+            rows = pd.concat([rows, metrics], axis=1)
         software = [json.loads(text) for text in sorted(rows["software"].unique().dropna())]
         return cls(manifest, rows, software)
 
@@ -149,11 +151,6 @@ def _best_first(journal: pd.DataFrame, rows: Ints, indices: Ints, ranks: list[In
         journal["batch"].to_numpy(),
     )
     return rows[np.lexsort([priority[rows] for priority in reversed(priorities)])]
-
-
-def _first_of_each(indices: Ints) -> Bools:
-    """Return which of some sorted indices differ from the one before."""
-    return np.asarray(np.diff(indices, prepend=-1) != 0)
 
 
 def _version_ranks(manifest: Manifest, journal: pd.DataFrame, kind: Kind) -> Ints:

@@ -1,4 +1,7 @@
-"""The service's record of its runs: one file for what was asked, and one for how it ended."""
+"""The files in a study's `runs/`: one for what a run was asked to do, and one for how it ended.
+
+Only the service writes or reads them. `geopac run` keeps none, and no result depends on them.
+"""
 
 import json
 import re
@@ -26,7 +29,7 @@ class Submission(BaseModel, frozen=True):
 
 
 class Ending(BaseModel, frozen=True):
-    """How a run ended. One with no ending goes on when the service next starts."""
+    """How a run ended. A run with no ending goes on when the service next starts."""
 
     state: Literal["done", "failed", "cancelled"]
     ended: AwareDatetime
@@ -42,26 +45,28 @@ _Record = TypeVar("_Record", Submission, Ending)
 
 
 def write_submission(study: StoragePath, submission: Submission) -> None:
-    """Store it durably."""
+    """Store a submission durably."""
     (study / "runs" / f"{submission.id}.json").create(_encode(submission))
 
 
 def write_ending(study: StoragePath, run: str, ending: Ending) -> Ending:
-    """Store it durably, unless the run has ended already. Returns the ending that stands."""
-    place = study / "runs" / f"{run}.end.json"
-    return ending if place.create(_encode(ending)) else _read(place, Ending) or ending
+    """Store an ending durably, unless the run has ended already. Return the ending that stands."""
+    path = study / "runs" / f"{run}.end.json"
+    if path.create(_encode(ending)):
+        return ending
+    return _read(path, Ending) or ending
 
 
 def read_runs(study: StoragePath) -> Iterator[tuple[Submission, Ending | None]]:
-    """Every run of a study. One with a damaged file is left out, with a warning."""
+    """Yield every run of a study. A run with a damaged file is left out, with a warning."""
     folder = study / "runs"
     names = set(folder.listing(".json"))
     for name in sorted(names):
         if re.fullmatch(rf"{ID}\.json", name) and (submission := _read(folder / name, Submission)):
-            last = f"{submission.id}.end.json"
-            if last not in names:
+            end_name = f"{submission.id}.end.json"
+            if end_name not in names:
                 yield submission, None
-            elif ending := _read(folder / last, Ending):
+            elif ending := _read(folder / end_name, Ending):
                 yield submission, ending
 
 
@@ -69,9 +74,9 @@ def _encode(record: BaseModel) -> bytes:
     return json.dumps(record.model_dump(), default=lambda time: time.isoformat()).encode() + b"\n"
 
 
-def _read(place: StoragePath, kind: type[_Record]) -> _Record | None:
+def _read(path: StoragePath, kind: type[_Record]) -> _Record | None:
     try:
-        return kind.model_validate(json.loads(place.read() or b""))
+        return kind.model_validate(json.loads(path.read() or b""))
     except (ValueError, RecursionError):
-        warnings.warn(f"{place} cannot be read, so its run is left out.", stacklevel=2)
+        warnings.warn(f"{path} cannot be read, so its run is left out.", stacklevel=2)
         return None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from geopac_dist.archive.metrics import PREFIXES
+from geopac_dist.archive.metrics import is_metric
 from geopac_dist.study.component import KINDS
 from geopac_dist.study.keys import DIMS
 from geopac_dist.study.records import (
@@ -23,7 +23,7 @@ from geopac_dist.study.records import (
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 
-_ROUND = {
+_TRACE_ROUND = {
     "gain": pa.float64(),
     "pair_error": pa.float64(),
     "cells": pa.int64(),
@@ -44,7 +44,7 @@ SCHEMA = pa.schema(
         **{name: pa.float64() for name in MEASURES},
         "message": _TEXT,
         "traceback": _TEXT,
-        "trace": pa.list_(pa.struct(_ROUND)),
+        "trace": pa.list_(pa.struct(_TRACE_ROUND)),
         "fingerprint": _TEXT,
         **{f"{kind}_version": _TEXT for kind in KINDS},
         "spec": _TEXT,
@@ -100,26 +100,26 @@ def table_of(rows: Sequence[Row]) -> pa.Table:
     for name in sorted({name for recipe in recipes for name in recipe.metrics}):
         metrics = [recipe.metrics.get(name) for recipe in recipes]
         columns[METRIC + name] = [values.get(METRIC + name) for values in measures]
-        columns[METRIC_VERSION + name] = [metric and metric.version for metric in metrics]
+        columns[METRIC_VERSION + name] = [metric.version if metric else None for metric in metrics]
         columns[METRIC_MESSAGE + name] = [_metric_failure(outcome, name) for outcome in outcomes]
     return pa.table(columns, schema=pa.schema({name: _type_of(name) for name in columns}))
 
 
 def _metric_failure(outcome: Outcome, name: str) -> str | None:
-    """A trial that was run again for a new metric may fail, and the metric then does."""
+    """Return why a metric has no value. If its trial failed, that is the metric's failure too."""
     if outcome.status != Status.OK:
         return outcome.message or outcome.status.name.lower()
     return (outcome.metric_failures or {}).get(name)
 
 
 def _type_of(name: str, unknown: pa.DataType | None = None) -> pa.DataType:
-    if name.startswith(PREFIXES):
+    if is_metric(name):
         return pa.float64() if name.startswith(METRIC) else _TEXT
     return _TYPES.get(name, unknown)
 
 
 def encode(table: pa.Table) -> bytes:
-    """Bytes that no other call gives, so that a new segment never takes an old one's name."""
+    """Return a segment's bytes. They are unique, so it never takes an old segment's name."""
     sink = pa.BufferOutputStream()
     table = table.replace_schema_metadata({"nonce": secrets.token_hex(16)})
     # A small segment's cost is in setting up each column, and for that Snappy beats Zstandard.
@@ -129,18 +129,19 @@ def encode(table: pa.Table) -> bytes:
 
 
 def decode(data: bytes, columns: Collection[str] | None) -> pa.Table:
-    """A segment's metrics and those of `columns`, or all. Raises ValueError if it is no segment."""
+    """Return a segment's metrics and `columns`, or all columns. Raise ValueError if damaged."""
     try:
         segment = pq.ParquetFile(pa.BufferReader(data), pre_buffer=False)
-        metrics = [name for name in segment.schema.names if name.startswith(PREFIXES)]
-        return conform(segment.read(columns and [*columns, *metrics], use_threads=False))
+        wanted = None if columns is None else [*columns, *filter(is_metric, segment.schema.names)]
+        return conform(segment.read(wanted, use_threads=False))
     except (pa.ArrowException, OSError) as error:
         raise ValueError(f"it is not a Parquet table of rows ({error})") from error
 
 
 def conform(table: pa.Table) -> pa.Table:
-    """The table with the usual type for each known column, and no metadata."""
-    table, names = table.replace_schema_metadata(), table.schema.names
+    """Return the table with the usual type for each known column, and no metadata."""
+    table = table.replace_schema_metadata()
+    names = table.schema.names
     if not all(_type_of(n, t) == t for n, t in zip(names, table.schema.types, strict=True)):
         table = table.cast(pa.schema((f.name, _type_of(f.name, f.type)) for f in table.schema))
     for name in REQUIRED:

@@ -1,4 +1,4 @@
-"""Immutable plain Zarr grids."""
+"""Snapshots: a study's Dataset at one time, stored as plain Zarr that never changes."""
 
 import hashlib
 import json
@@ -15,18 +15,12 @@ import xarray as xr
 import zarr
 from zarr.codecs import ZstdCodec
 
-from geopac_dist.archive.dataset import (
-    MAX_EAGER,
-    SparseArray,
-    chunk_shape,
-    manifest_of,
-    skeleton,
-    variables_of,
-)
+from geopac_dist.archive import dataset
 from geopac_dist.archive.manifests import decode, encode
 from geopac_dist.archive.results import Results
 from geopac_dist.archive.storage.paths import StoragePath
 from geopac_dist.errors import DamageError
+from geopac_dist.study.grid import Grid
 from geopac_dist.study.keys import DIMS
 from geopac_dist.study.manifest import Manifest
 
@@ -38,147 +32,132 @@ _CODECS = ("bytes", "vlen-utf8", "zstd")
 _CHUNKS_AT_ONCE = 32
 
 
-def is_snapshot(place: StoragePath) -> bool:
-    """Whether a place holds a Zarr group."""
-    return (place / ROOT).is_file()
+def is_snapshot(path: StoragePath) -> bool:
+    """Return whether a folder holds a Zarr group."""
+    return (path / ROOT).is_file()
 
 
 def content_hash(results: Results, variables: Iterable[str] = ()) -> str:
-    """A SHA-256 of all that a snapshot of the results holds."""
+    """Return a SHA-256 of all that a snapshot of the results holds, or one with these variables."""
     head = encode(results.manifest) + json.dumps(list(results.software), sort_keys=True)
     digest = hashlib.sha256(head.encode())
     digest.update(np.ascontiguousarray(results.rows.index, "<i8").data)
-    for name in sorted(variables or variables_of(results.manifest)):
+    for name in sorted(variables or dataset.variables_of(results.manifest)):
         values = results.rows[name].to_numpy(np.float64)
         digest.update(np.where(np.isnan(values), np.nan, values).astype("<f8", copy=False).data)
     return digest.hexdigest()
 
 
-def write_grid(results: Results, folder: Path, digest: str, attrs: Mapping[str, str]) -> None:
-    """Write the grid one chunk at a time, leaving out those with no row."""
-    frame, shape = skeleton(results), results.manifest.grid.shape
-    frame.attrs |= {**attrs, "sha256": digest}
-    chunks, variables = chunk_shape(shape), variables_of(results.manifest)
-    blocks = _occupied(results, chunks)
-    coordinates = " ".join(sorted(str(name) for name in frame.coords if name not in DIMS))
+def write_snapshot(results: Results, folder: Path, digest: str, attrs: Mapping[str, str]) -> None:
+    """Write the results one chunk at a time, leaving out the chunks that have no row."""
+    grid = results.manifest.grid
+    ds = dataset.empty_dataset(results)
+    ds.attrs |= {**attrs, "sha256": digest}
+    variables = dataset.variables_of(results.manifest)
+    chunk_shape = dataset.chunk_shape(grid.shape)
+    chunks = list(grid.chunks_holding(results.rows.index.to_numpy(), chunk_shape))
+    coordinates = " ".join(sorted(str(name) for name in ds.coords if name not in DIMS))
     with warnings.catch_warnings():
         # Without consolidated metadata it is every reader that gets a warning.
         warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
-        frame.reset_coords().to_zarr(folder, zarr_format=3, consolidated=False)
+        ds.reset_coords().to_zarr(folder, zarr_format=3, consolidated=False)
         group = zarr.open_group(folder, mode="r+")
 
         def write(name: str) -> None:
-            source = SparseArray(results, name)
+            sparse = dataset.SparseArray(results, name)
             array = group.create_array(
                 name,
-                shape=shape,
-                chunks=chunks,
-                dtype=source.dtype,
-                fill_value=source.fill,
+                shape=grid.shape,
+                chunks=chunk_shape,
+                dtype=sparse.dtype,
+                fill_value=sparse.fill,
                 compressors=ZstdCodec(level=1, checksum=True),
                 chunk_key_encoding={"name": "default", "separator": "."},  # No tree of folders.
                 dimension_names=DIMS,
                 attributes=variables[name] | {"coordinates": coordinates},
             )
-            for block in blocks:
-                array[block] = source.block(block)
+            for first, chunk in chunks:
+                array[chunk] = sparse.consecutive(first, [part.stop - part.start for part in chunk])
 
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(write, variables))
         zarr.consolidate_metadata(folder)
 
 
-def snapshot_manifest(place: StoragePath) -> Manifest:
-    """A snapshot's manifest, once it is known to be of a format that is safe to open."""
+def snapshot_manifest(path: StoragePath) -> Manifest:
+    """Return a snapshot's manifest. Raise InputError unless the snapshot is safe to open."""
     try:
-        root = json.loads((place / ROOT).read() or b"")
-        manifest = decode(root["attributes"]["geopac"], place)
+        root = json.loads((path / ROOT).read() or b"")
+        manifest = decode(root["attributes"]["geopac"], path)
         for name, node in root["consolidated_metadata"]["metadata"].items():
-            if (node["zarr_format"], node["node_type"]) != (3, "array") or any(
-                codec["name"] not in _CODECS for codec in node["codecs"]
-            ):
+            is_array = (node["zarr_format"], node["node_type"]) == (3, "array")
+            if not is_array or any(codec["name"] not in _CODECS for codec in node["codecs"]):
                 raise TypeError(f"{name} is not a plain array")
     except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, AttributeError) as error:
-        raise DamageError(f"{place} is damaged, or is not a snapshot ({error!r}).") from error
+        raise DamageError(f"{path} is damaged, or is not a snapshot ({error!r}).") from error
     return manifest
 
 
-def open_snapshot(place: StoragePath) -> xr.Dataset:
-    """The grid of a snapshot. A large one is lazy; any other is checked against its hash."""
-    grid, digest = _open(place)
-    if math.prod(manifest_of(grid, place).grid.shape) <= MAX_EAGER:
-        _results(grid, digest, place, load=True)
-    return grid
+def open_snapshot(path: StoragePath) -> xr.Dataset:
+    """Return a snapshot's Dataset. A large one is lazy; any other is checked against its hash."""
+    ds, manifest = _open(path)
+    if manifest.grid.size <= dataset.MAX_EAGER:
+        _checked_results(ds, manifest, path, load=True)
+    del ds.attrs["sha256"]
+    return ds
 
 
-def read_snapshot(place: StoragePath) -> Results:
-    """The trials that a snapshot holds, checked against its hash."""
-    return _results(*_open(place), place, load=False)
+def read_snapshot(path: StoragePath) -> Results:
+    """Return the trials that a snapshot holds, checked against its hash."""
+    return _checked_results(*_open(path), path, load=False)
 
 
-def _open(place: StoragePath) -> tuple[xr.Dataset, str]:
-    axes = snapshot_manifest(place).grid.axes
+def _open(path: StoragePath) -> tuple[xr.Dataset, Manifest]:
+    manifest = snapshot_manifest(path)
     try:
-        grid: xr.Dataset = xr.open_zarr(place.zarr_store(), consolidated=True, zarr_format=3)
-        for name, coordinate in grid.coords.items():
-            if coordinate.dtype.kind == "T":
-                grid.coords[name] = coordinate.astype(object).load(scheduler="sync")
-        digest = grid.attrs.pop("sha256")
+        ds: xr.Dataset = xr.open_zarr(path.zarr_store(), consolidated=True, zarr_format=3)
+        for name, coordinate in ds.coords.items():
+            if coordinate.dtype.kind == "T":  # NumPy's strings, which Zarr gives for text.
+                ds.coords[name] = coordinate.astype(object).load(scheduler="sync")
     except Exception as error:  # Zarr has no one error for a damaged file.
-        raise DamageError(f"Cannot read the snapshot {place}: {error!r}.") from error
-    if not all(dim in grid and np.array_equal(grid[dim], axes[dim]) for dim in DIMS):
-        raise DamageError(f"{place} is damaged or was cut: its axes are not those of its plans.")
-    return grid, digest
+        raise DamageError(f"Cannot read the snapshot {path}: {error!r}.") from error
+    if "sha256" not in ds.attrs:
+        raise DamageError(f"Cannot read the snapshot {path}: it has no attribute 'sha256'.")
+    if not all(dim in ds and np.array_equal(ds[dim], manifest.grid.axes[dim]) for dim in DIMS):
+        raise DamageError(f"{path} is damaged or was cut: its axes are not those of its manifest.")
+    return ds, manifest
 
 
-def _results(grid: xr.Dataset, digest: str, place: StoragePath, *, load: bool) -> Results:
-    manifest = manifest_of(grid, place)
+def _checked_results(ds: xr.Dataset, manifest: Manifest, path: object, *, load: bool) -> Results:
     try:
-        rows = _rows(grid.load(scheduler="sync") if load else grid, manifest)
-        results = Results(manifest, rows, json.loads(grid.attrs["software"]))
+        rows = _rows(ds.load(scheduler="sync") if load else ds, manifest.grid)
+        results = Results(manifest, rows, json.loads(ds.attrs["software"]))
     except Exception as error:
-        raise DamageError(f"Cannot read the snapshot {place}: {error!r}.") from error
-    if content_hash(results, map(str, grid.data_vars)) != digest:
-        raise DamageError(f"{place} is damaged: its values are not those that were written.")
-    for name in variables_of(manifest).keys() - set(rows):
+        raise DamageError(f"Cannot read the snapshot {path}: {error!r}.") from error
+    if content_hash(results, map(str, ds.data_vars)) != ds.attrs["sha256"]:
+        raise DamageError(f"{path} is damaged: its values are not those that were written.")
+    for name in dataset.variables_of(manifest).keys() - set(rows):
         rows[name] = np.nan
     return results
 
 
-def _rows(grid: xr.Dataset, manifest: Manifest) -> pd.DataFrame:
-    """A large grid is read in stretches, so that only the trials that were run stay in memory."""
-    shape = grid["status"].shape
-    flat = {str(name): variable.data.reshape(-1) for name, variable in grid.data_vars.items()}
-    size, parts = _CHUNKS_AT_ONCE * math.prod(chunk_shape(shape)), []
-    for start in range(0, math.prod(shape), size):
-        places = np.flatnonzero(_values(flat["status"][start : start + size]))
-        end = start + places.max(initial=-1) + 1
-        columns = {name: _values(array[start:end])[places] for name, array in flat.items()}
-        parts.append(pd.DataFrame(columns, start + places))
+def _rows(ds: xr.Dataset, grid: Grid) -> pd.DataFrame:
+    """Return the trials that were run. Only a few chunks at a time are in memory beside them."""
+    flat = {str(name): variable.data.reshape(-1) for name, variable in ds.data_vars.items()}
+    step = _CHUNKS_AT_ONCE * math.prod(dataset.chunk_shape(grid.shape))
+    parts = []
+    for start in range(0, grid.size, step):
+        found = np.flatnonzero(_computed(flat["status"][start : start + step]))
+        end = start + found.max(initial=-1) + 1
+        columns = {name: _computed(array[start:end])[found] for name, array in flat.items()}
+        parts.append(pd.DataFrame(columns, start + found))
     rows = pd.concat(parts)
-    for dim, along in manifest.grid.positions_at(rows.index.to_numpy()).items():
-        axis = grid[dim].values
+    for dim, along in grid.positions_at(rows.index.to_numpy()).items():
+        axis = ds[dim].values
         rows[dim] = pd.Categorical.from_codes(along, axis) if axis.dtype == object else axis[along]
     return rows
 
 
-def _values(array: Any) -> Any:
+def _computed(array: Any) -> Any:
     # Not on a cluster's workers, which may have no access to the archive.
     return array if isinstance(array, np.ndarray) else array.compute(scheduler="sync")
-
-
-def _occupied(results: Results, chunks: tuple[int, ...]) -> list[tuple[slice, ...]]:
-    """The chunks that hold a row."""
-    shape, places = results.manifest.grid.shape, results.rows.index.to_numpy()
-    blocks, row = [], 0
-    while row < len(places):
-        block = tuple(
-            slice(start := int(place) // size * size, min(start + size, length))
-            for place, size, length in zip(
-                np.unravel_index(places[row], shape), chunks, shape, strict=True
-            )
-        )
-        blocks.append(block)
-        last = np.ravel_multi_index([part.stop - 1 for part in block], shape)
-        row = int(np.searchsorted(places, last, side="right"))
-    return blocks

@@ -1,4 +1,4 @@
-"""The specs that were run, each stored once under its hash. Rows name theirs."""
+"""The specs that were run, each stored once under its hash. A row's `spec` is such a hash."""
 
 import hashlib
 import json
@@ -11,16 +11,16 @@ from geopac_dist.archive.storage.paths import StoragePath
 def write_spec(study: StoragePath, spec: Mapping[str, Any]) -> str:
     """Store a spec, and return its hash."""
     data = json.dumps(spec, sort_keys=True).encode() + b"\n"
-    name = hashlib.sha256(data).hexdigest()
-    (study / "specs" / f"{name}.json").create(data)
-    return name
+    digest = hashlib.sha256(data).hexdigest()
+    (study / "specs" / f"{digest}.json").create(data)
+    return digest
 
 
-def read_specs(study: StoragePath, names: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """The specs with these hashes, but for any that is missing or damaged."""
+def read_specs(study: StoragePath, hashes: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """Return the specs with these hashes, except any that is missing or damaged."""
     specs = {}
-    for name in filter(str.isalnum, names):
-        data = (study / "specs" / f"{name}.json").read()
-        if data is not None and hashlib.sha256(data).hexdigest() == name:
-            specs[name] = json.loads(data)
+    for digest in filter(str.isalnum, hashes):
+        data = (study / "specs" / f"{digest}.json").read()
+        if data is not None and hashlib.sha256(data).hexdigest() == digest:
+            specs[digest] = json.loads(data)
     return specs

@@ -14,7 +14,6 @@ from geopac_dist.archive.dataset import to_dataset
 from geopac_dist.archive.journal import COLUMNS_WITH_PROVENANCE, GRID_COLUMNS, Journal, read_journal
 from geopac_dist.archive.manifests import create_manifest, manifest_numbers, read_manifests
 from geopac_dist.archive.results import Results
-from geopac_dist.archive.snapshots import is_snapshot, open_snapshot, read_snapshot
 from geopac_dist.archive.specs import read_specs
 from geopac_dist.archive.storage.paths import ArchiveLike, StoragePath, locate
 from geopac_dist.errors import InputError, suggestion
@@ -29,8 +28,8 @@ class Contents(NamedTuple):
     """What a study's folder held at one time."""
 
     manifest: Manifest
-    journal: pd.DataFrame  #: Every row, whether it counts or not.
     n_manifests: int
+    journal: pd.DataFrame  #: Every row, whether it counts or not.
 
 
 @dataclass(frozen=True)
@@ -38,51 +37,69 @@ class StoredStudy:
     """One study's folder."""
 
     path: StoragePath
-    #: The segments that `register` has read. `snapshot` uses them, so a run reads each one once.
+    #: The segments that `register` has read. `snapshot` uses them up, so a run reads each once.
     _segments: dict[str, pa.Table] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def name(self) -> str:
-        """The name by which its archive knows it."""
+        """The study's name in its archive."""
         return self.path.name
 
     def read(self) -> Results:
         """Return the rows that count now, with their provenance and their specs."""
-        manifest, journal, _ = self.contents(COLUMNS_WITH_PROVENANCE)
+        manifest, _, journal = self.contents(COLUMNS_WITH_PROVENANCE)
         results = Results.of(manifest, journal)
         hashes = results.rows["spec"].unique().dropna()
         return replace(results, specs=read_specs(self.path, hashes))
 
     def contents(self, columns: Sequence[str] = GRID_COLUMNS) -> Contents:
         """Return the study's manifest, and these columns of its whole journal."""
-        return self._contents(read_journal(self.path, columns), columns)
+        segments = read_journal(self.path, columns)
+        return Contents(*self.manifest_for(segments), segments.frame(columns))
+
+    def manifest_for(self, segments: Journal) -> tuple[Manifest, int]:
+        """Return what `read_manifests` does, and warn of any damaged segments.
+
+        A manifest is stored before its rows. So if the segments are read first, as here, every
+        row of theirs lies in the grid.
+        """
+        manifest, n_manifests = read_manifests(self.path)
+        segments.warn()  # Only now, since a newer format is not damage.
+        if manifest is None:
+            raise InputError(f"{self.path} has no file in `plans`, so it is not a study.")
+        return manifest, n_manifests
 
     def snapshot(self) -> tuple[Results, StoragePath]:
         """Return the rows that count and the path of their snapshot, which is written if new."""
         segments = read_journal(self.path, GRID_COLUMNS, self._segments)
         self._segments.clear()
-        manifest, journal, n_manifests = self._contents(segments, GRID_COLUMNS)
+        manifest, n_manifests = self.manifest_for(segments)
+        journal = segments.frame(GRID_COLUMNS)
         results = Results.of(manifest, journal)
-        digest = snapshots.content_hash(results)
-        name = f"{n_manifests:06d}-{len(journal):09d}-{digest[:12]}.zarr"
+        n_rows = len(journal)
         del journal
-        path = self.path / "snapshots" / name
-        if not is_snapshot(path):
+        digest = snapshots.content_hash(results)
+        path = self.path / "snapshots" / f"{n_manifests:06d}-{n_rows:09d}-{digest[:12]}.zarr"
+        if not snapshots.is_snapshot(path):
             with path.create_folder(last=snapshots.ROOT) as draft:
-                snapshots.write_grid(results, draft, digest, {})
+                snapshots.write_snapshot(results, draft, digest, {})
         return results, path
 
     def register(
         self, new: Manifest, redo: Collection[str], accept: Collection[str], *, write: bool
     ) -> Results:
         """Check that a plan's manifest fits the study, and store it. Return the rows that count."""
-        return self.extend(new, functools.partial(settle_versions, new, redo, accept), write=write)
+        settle = functools.partial(settle_versions, new, redo, accept)
+        return self.extend(new, settle, write=write, keep_segments=write)
 
-    def extend(self, new: Manifest, settle: SettleVersions, *, write: bool) -> Results:
+    def extend(
+        self, new: Manifest, settle: SettleVersions, *, write: bool, keep_segments: bool = False
+    ) -> Results:
         """Do as `register` does, with any rule for which versions are to count."""
         while True:
             segments = read_journal(self.path, GRID_COLUMNS, self._segments)
-            self._segments.update(segments.tables)
+            if keep_segments:
+                self._segments.update(segments.tables)
             stored, n_manifests = read_manifests(self.path)
             segments.warn()
             journal = segments.frame(GRID_COLUMNS)
@@ -104,20 +121,11 @@ class StoredStudy:
         while True:
             stored, n_manifests = read_manifests(self.path)
             if stored is None:
-                raise InputError(f"The plans of {self.path} are gone.")
+                raise InputError(f"The files in {self.path}/plans are gone.")
             stored.check_fits(room)
             has_room = stored.merged_with(room) == stored
             if has_room or create_manifest(self.path, n_manifests + 1, room):
                 return
-
-    def _contents(self, segments: Journal, columns: Sequence[str]) -> Contents:
-        # The manifests are read after the journal. Each is stored before its rows, so every row
-        # that was read then lies in the grid.
-        manifest, n_manifests = read_manifests(self.path)
-        segments.warn()  # Only now, since a newer format is not damage.
-        if manifest is None:
-            raise InputError(f"{self.path} holds no plan, so it is not a study.")
-        return Contents(manifest, segments.frame(columns), n_manifests)
 
 
 @dataclass(frozen=True)
@@ -128,41 +136,41 @@ class StoredSnapshot:
     name: str
 
     def read(self) -> Results:
-        """The trials that it holds, which have no messages, versions or provenance."""
-        return read_snapshot(self.path)
+        """Return the snapshot's trials, which have no messages, versions or provenance."""
+        return snapshots.read_snapshot(self.path)
 
     def snapshot(self) -> tuple[Results, StoragePath]:
-        """`read`, and its own place."""
+        """Return the snapshot's trials and its own path."""
         return self.read(), self.path
 
 
 def open_results(archive: ArchiveLike, study: str | None = None) -> xr.Dataset:
-    """The grid of everything that a study's journal holds now. Nothing is written.
+    """Return everything that a study's journal holds now, as a Dataset. Nothing is written.
 
     Parameters
     ----------
     archive : str or path
         An archive, or one study's folder, or a snapshot. Each may be an s3:// URL.
     study : str, optional
-        Its name. Needed only if the archive holds several.
+        The study's name. Needed only if the archive holds several.
 
     Returns
     -------
     xarray.Dataset
         Over (problem, learner, d, s, eta, m, trial). Where `status` is 0 nothing was run, and the
-        measures are NaN. A grid of over two million places is lazy.
+        measures are NaN. It is lazy if the grid has room for over two million trials.
     """
     found = find_study(archive, study)
     if isinstance(found, StoredSnapshot):
-        return open_snapshot(found.path)
-    manifest, journal, _ = found.contents()
+        return snapshots.open_snapshot(found.path)
+    manifest, _, journal = found.contents()
     return to_dataset(Results.of(manifest, journal))
 
 
 def study_to_write(archive: ArchiveLike, name: str) -> StoredStudy:
-    """The folder for a study, which need not exist yet."""
+    """Return the study of this name, whose folder need not exist yet."""
     root = locate(archive)
-    if is_snapshot(root) or manifest_numbers(root):
+    if snapshots.is_snapshot(root) or manifest_numbers(root):
         raise InputError(f"{root} is a snapshot or one study. Name the archive's own folder.")
     if root.is_file():
         raise InputError(f"{root} is a file. An archive is a folder.")
@@ -170,29 +178,31 @@ def study_to_write(archive: ArchiveLike, name: str) -> StoredStudy:
 
 
 def find_studies(archive: ArchiveLike, study: str | None) -> list[StoredStudy | StoredSnapshot]:
-    """The study with that name, or else all of them. There is at least one."""
+    """Return the study with this name, or else all of them. There is at least one."""
     root = locate(archive)
     found: list[StoredStudy | StoredSnapshot]
-    if is_snapshot(root):
+    if snapshots.is_snapshot(root):
         found = [StoredSnapshot(root, snapshots.snapshot_manifest(root).name)]
     elif manifest_numbers(root):
         found = [StoredStudy(root)]
     else:
         names = root.listing()
         # A colleague's study that cannot be read does not hide the one that is asked for.
-        names = [study] if study in names and manifest_numbers(root / study) else names
+        if study in names and manifest_numbers(root / study):
+            names = [study]
         found = [StoredStudy(root / name) for name in names if manifest_numbers(root / name)]
     if not found:
         raise InputError(f"There is no study in {root}. `geopac run SPEC --archive` makes one.")
-    if study is not None and study not in (names := [stored.name for stored in found]):
+    names = [stored.name for stored in found]
+    if study is not None and study not in names:
         raise InputError(f"There is no study {study!r} in {root}. {suggestion(study, names)}")
     return [stored for stored in found if study in (None, stored.name)]
 
 
 def find_study(archive: ArchiveLike, study: str | None) -> StoredStudy | StoredSnapshot:
-    """The study with that name, or else the only one."""
-    first, *others = find_studies(archive, study)
-    if others:
-        names = ", ".join(stored.name for stored in (first, *others))
+    """Return the study with this name, or else the only one."""
+    found = find_studies(archive, study)
+    if len(found) > 1:
+        names = ", ".join(stored.name for stored in found)
         raise InputError(f"{archive} holds several studies. Name one of: {names}.")
-    return first
+    return found[0]

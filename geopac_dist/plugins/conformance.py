@@ -1,10 +1,9 @@
 """Whether a user's learner, target or distribution does what a study relies on."""
 
 import contextlib
-import functools
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.stats import ks_2samp
@@ -21,15 +20,18 @@ from geopac_dist.problems.streams import BLOCK, generator
 from geopac_dist.study import limits
 from geopac_dist.study.construction import METHODS, resolve
 
-_M = 60
-_TARGETS = 5
+_SAMPLE_SIZE = 60
+_N_TARGETS = 5
 
 #: The chance that a sound distribution is called faulty.
 _FALSE_ALARM = 1e-9
 
+#: Functions that raise on a fault, by the rule that each checks.
+_Checks: TypeAlias = dict[str, Callable[[], object]]
 
-class Verdict(NamedTuple):
-    """The result of one check."""
+
+class CheckResult(NamedTuple):
+    """The rule that was checked, and how the plug-in breaks it, if it does."""
 
     check: str
     fault: str | None
@@ -62,35 +64,37 @@ def check_plugin(
     --------
     >>> check_plugin("sklearn.tree:DecisionTreeClassifier", {"max_depth": 3})
     """
-    kind, verdicts = examine(plugin, params or {}, d, s)
-    if faults := [f"\n  {check}: {fault}" for check, fault in verdicts if fault]:
+    kind, results = examine(plugin, params or {}, d, s)
+    if faults := [f"\n  {check}: {fault}" for check, fault in results if fault]:
         raise InputError(f"The {kind} is faulty:{''.join(faults)}")
 
 
-def examine(plugin: Any, params: Mapping[str, Any], d: int, s: int) -> tuple[str, list[Verdict]]:
-    """The plug-in's kind, and its verdicts. The others follow only if the first is good."""
+def examine(
+    plugin: Any, params: Mapping[str, Any], d: int, s: int
+) -> tuple[str, list[CheckResult]]:
+    """Return a plug-in's kind and the results of its checks. If the first fails, no others run."""
     if not (1 <= d <= limits.MAX_D and 1 <= s <= limits.MAX_S):
         raise InputError(f"d must be from 1 to {limits.MAX_D:,}, and s to {limits.MAX_S:,}.")
-    code = _code(plugin) if isinstance(plugin, str) else plugin
+    code = _find_class(plugin) if isinstance(plugin, str) else plugin
     kind = next((kind for kind, method in METHODS.items() if hasattr(code, method)), None)
     if kind is None:
         raise InputError(f"{plugin!r} is no plug-in: it has none of {', '.join(METHODS.values())}.")
     if kind == "learner":
-        checks = _LearnerChecks(Prototype.of(code, params, []), d).all()
+        checks = _learner_checks(Prototype.of(code, params, []), d)
     else:
         if params and not inspect.isclass(code):
             raise InputError(f"An instance of a {kind} has its parameters. Pass its class instead.")
-        part = instance_of(code, code.__name__, params) if inspect.isclass(code) else code
+        instance = instance_of(code, code.__name__, params) if inspect.isclass(code) else code
         if kind == "target":
-            checks = _TargetChecks(OwnTarget(make=lambda: part), d, s).all()
+            checks = _target_checks(OwnTarget(make=lambda: instance), d, s)
         else:
-            checks = _DistributionChecks(OwnDistribution(make=lambda: part), d).all()
-    first, *others = checks.items()
-    verdicts = [_verdict(*first)]
-    return kind, verdicts + [_verdict(*check) for check in others if not verdicts[0].fault]
+            checks = _distribution_checks(OwnDistribution(make=lambda: instance), d)
+    results = (CheckResult(rule, _fault_in(check)) for rule, check in checks.items())
+    first = next(results)
+    return kind, [first] if first.fault else [first, *results]
 
 
-def _code(name: str) -> Any:
+def _find_class(name: str) -> Any:
     key = name.strip().casefold()
     if is_import_path(name):
         return import_object(resolve("learner", name))
@@ -109,16 +113,16 @@ def _code(name: str) -> Any:
     )
 
 
-def _verdict(name: str, check: Callable[[], object]) -> Verdict:
+def _fault_in(check: Callable[[], object]) -> str | None:
     try:
         check()
     except _FaultError as fault:
-        return Verdict(name, str(fault))
+        return str(fault)
     except NotApplicableError as reason:
-        return Verdict(name, f"It declines ({reason}), so it is not checked. Try another d or s.")
+        return f"It declines ({reason}), so it is not checked. Try another d or s."
     except (Exception, SystemExit) as error:
-        return Verdict(name, f"{type(error).__name__}: {error}")
-    return Verdict(name, None)
+        return f"{type(error).__name__}: {error}"
+    return None
 
 
 def _require(holds: object, fault: str) -> None:
@@ -140,117 +144,106 @@ def _check_pointwise(label: Callable[[Floats], Bools], d: int) -> None:
     )
 
 
-class _LearnerChecks:
-    def __init__(self, prototype: Prototype, d: int) -> None:
-        self._prototype, self._d = prototype, d
-        self._X, self._test = _points("train", _M, d), _points("test", 400, d)
-        # Some wrong labels leave a learner choices to make.
-        self._y = ((self._X[:, 0] > 0.5) ^ (np.arange(_M) % 7 == 0)).astype(np.int8)
+def _learner_checks(prototype: Prototype, d: int) -> _Checks:
+    X, X_test = _points("train", _SAMPLE_SIZE, d), _points("test", 400, d)
+    # Some wrong labels leave a learner choices to make.
+    y = ((X[:, 0] > 0.5) ^ (np.arange(_SAMPLE_SIZE) % 7 == 0)).astype(np.int8)
 
-    def all(self) -> dict[str, Callable[[], object]]:
-        return {
-            "fits, and predicts 0 or 1": lambda: self._fit(self._X, self._y)(self._test.copy()),
-            "repeats itself": self._repeats,
-            "labels each point on its own": lambda: _check_pointwise(self._fitted(), self._d),
-            "leaves test points unchanged": self._leaves_points,
-            "survives one class": functools.partial(self._survives, _M),
-            "survives one example": functools.partial(self._survives, 1),
-        }
+    def fit(labels: Any) -> Any:
+        learner = prototype.make({}, random_state=0)
+        learner.fit(X[: len(labels)].copy(), labels.copy())
+        return learner
 
-    def _fit(self, X: Floats, y: Any) -> Callable[[Floats], Bools]:
-        learner = self._prototype.make({}, random_state=0)
-        learner.fit(X.copy(), y.copy())
-        return functools.partial(predict_positive, learner)
+    def predictor(labels: Any) -> Callable[[Floats], Bools]:
+        learner = fit(labels)
+        return lambda points: predict_positive(learner, points.copy())
 
-    def _fitted(self) -> Callable[[Floats], Bools]:
-        predict = self._fit(self._X, self._y)
-        return lambda X: predict(X.copy())
-
-    def _repeats(self) -> None:
-        first = self._fitted()(self._test)
+    def repeats() -> None:
+        first = predictor(y)(X_test)
         for _ in range(3):
-            self._fit(self._X, 1 - self._y)
+            fit(1 - y)
             _require(
-                np.array_equal(self._fitted()(self._test), first),
+                np.array_equal(predictor(y)(X_test), first),
                 "Two fits of one sample differ. Take `random_state` as a parameter, draw only from"
                 " it, and keep nothing between fits.",
             )
 
-    def _leaves_points(self) -> None:
-        self._fit(self._X, self._y)(X := self._test.copy())
-        _require(np.array_equal(X, self._test), "predict writes to X. Work on a copy.")
+    def leaves_points() -> None:
+        points = X_test.copy()
+        predict_positive(fit(y), points)
+        _require(np.array_equal(points, X_test), "predict writes to X. Work on a copy.")
 
-    def _survives(self, m: int) -> None:
+    def survives_one_class(m: int) -> None:
         for label in 0, 1:
             try:
                 with contextlib.suppress(NotApplicableError):
-                    self._fit(self._X[:m], np.full(m, label, np.int8))(self._test.copy())
+                    predictor(np.full(m, label, np.int8))(X_test)
             except Exception as error:
                 raise _FaultError(
                     f"{type(error).__name__}: {str(error).rstrip('.')}. Such trials, which a"
                     " small m gives, would fail. Predict the one class that was seen."
                 ) from error
 
+    return {
+        "fits, and predicts 0 or 1": lambda: predictor(y)(X_test),
+        "repeats itself": repeats,
+        "labels each point on its own": lambda: _check_pointwise(predictor(y), d),
+        "leaves test points unchanged": leaves_points,
+        "survives one class": lambda: survives_one_class(_SAMPLE_SIZE),
+        "survives one example": lambda: survives_one_class(1),
+    }
 
-class _TargetChecks:
-    def __init__(self, target: OwnTarget, d: int, s: int) -> None:
-        self._target, self._d, self._s = target, d, s
-        self._X = _points("reference", BLOCK, d)
 
-    def all(self) -> dict[str, Callable[[], object]]:
-        return {
-            "draws a function that labels points": lambda: self._draw(0)(self._X),
-            "repeats itself": self._repeats,
-            "labels each point on its own": lambda: _check_pointwise(self._draw(0), self._d),
-            "has both classes": self._has_both,
-        }
+def _target_checks(target: OwnTarget, d: int, s: int) -> _Checks:
+    X = _points("reference", BLOCK, d)
 
-    def _draw(self, number: int) -> Concept:
-        return self._target.draw(generator("check", "target", number), self._s, self._X)
+    def draw(number: int) -> Concept:
+        return target.draw(generator("check", "target", number), s, X)
 
-    def _repeats(self) -> None:
-        concepts = [self._draw(number) for number in range(_TARGETS)]
+    def repeats() -> None:
+        concepts = [draw(number) for number in range(_N_TARGETS)]
         for number, concept in enumerate(concepts):
             _require(
-                np.array_equal(concept(self._X), self._draw(number)(self._X)),
+                np.array_equal(concept(X), draw(number)(X)),
                 "One seed gives two targets. Draw only from `rng`, and keep nothing in `self`.",
             )
 
-    def _has_both(self) -> None:
-        _require(
-            any(0 < self._draw(number)(self._X).mean() < 1 for number in range(_TARGETS)),
-            "It gives all of `points` one label. Place it where they lie.",
-        )
+    def has_both_classes() -> None:
+        is_mixed = any(0 < draw(number)(X).mean() < 1 for number in range(_N_TARGETS))
+        _require(is_mixed, "It gives all of `points` one label. Place it where they lie.")
+
+    return {
+        "draws a function that labels points": lambda: draw(0)(X),
+        "repeats itself": repeats,
+        "labels each point on its own": lambda: _check_pointwise(draw(0), d),
+        "has both classes": has_both_classes,
+    }
 
 
-class _DistributionChecks:
-    def __init__(self, distribution: OwnDistribution, d: int) -> None:
-        self._distribution, self._d = distribution, d
+def _distribution_checks(distribution: OwnDistribution, d: int) -> _Checks:
+    def sample(number: int) -> Floats:
+        return distribution.sample(generator("check", "points", number), BLOCK, d)
 
-    def all(self) -> dict[str, Callable[[], object]]:
-        return {
-            "gives n finite points": lambda: self._block(0),
-            "repeats itself": self._repeats,
-            "follows its seed": self._follows,
-            "is the same in every row": self._is_steady,
-        }
-
-    def _block(self, number: int) -> Floats:
-        return self._distribution.sample(generator("check", "points", number), BLOCK, self._d)
-
-    def _repeats(self) -> None:
-        same = np.array_equal(self._block(0), self._block(0))
+    def repeats() -> None:
+        same = np.array_equal(sample(0), sample(0))
         _require(same, "One seed gives two samples. Draw only from `rng`.")
 
-    def _follows(self) -> None:
-        differ = not np.array_equal(self._block(0), self._block(1))
+    def follows_seed() -> None:
+        differ = not np.array_equal(sample(0), sample(1))
         _require(differ, "Two seeds give one sample, so it would be tested on itself. Use `rng`.")
 
-    def _is_steady(self) -> None:
-        first, cut = self._block(0), BLOCK // 4
+    def rows_are_alike() -> None:
+        head, tail = np.split(sample(0), [BLOCK // 4])
         for others, fault in (
-            (first[cut:], "Its first rows are unlike the rest, and a small sample is just those."),
-            (self._block(1), "Each call draws from another distribution, and a trial makes many."),
+            (tail, "Its first rows are unlike the rest, and a small sample is just those."),
+            (sample(1), "Each call draws from another distribution, and a trial makes many."),
         ):
-            chance = ks_2samp(first[:cut], others, method="asymp").pvalue.min()
-            _require(chance * 2 * self._d > _FALSE_ALARM, f"{fault} Draw each row independently.")
+            chance = ks_2samp(head, others, method="asymp").pvalue.min()
+            _require(chance * 2 * d > _FALSE_ALARM, f"{fault} Draw each row independently.")
+
+    return {
+        "gives n finite points": lambda: sample(0),
+        "repeats itself": repeats,
+        "follows its seed": follows_seed,
+        "is the same in every row": rows_are_alike,
+    }

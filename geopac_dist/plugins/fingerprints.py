@@ -1,6 +1,9 @@
-"""A hash of a live object and of its code, which is the same in every session that defines it.
+"""A hash of a live object and of its code, which is the same in every process that defines it.
 
 A pickle will not do: it holds line numbers, the names of a notebook's cells, and random ids.
+
+FROZEN: archives hold versions made from this hash, so any change in what it computes makes users'
+rows stale.
 """
 
 import dis
@@ -25,20 +28,20 @@ _ATOMS = (types.NoneType, types.EllipsisType, bool, int, float, complex, str, by
 
 
 class Fingerprint:
-    """Code that can be imported counts by its name, and the rest by its bytecode."""
+    """A value's hash. Code that can be imported counts by its name, and other code by bytecode."""
 
     def __init__(self, value: object) -> None:
-        #: Those whose source matters too: the user's own, and those of estimators.
+        #: The modules whose source matters too: the user's own, and those of estimators.
         self.modules: set[str] = set()
         self._known: dict[int, tuple[object, str]] = {}
-        self.digest = self._of(value)
+        self.digest = self._hash(value)
 
-    def _of(self, value: Any) -> str:
+    def _hash(self, value: Any) -> str:
         if type(value) in _ATOMS:
             return repr(value)
         if id(value) not in self._known:
             self._known[id(value)] = value, "itself"  # Holding it keeps its id from being reused.
-            text = repr([self._of(part) for part in self._parts(value)])
+            text = repr([self._hash(part) for part in self._parts(value)])
             self._known[id(value)] = value, hashlib.sha256(text.encode()).hexdigest()
         return self._known[id(value)][1]
 
@@ -47,16 +50,16 @@ class Fingerprint:
         if kind in (list, tuple):
             return [kind.__name__, *value]
         if kind in (set, frozenset):
-            return ["set", *sorted(map(self._of, value))]
+            return ["set", *sorted(map(self._hash, value))]
         if kind in (dict, types.MappingProxyType):
             return ["dict", *value.items()]
         if kind is np.ndarray and not value.dtype.hasobject:
             return [str(value.dtype), value.shape, hashlib.sha256(value.tobytes()).digest()]
         if isinstance(value, types.ModuleType):
-            self._note(value.__name__)
+            self._add_module(value.__name__)
             return [released_module(value.__name__)]
         if _importable(value):
-            self._note(value.__module__, always=hasattr(value, "fit"))
+            self._add_module(value.__module__, always=hasattr(value, "fit"))
             declared = getattr(value, "version", None)
             path = released_path(value.__module__, value.__qualname__)
             return [*path, isinstance(declared, str) and declared]
@@ -87,7 +90,7 @@ class Fingerprint:
         return []
 
     def _state(self, value: Any) -> list[Any]:
-        """What pickling would keep."""
+        """Return what pickling would keep."""
         try:
             reduced = value.__reduce_ex__(4)
         except TypeError:  # Such as the descriptor of a slot.
@@ -96,13 +99,13 @@ class Fingerprint:
             return [reduced]
         return [list(part) if isinstance(part, Iterator) else part for part in reduced]
 
-    def _note(self, module: str, *, always: bool = False) -> None:
+    def _add_module(self, module: str, *, always: bool = False) -> None:
         if always or not is_library(module):
             self.modules.add(module)
 
 
 def _importable(value: Any) -> bool:
-    """Whether it is a class or a function that a pickle would only name."""
+    """Return whether a value is a class or a function that a pickle would only name."""
     module, name = getattr(value, "__module__", None), getattr(value, "__qualname__", None)
     if not (isinstance(module, str) and isinstance(name, str)) or module == "__main__":
         return False

@@ -1,4 +1,4 @@
-"""Users' own code, by name or by entry point."""
+"""Finding and importing users' own code, by its import path or by an entry point."""
 
 import contextlib
 import functools
@@ -16,7 +16,7 @@ _GROUPS = {f"geopac_dist.{kind}s": kind for kind in ("learner", "target", "distr
 
 
 class EntryPoint(NamedTuple):
-    """One entry point."""
+    """The package that declares an entry point, and the import path that the entry point gives."""
 
     package: str
     use: str
@@ -28,7 +28,7 @@ def is_import_path(name: str) -> bool:
 
 
 def import_object(name: str) -> Any:
-    """The object that "package.module:name" stands for."""
+    """Return the object that "package.module:name" stands for."""
     module, _, attribute = name.partition(":")
     try:
         if module not in sys.modules:
@@ -36,15 +36,14 @@ def import_object(name: str) -> Any:
                 importlib.import_module(module)
         return functools.reduce(getattr, attribute.split("."), importlib.import_module(module))
     except (Exception, SystemExit) as error:  # Importing runs the user's code.
-        missing = isinstance(error, ModuleNotFoundError)
-        raise InputError(
-            f"Cannot import {name!r}: {type(error).__name__}: {error}."
-            + " Install its package, or put it on PYTHONPATH." * missing
-        ) from error
+        message = f"Cannot import {name!r}: {type(error).__name__}: {error}."
+        if isinstance(error, ModuleNotFoundError):
+            message += " Install its package, or put it on PYTHONPATH."
+        raise InputError(message) from error
 
 
 def entry_points(kind: str) -> Mapping[str, list[EntryPoint]]:
-    """The installed entry points of a kind, by their names in lower case. None is imported."""
+    """Return the installed entry points of a kind, by name in lower case. Nothing is imported."""
     stamps = []
     for folder in sys.path:
         with contextlib.suppress(OSError):
@@ -54,36 +53,39 @@ def entry_points(kind: str) -> Mapping[str, list[EntryPoint]]:
 
 @functools.lru_cache(maxsize=1)
 def _entry_points(stamps: object) -> dict[str, dict[str, list[EntryPoint]]]:
-    """Cached until a folder of the path changes, as it does when a package is installed."""
+    """Read all entry points. This is cached until a folder on the path changes, as on install."""
     found: dict[str, dict[str, list[EntryPoint]]] = {kind: {} for kind in _GROUPS.values()}
     seen = set()
+    # Not `importlib.metadata.entry_points`: it raises if any package's list is malformed, even in
+    # another group, and that would stop every run.
     for package in importlib.metadata.distributions():
         try:
             points = [point for point in package.entry_points if point.group in _GROUPS]
             name = str(package.name) if points else None
-        except (KeyError, TypeError, ValueError, OSError):  # One's damage hides no other package.
+        except (KeyError, TypeError, ValueError, OSError):
             continue
         if name is None or name in seen:  # As for imports, the first on the path counts.
             continue
         seen.add(name)
         for point in points:
-            offer = EntryPoint(name, "".join(point.value.partition("[")[0].split()))
-            found[_GROUPS[point.group]].setdefault(point.name.casefold(), []).append(offer)
+            use = "".join(point.value.partition("[")[0].split())  # Without "[extras]" or spaces.
+            by_name = found[_GROUPS[point.group]]
+            by_name.setdefault(point.name.casefold(), []).append(EntryPoint(name, use))
     return {kind: dict(sorted(named.items())) for kind, named in found.items()}
 
 
 def resolve_entry_point(
-    kind: str, name: str, rivals: list[EntryPoint], built_in: Collection[str]
+    kind: str, name: str, points: list[EntryPoint], built_in: Collection[str]
 ) -> str:
-    """The "package.module:Class" that the entry points of one name agree on."""
-    package, use = rivals[0]
+    """Return the import path that the entry points of one name agree on, or raise InputError."""
+    package, use = points[0]
     about = f"The {kind} {name!r} of the package {package}"
     if name in built_in:
         raise InputError(
             f"{about} is hidden by the built-in one. Rename its entry point, or name it as {use!r}."
         )
-    if len({offer.use for offer in rivals}) > 1:
-        listed = " and ".join(f"{offer.use!r} by {offer.package}" for offer in sorted(rivals))
+    if len({point.use for point in points}) > 1:
+        listed = " and ".join(f"{point.use!r} by {point.package}" for point in sorted(points))
         raise InputError(
             f"The {kind} {name!r} is registered as {listed}. Uninstall all but one, or give the"
             " full name of the one that you mean."

@@ -1,4 +1,4 @@
-"""Users' own numbers for each trial."""
+"""Metrics: users' own functions that give a number for each trial."""
 
 import inspect
 import math
@@ -15,7 +15,7 @@ from geopac_dist.plugins.loading import import_object
 
 
 def metric_names(uses: Iterable[str]) -> dict[str, str]:
-    """Each "package.module:function" by the name that it is recorded under."""
+    """Return each "package.module:function" by the name that it is recorded under."""
     names: dict[str, str] = {}
     for use in dict.fromkeys(map(str.strip, uses)):
         name = use.partition(":")[2].rpartition(".")[2]
@@ -24,7 +24,7 @@ def metric_names(uses: Iterable[str]) -> dict[str, str]:
                 f'metrics: {use!r} must read "package.module:function", and the function\'s name'
                 " must be at most 100 ASCII letters, digits and _."
             )
-        for other in (known for known in names if known.casefold() == name.casefold()):
+        if other := next((known for known in names if known.casefold() == name.casefold()), None):
             raise InputError(
                 f"metrics: {names[other]!r} and {use!r} would both be metric_{name}. Rename one."
             )
@@ -33,7 +33,7 @@ def metric_names(uses: Iterable[str]) -> dict[str, str]:
 
 
 def metric_function(use: str) -> Callable[[Any], Any]:
-    """The function, once it is known to take one argument."""
+    """Import a metric's function. Raise InputError unless it takes one argument."""
     function: Callable[[Any], Any] = import_object(use)
     try:
         inspect.signature(function).bind(None)
@@ -47,7 +47,7 @@ def metric_function(use: str) -> Callable[[Any], Any]:
 def measure(
     use: str, trial: object, reraise: tuple[type[Exception], ...] = ()
 ) -> tuple[float, str | None]:
-    """A metric's value, or else NaN and the reason. It is no fault if it does not apply."""
+    """Return a metric's value, and why it failed if it did. One that does not apply gives NaN."""
     try:
         value = import_object(use)(trial)
     except reraise:
@@ -56,8 +56,8 @@ def measure(
         return math.nan, None
     except (Exception, SystemExit) as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
-        place = f"{Path(frame.filename).name}, line {frame.lineno}"
-        return math.nan, f"{type(error).__name__}: {error} ({place})"
+        where = f"{Path(frame.filename).name}, line {frame.lineno}"
+        return math.nan, f"{type(error).__name__}: {error} ({where})"
     if value is None:
         return math.nan, None
     try:

@@ -24,13 +24,13 @@ class Prototype:
     """An unfitted estimator, of which each trial gets a copy."""
 
     estimator: Any
-    arguments: Mapping[str, Any] | None  #: Its constructor's, if the spec gave its class.
-    digest: str = ""  #: Of its state, and of the code that travels with it.
-    modules: tuple[str, ...] = ()  #: Those of the code that workers import, and that counts.
+    arguments: Mapping[str, Any] | None  #: For its constructor, if the spec gave its class.
+    digest: str = ""  #: A hash of its state, and of the code that travels with it.
+    modules: tuple[str, ...] = ()  #: The modules whose source counts towards its version.
 
     @classmethod
     def of(cls, given: Any, params: Mapping[str, Any], from_trial: list[str]) -> "Prototype":
-        """A copy of an estimator with these parameters set, or an instance of a class."""
+        """Copy an estimator and set these parameters, or make an instance of a class with them."""
         if not (hasattr(given, "fit") and hasattr(given, "predict")):
             raise InputError("`use` must be a name, or a classifier with fit and predict.")
         try:
@@ -39,28 +39,28 @@ class Prototype:
                 known = {**constructor_defaults(given), **_params(prototype.estimator, deep=True)}
                 _check_known(from_trial, known)
             else:
-                _check_settable(estimator := _unfitted(given), [*params, *from_trial])
-                prototype = cls(_with(estimator, params), None)
-            # An unseeded one may hold a generator, whose state is new each time.
-            fingerprint = Fingerprint([prototype.make({}, 0), describe(prototype.estimator, 0)])
+                estimator = _unfitted(given)
+                _check_settable(estimator, [*params, *from_trial])
+                prototype = cls(_with_params(estimator, params), None)
+            # An unseeded estimator may hold a generator, whose state is new each time.
+            fingerprint = Fingerprint([prototype.make({}, 0), describe(prototype.estimator)])
         except InputError:
             raise
         except Exception as error:  # Copying runs the user's code.
             raise InputError(f"it cannot be copied: {type(error).__name__}: {error}") from error
         check_unedited(fingerprint.modules)
-        return replace(
-            prototype, digest=fingerprint.digest, modules=(*sorted(fingerprint.modules),)
-        )
+        modules = tuple(sorted(fingerprint.modules))
+        return replace(prototype, digest=fingerprint.digest, modules=modules)
 
     def version(self) -> str:
-        """Its version with the modules as this process has them."""
+        """Return the estimator's version, with its modules as this process has loaded them."""
         text = self.digest + source_digest(self.modules)
         return f"object-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
 
     def make(self, params: Mapping[str, Any], random_state: int) -> Any:
-        """One trial's learner. Each `random_state` that is None, however deep, is seeded."""
+        """Return one trial's learner. Each `random_state` that is None, however deep, is seeded."""
         if self.arguments is None:
-            return _seeded(_with(copy.deepcopy(self.estimator), params), random_state)
+            return _seeded(_with_params(copy.deepcopy(self.estimator), params), random_state)
         cls = type(self.estimator)
         arguments = with_seed(cls, {**copy.deepcopy(self.arguments), **params}, random_state)
         return _seeded(cls(**arguments), random_state)
@@ -80,23 +80,24 @@ def _params(value: Any, *, deep: bool) -> dict[str, Any]:
 
 
 def _check_known(keys: list[str], known: Mapping[str, Any]) -> None:
-    for key in set(keys) - known.keys():
-        raise InputError(f"it has no parameter {key!r}. {suggestion(key, known)}")
+    if unknown := [key for key in keys if key not in known]:
+        raise InputError(f"it has no parameter {unknown[0]!r}. {suggestion(unknown[0], known)}")
 
 
 def _check_settable(estimator: Any, keys: list[str]) -> None:
-    """A plain object may have worked out other attributes from the one that would be set."""
+    """Refuse to set a plain object's attribute if it has others that may be derived from it."""
     _check_known(keys, _params(estimator, deep=True))
-    if keys and not hasattr(estimator, "set_params"):
-        for other in sorted(vars(estimator).keys() - constructor_defaults(type(estimator)).keys()):
-            raise InputError(
-                f"setting {keys[0]!r} would leave its attribute {other!r} as it is. Give its class"
-                " as `use`, and not an instance."
-            )
+    if not keys or hasattr(estimator, "set_params"):
+        return
+    if derived := vars(estimator).keys() - constructor_defaults(type(estimator)).keys():
+        raise InputError(
+            f"setting {keys[0]!r} would leave its attribute {min(derived)!r} as it is. Give its"
+            " class as `use`, and not an instance."
+        )
 
 
-def _with(estimator: Any, params: Mapping[str, Any]) -> Any:
-    """It is made anew if it can be, since its constructor may use its parameters."""
+def _with_params(estimator: Any, params: Mapping[str, Any]) -> Any:
+    """Set an estimator's parameters, and clone it if possible, as its constructor may use them."""
     if not hasattr(estimator, "set_params"):
         vars(estimator).update(params)
     elif params:
@@ -111,11 +112,11 @@ def _seeded(estimator: Any, seed: int) -> Any:
         if not inspect.isclass(value) and getattr(value, "random_state", 0) is None:
             value.random_state = seed
     keys = [k for k in params if k.rpartition("__")[2] == "random_state" and params[k] is None]
-    return _with(estimator, dict.fromkeys(keys, seed))
+    return _with_params(estimator, dict.fromkeys(keys, seed))
 
 
 def describe(value: Any, depth: int = 0) -> Any:
-    """A parameter as JSON. What this leaves out, such as a function's code, is in the version."""
+    """Return a parameter as JSON. What is left out, such as a function's code, is in `version`."""
     value = value.item() if isinstance(value, np.generic) else value
     if value is None or type(value) in (bool, int, str):
         return value

@@ -1,6 +1,9 @@
-"""The version of users' code: a hash of its modules, and of their own that those import.
+"""The version of users' code: a hash of its modules, and of the user's modules that they import.
 
 Imports are read from the text, so the hash does not depend on what a process has loaded so far.
+
+FROZEN: archives hold versions made from this hash, so any change in what it computes makes users'
+rows stale.
 """
 
 import ast
@@ -34,14 +37,14 @@ _files: dict[tuple[str, Path], _File] = {}
 
 
 def source_digest(modules: Iterable[str]) -> str:
-    """A hash of these loaded modules as this process has them: an edit counts from a reload."""
-    files = sorted((name, file.digest) for name, _, file in _reach(modules))
+    """Return a hash of these modules as this process loaded them. An edit counts from a reload."""
+    files = sorted((name, file.digest) for name, _, file in _reachable(modules))
     return hashlib.sha256(repr(files).encode()).hexdigest()
 
 
 def check_unedited(modules: Iterable[str]) -> None:
-    """Refuse to go on with code that workers would find changed."""
-    for name, path, file in _reach(modules):
+    """Raise InputError if a module has been edited, so that workers would load other code."""
+    for name, path, file in _reachable(modules):
         if file.stamp != _stamp(path) and file.digest != _read(name, path).digest:
             raise InputError(
                 f"{path} has been edited since this process imported it. Reload the module"
@@ -50,13 +53,13 @@ def check_unedited(modules: Iterable[str]) -> None:
 
 
 def is_library(module: str) -> bool:
-    """Whether a loaded module is this package's, Python's, or an installed package's."""
+    """Return whether a loaded module is this package's, Python's, or an installed package's."""
     path = _path(module)
-    return path is None or _is_given(module) or _holds_installed(_home(module, path).parent)
+    return path is None or _is_exempt(module) or _is_site_folder(_home(module, path).parent)
 
 
-def _reach(modules: Iterable[str]) -> Iterator[tuple[str, Path, _File]]:
-    todo = [(name, path) for name in modules if (path := _path(name)) and not _is_given(name)]
+def _reachable(modules: Iterable[str]) -> Iterator[tuple[str, Path, _File]]:
+    todo = [(name, path) for name in modules if (path := _path(name)) and not _is_exempt(name)]
     seen = set()
     while todo:
         name, path = todo.pop()
@@ -68,17 +71,21 @@ def _reach(modules: Iterable[str]) -> Iterator[tuple[str, Path, _File]]:
 
 
 def _as_loaded(name: str, path: Path) -> _File:
-    spec, file = getattr(sys.modules.get(name), "__spec__", None), _files.get((name, path))
+    spec = getattr(sys.modules.get(name), "__spec__", None)
+    file = _files.get((name, path))
     # A module that was loaded after it was read is taken to be as it was then.
     kept = file is not None and spec is not None and (file.loaded_as or spec) is spec
     if file is None or not (kept or (file.loaded_as is None and file.stamp == _stamp(path))):
         file = _read(name, path)
-    _files[name, path] = file = file if file.loaded_as is spec else replace(file, loaded_as=spec)
+    if file.loaded_as is not spec:
+        file = replace(file, loaded_as=spec)
+    _files[name, path] = file
     return file
 
 
 def _read(name: str, path: Path) -> _File:
-    stamp, text = _stamp(path), b""
+    stamp = _stamp(path)
+    text = b""
     with contextlib.suppress(OSError):
         text = path.read_bytes().replace(b"\r\n", b"\n")
     home = _home(name, path)
@@ -91,7 +98,7 @@ def _read(name: str, path: Path) -> _File:
 
 
 def _imports(text: bytes, package: str) -> Iterator[list[str]]:
-    """For each name that is imported, the modules that it may be or be in, the narrowest first."""
+    """Yield, for each imported name, the modules that it may be or be in, the narrowest first."""
     for statement in _IMPORT.findall(text):  # Parsing whole files takes seconds for a library.
         try:
             node = ast.parse(statement).body[0]
@@ -106,19 +113,19 @@ def _imports(text: bytes, package: str) -> Iterator[list[str]]:
 
 
 def _find(name: str, importer: str, home: Path) -> Path | None:
-    """A module's file, if it is in the importer's package or lies loose beside that."""
+    """Return a module's file, if it is in the importer's package or lies loose beside that."""
     top, *rest = name.split(".")
     if top != importer.partition(".")[0]:
-        if not top or _is_given(top) or _holds_installed(home.parent):
+        if not top or _is_exempt(top) or _is_site_folder(home.parent):
             return None
         home = home.parent / top
-    place = home.joinpath(*rest)
-    files = place / "__init__.py", place.with_name(f"{place.name}.py")
+    stem = home.joinpath(*rest)
+    files = stem / "__init__.py", stem.with_name(f"{stem.name}.py")
     return next(filter(Path.is_file, files), None)
 
 
 def _home(name: str, path: Path) -> Path:
-    """The folder of a module's top package, or the path of a lone module without its suffix."""
+    """Return the folder of a module's top package, or a lone module's path without its suffix."""
     own = path.parent if path.stem == "__init__" else path.with_suffix("")
     return (own, *own.parents)[min(name.count("."), len(own.parents))]
 
@@ -128,13 +135,13 @@ def _path(module: str) -> Path | None:
     return Path(file) if file else None
 
 
-def _is_given(module: str) -> bool:
+def _is_exempt(module: str) -> bool:
     top = module.partition(".")[0]
     return top in ("geopac_dist", "__main__") or top in sys.stdlib_module_names
 
 
 @functools.cache
-def _holds_installed(folder: Path) -> bool:
+def _is_site_folder(folder: Path) -> bool:
     return any(folder.glob("*.dist-info"))
 
 

@@ -55,6 +55,27 @@ class Grid:
         """Return the positions of the trials with these indices, for each dimension."""
         return dict(zip(DIMS, np.unravel_index(indices, self.shape), strict=True))
 
+    def indices_in(self, block: tuple[int | slice, ...]) -> Ints:
+        """Return `np.arange(size).reshape(shape)[block]`, without making the whole array."""
+        indices = np.zeros((), np.int64)
+        for length, part in zip(self.shape, block, strict=True):
+            indices = np.add.outer(indices * length, np.arange(length)[part])
+        return np.asarray(indices)
+
+    def chunks_holding(
+        self, indices: Ints, chunk_shape: tuple[int, ...]
+    ) -> Iterator[tuple[int, tuple[slice, ...]]]:
+        """Yield the first index and the slices of each chunk that holds one of the sorted indices.
+
+        The trials of a chunk must have consecutive indices.
+        """
+        while len(indices):
+            low = np.array(np.unravel_index(indices[0], self.shape)) // chunk_shape * chunk_shape
+            high = np.minimum(low + chunk_shape, self.shape)
+            first = int(np.ravel_multi_index(tuple(low), self.shape))
+            yield first, tuple(map(slice, low.tolist(), high.tolist()))
+            indices = indices[np.searchsorted(indices, first + np.prod(high - low)) :]
+
     def first_indices(self, request: "GridRequest") -> Ints:
         """Return the index of trial 0 in each cell that a request asks for."""
         positions = [

@@ -19,7 +19,7 @@ _ABANDONED_SECONDS = 24 * 3600
 
 @dataclass(frozen=True)
 class FolderPath:
-    """Implements `places.Place`."""
+    """A `StoragePath` on a file system. It writes a hidden draft, and then gives that its name."""
 
     reads_at_once: ClassVar[int] = min(os.cpu_count() or 1, 4)  # More only fight for the GIL.
 
@@ -33,27 +33,22 @@ class FolderPath:
 
     @property
     def name(self) -> str:
-        """See `Place.name`."""
         return self.path.name
 
     def listing(self, suffix: str = "") -> list[str]:
-        """See `Place.listing`."""
         return sorted(n for n in self._names() if n.endswith(suffix) and not n.startswith("."))
 
     def is_file(self) -> bool:
-        """See `Place.is_file`."""
         with explained("read", self.path):
             return self.path.is_file()
 
     def read(self) -> bytes | None:
-        """See `Place.read`."""
         with explained("read", self.path), suppress(FileNotFoundError, NotADirectoryError):
             return self.path.read_bytes()
         return None
 
     def create(self, data: bytes) -> bool:
-        """See `Place.create`."""
-        with _draft(self.path) as draft:
+        with _durable_draft(self.path) as draft:
             with draft.open("xb") as file:
                 file.write(data)
                 file.flush()
@@ -66,23 +61,22 @@ class FolderPath:
         return True
 
     def delete(self) -> None:
-        """See `Place.delete`."""
         with explained("delete", self.path):
             self.path.unlink(missing_ok=True)
 
     @contextmanager
     def create_folder(self, last: str) -> Iterator[Path]:
-        """See `Place.create_folder`. If another writer's folder comes first, that one stays."""
-        with _draft(self.path) as draft:
+        """Yield a draft to fill. If another writer's folder comes first, that one stays."""
+        with _durable_draft(self.path) as draft:
             yield draft
-            for entry in (entries := [draft, *sorted(draft.rglob("*"))]):
+            entries = [draft, *sorted(draft.rglob("*"))]
+            for entry in entries:
                 _share(entry)
             with ThreadPoolExecutor(8) as pool:  # The disk can then commit them together.
                 list(pool.map(_sync, entries))
             _move_folder(draft, self.path)
 
     def sweep(self) -> None:
-        """See `Place.sweep`."""
         for name in self._names():
             if name.startswith(".") and name.endswith(".tmp"):
                 with suppress(OSError):
@@ -90,7 +84,6 @@ class FolderPath:
                         _remove(self.path / name)
 
     def zarr_store(self) -> Path:
-        """See `Place.zarr_store`."""
         return self.path
 
     def _names(self) -> list[str]:
@@ -101,7 +94,7 @@ class FolderPath:
 
 @contextmanager
 def explained(action: str, path: Path) -> Iterator[None]:
-    """Turn the system's refusal into a message."""
+    """Turn an OSError into an InputError that names the action and the path."""
     try:
         yield
     except OSError as error:
@@ -109,8 +102,8 @@ def explained(action: str, path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def draft_beside(path: Path) -> Iterator[Path]:
-    """A hidden name in the same folder. Whatever still has that name afterwards is removed."""
+def _draft_beside(path: Path) -> Iterator[Path]:
+    """Yield a hidden path in the same folder. Whatever is still there afterwards is removed."""
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         yield draft
@@ -121,17 +114,17 @@ def draft_beside(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` once it is whole."""
-    with explained("write", path), draft_beside(path) as draft:
+    """Yield a file to write, which replaces `path` once it is whole."""
+    with explained("write", path), _draft_beside(path) as draft:
         yield draft
         draft.replace(path)
 
 
 @contextmanager
-def _draft(path: Path) -> Iterator[Path]:
+def _durable_draft(path: Path) -> Iterator[Path]:
     with explained("write to", path.parent):
         _make_folder(path.parent)
-        with draft_beside(path) as draft:
+        with _draft_beside(path) as draft:
             yield draft
         _sync(path.parent)
 
@@ -142,7 +135,7 @@ def _make_folder(path: Path) -> None:
         return
     _make_folder(path.parent)
     if _is_shared(path.parent):
-        with draft_beside(path) as draft:
+        with _draft_beside(path) as draft:
             draft.mkdir()
             _share(draft)
             # A rename would replace an empty folder, which another writer may be about to use.
@@ -162,9 +155,10 @@ def _move_folder(draft: Path, path: Path) -> None:
 
 
 def _is_shared(folder: Path) -> bool:
-    """Whether a group may write to it, and not merely as everyone may to /tmp."""
+    """Return whether a group may write to a folder, and not merely as everyone may to /tmp."""
     mode = folder.stat().st_mode
-    return bool(mode & stat.S_IWGRP and not (mode & stat.S_IWOTH and mode & stat.S_ISVTX))
+    is_like_tmp = mode & stat.S_IWOTH and mode & stat.S_ISVTX
+    return bool(mode & stat.S_IWGRP) and not is_like_tmp
 
 
 def _share(path: Path) -> None:
@@ -173,6 +167,7 @@ def _share(path: Path) -> None:
         parent, own = path.parent.stat(), path.stat()
         with suppress(OSError):  # Some file systems have no owners or modes.
             os.chown(path, -1, parent.st_gid)
+        # A folder inherits setgid, and the rights of group and others. A file: those to read.
         bits = 0o2077 if stat.S_ISDIR(own.st_mode) else 0o044
         with suppress(OSError):
             path.chmod(stat.S_IMODE(own.st_mode) | parent.st_mode & bits)

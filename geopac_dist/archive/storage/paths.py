@@ -1,4 +1,4 @@
-"""What the format needs from storage, and the storage that a user's words name."""
+"""What the format needs from storage, and `locate`, which chooses the storage."""
 
 import os
 from contextlib import AbstractContextManager
@@ -14,54 +14,45 @@ ArchiveLike: TypeAlias = str | os.PathLike[str]
 class StoragePath(Protocol):
     """A file or a folder, which need not exist. What is created appears whole, and never changes.
 
-    Any refusal by the storage is an InputError that names the place.
+    Any refusal by the storage is an InputError that names the path.
     """
 
-    #: The threads that read many small files soonest.
+    #: The number of threads with which many small files are read soonest.
     reads_at_once: ClassVar[int]
 
     @property
     def name(self) -> str:
         """The last part of its path."""
-        ...
 
     def __truediv__(self, name: str) -> Self: ...
 
     def listing(self, suffix: str = "") -> list[str]:
-        """The sorted names in this folder, but for those that start with a dot."""
-        ...
+        """Return the sorted names in this folder, except those that start with a dot."""
 
     def is_file(self) -> bool:
-        """Whether there is a file here."""
-        ...
+        """Return whether there is a file here."""
 
     def read(self) -> bytes | None:
-        """This file's bytes, or None if there is none."""
-        ...
+        """Return this file's bytes, or None if there is no such file."""
 
     def create(self, data: bytes) -> bool:
-        """Write this file durably, unless it exists. Returns whether this call wrote it."""
-        ...
+        """Write this file durably, unless it exists. Return whether this call wrote it."""
 
     def delete(self) -> None:
         """Remove this file, if it is still there."""
-        ...
 
     def create_folder(self, last: str) -> AbstractContextManager[Path]:
-        """A local folder to fill, which then goes here. It is whole once it has the file `last`."""
-        ...
+        """Yield a local folder to fill, and then store it here, with the file `last` last."""
 
     def sweep(self) -> None:
         """Remove what killed writers left in this folder over a day ago."""
-        ...
 
     def zarr_store(self) -> Any:
-        """This folder, for Zarr to read."""
-        ...
+        """Return this folder in a form that Zarr can read."""
 
 
 def locate(archive: ArchiveLike) -> StoragePath:
-    """A folder, or an s3:// URL."""
+    """Return the path for a folder or for an s3:// URL."""
     text = os.fspath(archive)
     if text[:5].lower() == "s3://":
         from geopac_dist.archive.storage.s3 import S3Path

@@ -41,7 +41,7 @@ _CREDENTIALS = (
 
 @dataclass(frozen=True)
 class S3Path:
-    """Implements `places.Place`."""
+    """A `StoragePath` in a bucket. A folder is a prefix of keys."""
 
     reads_at_once: ClassVar[int] = 16
 
@@ -51,7 +51,7 @@ class S3Path:
 
     @classmethod
     def at(cls, url: str) -> "S3Path":
-        """The place at s3://BUCKET/PREFIX, reached as the AWS_ variables say."""
+        """Return the path at s3://BUCKET/PREFIX, reached as the AWS_ variables say."""
         bucket, *parts = url[len("s3://") :].split("/")
         if not re.fullmatch(r"\w[\w.-]*", bucket, re.ASCII) or {".", ".."} & set(parts):
             raise InputError(f"{url} is not of the form s3://BUCKET/PREFIX.")
@@ -67,11 +67,9 @@ class S3Path:
 
     @property
     def name(self) -> str:
-        """See `Place.name`."""
         return self.key.rpartition("/")[2]
 
     def listing(self, suffix: str = "") -> list[str]:
-        """See `Place.listing`."""
         with _explained("read", self):
             found = self.store.list_with_delimiter(self.key or None)
         keys = [*found["common_prefixes"], *(item["path"] for item in found["objects"])]
@@ -79,19 +77,16 @@ class S3Path:
         return sorted(n for n in names if n.endswith(suffix) and not n.startswith("."))
 
     def is_file(self) -> bool:
-        """See `Place.is_file`."""
         with _explained("read", self), suppress(FileNotFoundError):
             return bool(self.key and self.store.head(self.key))
         return False
 
     def read(self) -> bytes | None:
-        """See `Place.read`."""
         with _explained("read", self), suppress(FileNotFoundError):
             return bytes(self.store.get(self.key).bytes())
         return None
 
     def create(self, data: bytes) -> bool:
-        """See `Place.create`."""
         with _explained("write to", self):
             try:
                 self.store.put(self.key, data, mode="create", use_multipart=False)
@@ -100,18 +95,18 @@ class S3Path:
         return True
 
     def delete(self) -> None:
-        """See `Place.delete`."""
         with _explained("delete", self), suppress(FileNotFoundError):
             self.store.delete(self.key)
 
     @contextmanager
     def create_folder(self, last: str) -> Iterator[Path]:
-        """See `Place.create_folder`. Writers of one folder must give it the same files."""
+        """Yield a draft to fill. All writers of one folder must give it the same files."""
         with (
             explained("write to", Path(tempfile.gettempdir())),
             tempfile.TemporaryDirectory() as scratch,
         ):
-            yield (draft := Path(scratch, "draft"))
+            draft = Path(scratch, "draft")
+            yield draft
 
             def upload(path: Path) -> None:
                 (self / path.relative_to(draft).as_posix()).create(path.read_bytes())
@@ -122,10 +117,9 @@ class S3Path:
             upload(draft / last)
 
     def sweep(self) -> None:
-        """A put is whole or absent, so there are no drafts."""
+        """Do nothing: a put is whole or absent, so there are no drafts."""
 
     def zarr_store(self) -> StorePath:
-        """See `Place.zarr_store`."""
         return StorePath(ObjectStore(self.store, read_only=True), self.key)
 
 
@@ -148,11 +142,11 @@ def _settings(url: str) -> dict[str, Any]:
 
 
 @contextmanager
-def _explained(action: str, place: object) -> Iterator[None]:
+def _explained(action: str, path: object) -> Iterator[None]:
     try:
         yield
     except (BaseError, OSError, ValueError) as error:
         cause = str(error).partition("\n\nDebug source")[0]
         answer = re.search(r"<Code>(\w+)</Code>\s*<Message>(.*?)\.?</Message>", cause, re.DOTALL)
         cause = f"{answer[2]} ({answer[1]})" if answer else " ".join(cause.split())
-        raise InputError(f"Cannot {action} {place}: {cause}.") from error
+        raise InputError(f"Cannot {action} {path}: {cause}.") from error

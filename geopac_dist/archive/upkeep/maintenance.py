@@ -14,7 +14,6 @@ from geopac_dist.archive.storage.paths import StoragePath
 from geopac_dist.archive.studies import StoredSnapshot, StoredStudy
 from geopac_dist.errors import DamageError, InputError
 from geopac_dist.study.component import KINDS
-from geopac_dist.study.manifest import Manifest
 
 
 def compact(stored: StoredStudy | StoredSnapshot) -> dict[str, Any]:
@@ -37,46 +36,54 @@ def compact(stored: StoredStudy | StoredSnapshot) -> dict[str, Any]:
 
 
 def verify(stored: StoredStudy | StoredSnapshot) -> dict[str, Any]:
-    """Read every file. Gives a sentence for each damage, and the trials with two results."""
-    study, damage = stored.path, []
+    """Read every file. Report each damage in a sentence, and the trials with two results."""
     report: dict[str, Any] = {"study": stored.name, "segments": 0, "rows": 0, "conflicts": []}
-    snapshots, rows = [study], None
-    if isinstance(stored, StoredStudy):
-        folder = study / "snapshots"  # Listed first, so that the journal has all that they have.
-        snapshots = [folder / n for n in folder.listing(".zarr") if is_snapshot(folder / n)]
-        journal = read_journal(study, columns=None)
-        damage += [f"{path} is damaged: {why}." for path, why in sorted(journal.damaged.items())]
-        segments, rows = len(journal.tables), journal.frame()
-        report |= {"segments": segments, "rows": len(rows), "conflicts": conflicts(rows)}
-        try:
-            manifest, _ = read_manifests(study)
-            damage += _misfits(study, manifest, rows) if manifest else []
-        except DamageError as error:
-            damage.append(str(error))
-        named = set(rows["spec"].unique().dropna())
-        for name in sorted(named - read_specs(study, named).keys()):
-            damage.append(f"{study}/specs/{name}.json is missing or damaged.")
+    if isinstance(stored, StoredSnapshot):
+        return report | {"snapshots": 1, "damage": list(_snapshot_damage(stored.path, None))}
+    study = stored.path
+    folder = study / "snapshots"  # Listed first, so that the journal has all that they have.
+    snapshots = [folder / name for name in folder.listing(".zarr") if is_snapshot(folder / name)]
+    journal = read_journal(study, columns=None)
+    report["segments"] = len(journal.tables)
+    rows = journal.frame()
+    report |= {"rows": len(rows), "conflicts": conflicts(rows), "snapshots": len(snapshots)}
+    damage = [f"{path} is damaged: {why}." for path, why in sorted(journal.damaged.items())]
+    damage += _manifest_damage(study, rows)
+    hashes = set(rows["spec"].unique().dropna())
+    for digest in sorted(hashes - read_specs(study, hashes).keys()):
+        damage.append(f"{study}/specs/{digest}.json is missing or damaged.")
     for snapshot in snapshots:
-        try:
-            held = read_snapshot(snapshot)
-        except DamageError as error:
-            damage.append(str(error))
-            continue
-        kept = held.rows.index if rows is None else held.manifest.grid.indices_of(rows)
-        if lost := (~held.rows.index.isin(kept)).sum():
-            damage.append(f"The journal has lost {lost:,} trials that {snapshot} holds.")
-    return report | {"snapshots": len(snapshots), "damage": damage}
+        damage += _snapshot_damage(snapshot, rows)
+    return report | {"damage": damage}
 
 
-def _misfits(study: StoragePath, manifest: Manifest, rows: pd.DataFrame) -> Iterator[str]:
-    """Plans have no hash of their own, but each row has one of what its plan said."""
+def _snapshot_damage(snapshot: StoragePath, journal: pd.DataFrame | None) -> Iterator[str]:
+    try:
+        held = read_snapshot(snapshot)
+    except DamageError as error:
+        yield str(error)
+        return
+    if journal is not None:
+        is_lost = ~held.rows.index.isin(held.manifest.grid.indices_of(journal))
+        if is_lost.any():
+            yield f"The journal has lost {is_lost.sum():,} trials that {snapshot} holds."
+
+
+def _manifest_damage(study: StoragePath, rows: pd.DataFrame) -> Iterator[str]:
+    """Check the manifests. They have no hash, but each row has one of what its manifest said."""
+    try:
+        manifest, _ = read_manifests(study)
+    except DamageError as error:
+        yield str(error)
+        return
+    if manifest is None:
+        return
     inside = manifest.grid.indices_of(rows) >= 0
-    if not inside.all():
-        yield f"{(~inside).sum():,} rows are in no plan: one in {study}/plans is lost or changed."
+    if n_outside := (~inside).sum():
+        yield f"{n_outside:,} rows are in no manifest: one in {study}/plans is lost or changed."
     keys = ["problem", "learner", "fingerprint", *(f"{kind}_version" for kind in KINDS)]
-    for (problem, learner, fingerprint, *versions), n in (
-        rows[inside].groupby(keys, observed=True).size().items()
-    ):
+    counts = rows[inside].groupby(keys, observed=True).size()
+    for (problem, learner, fingerprint, *versions), n in counts.items():
         recipe = manifest.recipe(problem, learner)
         if recipe.at_versions(dict(zip(KINDS, versions, strict=True))).fingerprint != fingerprint:
             yield (

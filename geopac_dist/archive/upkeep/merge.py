@@ -4,14 +4,12 @@ import functools
 import json
 import time
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from geopac_dist.archive import segments
 from geopac_dist.archive.journal import Journal, distinct, read_journal, write_packed
-from geopac_dist.archive.manifests import read_manifests
 from geopac_dist.archive.results import Results, conflicts
 from geopac_dist.archive.snapshots import content_hash
 from geopac_dist.archive.specs import read_specs, write_spec
@@ -25,8 +23,7 @@ from geopac_dist.study.spec.schema import study_name
 from geopac_dist.study.versions import VersionCounts, merged_versions, named_by
 
 
-@dataclass(frozen=True)
-class _Source:
+class _SourceStudy(NamedTuple):
     manifest: Manifest
     counts: VersionCounts
     tables: list[pa.Table]
@@ -43,16 +40,16 @@ def merge(
     ]
     everything = functools.reduce(Manifest.merged_with, (theirs.manifest for theirs, _ in pairs))
     named_by(everything, accept)  # It refuses a label that no study has.
-    for write in False, True:
+    for write in False, True:  # Check every study before any is written.
         for theirs, ours in pairs:
             settle = functools.partial(merged_versions, theirs.manifest, theirs.counts, accept)
             ours.extend(theirs.manifest, settle, write=write)
     return [_copy_rows(theirs, ours) for theirs, ours in pairs]
 
 
-def _copy_rows(theirs: _Source, ours: StoredStudy) -> dict[str, Any]:
-    for name in theirs.specs.keys() - read_specs(ours.path, theirs.specs).keys():
-        write_spec(ours.path, theirs.specs[name])
+def _copy_rows(theirs: _SourceStudy, ours: StoredStudy) -> dict[str, Any]:
+    for digest in theirs.specs.keys() - read_specs(ours.path, theirs.specs).keys():
+        write_spec(ours.path, theirs.specs[digest])
     present = read_journal(ours.path, segments.REQUIRED).tables.values()
     new = list(distinct(theirs.tables, seen=present))
     write_packed(ours.path, new)
@@ -72,39 +69,41 @@ def _folder_name(stored: StoredStudy | StoredSnapshot) -> str:
         raise InputError(f"{stored.path} has a name that no study may have.") from None
 
 
-def _read(stored: StoredStudy | StoredSnapshot) -> _Source:
+def _read(stored: StoredStudy | StoredSnapshot) -> _SourceStudy:
     if isinstance(stored, StoredSnapshot):
         results = stored.read()
-        journal, manifest = Journal({"": _table_of(results, stored)}), results.manifest
+        journal = Journal({"": _table_of(results, stored)})
+        manifest = results.manifest
     else:
         journal = read_journal(stored.path, columns=None)
-        manifest = read_manifests(stored.path)[0] or stored.contents().manifest
-        journal.warn()
-    tables, rows = list(distinct(journal.tables.values())), journal.frame()
+        manifest, _ = stored.manifest_for(journal)
+    tables = list(distinct(journal.tables.values()))
+    rows = journal.frame()
     specs = read_specs(stored.path, rows["spec"].unique().dropna())
-    return _Source(manifest, Results.of(manifest, rows).version_counts(), tables, specs)
+    return _SourceStudy(manifest, Results.of(manifest, rows).version_counts(), tables, specs)
 
 
 def _table_of(results: Results, stored: StoredSnapshot) -> pa.Table:
-    """A snapshot's trials as one batch, whose number comes from its content."""
-    manifest, rows = results.manifest, results.rows.reset_index(drop=True)
-    for name, component in manifest.components.items():
+    """Return a snapshot's trials as one batch, whose number comes from its content."""
+    manifest = results.manifest
+    rows = results.rows.reset_index(drop=True)
+    for key, component in manifest.components.items():
         if len(component.versions) > 1:
             raise InputError(
-                f"{stored.path} mixes versions of {describe_label(name)}, and a snapshot does not"
+                f"{stored.path} mixes versions of {describe_label(key)}, and a snapshot does not"
                 " say which computed each trial. Merge the archive that it was made from."
             )
     groups = rows.groupby(["problem", "learner"], observed=True)
-    recipes, numbers = [manifest.recipe(*key) for key in groups.size().index], groups.ngroup()
+    recipes = [manifest.recipe(*pair) for pair in groups.size().index]
+    recipe_of_row = groups.ngroup().to_numpy()
     texts = {"fingerprint": [recipe.fingerprint for recipe in recipes]}
     texts |= {f"{kind}_version": [r.components[kind].version for r in recipes] for kind in KINDS}
     if len(results.software) == 1:
         texts["software"] = [json.dumps(results.software[0], sort_keys=True)] * len(recipes)
-    table = pa.Table.from_pandas(
-        rows.assign(written=time.time_ns() // 1000, batch=int(content_hash(results)[:15], 16))
-    )
+    batch = int(content_hash(results)[:15], 16)
+    table = pa.Table.from_pandas(rows.assign(written=time.time_ns() // 1000, batch=batch))
     for column, values in texts.items():
-        table = table.append_column(column, pa.array(values, pa.string()).take(numbers.to_numpy()))
+        table = table.append_column(column, pa.array(values, pa.string()).take(recipe_of_row))
     for label, metric in manifest.metrics.items():
         unknown = rows[METRIC + label].isna().to_numpy()  # It may never have been computed.
         versions = pa.array([metric.version] * len(rows), pa.string(), mask=unknown)
