@@ -68,8 +68,8 @@ FAULTY = [
 
 @pytest.mark.parametrize(("plugin", "broken"), FAULTY)
 def test_a_fault_is_found(plugin, broken):
-    _, verdicts = examine(plugin, {}, 2, 2)
-    assert "; ".join(check for check, fault in verdicts if fault) == broken
+    _, results = examine(plugin, {}, 2, 2)
+    assert "; ".join(check for check, fault in results if fault) == broken
     with pytest.raises(ValueError, match=broken.partition(";")[0]):
         gp.check_plugin(plugin)
 
@@ -81,9 +81,9 @@ def test_sound_plugins_pass_and_every_check_has_a_faulty_one():
         for check in broken.split("; ")
     }
     for plugin in "greedy", ExtraTreeClassifier(), Slab, "plugins:Slab", Shifted, Clusters():
-        kind, verdicts = examine(plugin, {}, 3, 2)
-        assert not any(fault for _, fault in verdicts)
-        assert {(kind, check) for check, _ in verdicts} == {
+        kind, results = examine(plugin, {}, 3, 2)
+        assert not any(fault for _, fault in results)
+        assert {(kind, check) for check, _ in results} == {
             item for item in shown if item[0] == kind
         }
 
@@ -102,7 +102,6 @@ def test_what_cannot_be_checked(plugin, params, words):
         gp.check_plugin(plugin, params)
 
 
-@pytest.mark.slow
 def test_the_command_exits_with_1_on_a_fault(geopac):
     run = geopac("check", "sklearn.svm:SVC", "--set", "verbose=false", "--json")
     faults = [item["check"] for item in json.loads(run.stdout)["checks"] if item["fault"]]

@@ -1,4 +1,4 @@
-"""Users' own numbers."""
+"""Metrics: users' own numbers for each trial."""
 
 import importlib
 import sys
@@ -16,7 +16,7 @@ from geopac_dist.archive.studies import find_study, study_to_write
 from geopac_dist.archive.upkeep.export import export
 from geopac_dist.archive.upkeep.maintenance import compact, verify
 from geopac_dist.archive.upkeep.merge import merge
-from geopac_dist.engine.executors import InProcessExecutor
+from geopac_dist.engine.executors import choose_executor
 from geopac_dist.engine.run import prepare
 from geopac_dist.errors import InputError
 from geopac_dist.plugins.metrics import measure
@@ -27,16 +27,18 @@ from tests.support.rows import at_version, grid_of, register, row
 from tests.support.specs import assert_same_results, plan, spec
 from tests.support.trials import first_trial
 
-NAME = ("metric", "positives")
+KEY = ("metric", "positives")
 
 
-def run(client, archive, retry=False, **keys):
+def run(archive, retry=False, client=None, **keys):
+    """Run a spec on the client's workers, or else in this process."""
     made = plan(**keys)
-    return prepare(made, archive, retry=retry).run(InProcessExecutor(made)).summary
+    executor = choose_executor(made, client, None if client else 0, None)
+    return prepare(made, archive, retry=retry).run(executor)
 
 
-def with_value(request, error, value, failure=None, **where):
-    made = row(request, error, **where)
+def with_value(manifest, error, value, failure=None, **where):
+    made = row(manifest, error, **where)
     outcome = made.outcome._replace(
         measures={**made.outcome.measures, "metric_positives": value},
         metric_failures=failure and {"positives": failure},
@@ -45,16 +47,17 @@ def with_value(request, error, value, failure=None, **where):
 
 
 @pytest.mark.slow
-def test_a_metric_that_is_added_later_fills_the_old_trials_and_changes_nothing(client, tmp_path):
-    late, both = tmp_path / "late", ["plugins:positives", "plugins:planes"]
-    before = gp.run(spec(), late, client=client)
-    assert run(client, late, metrics=both[0], trials=3).computed == 6
-    assert run(client, late, metrics=both[1], trials=3).computed == 6
-    assert run(client, late, metrics=both, trials=3).computed == 0
+def test_a_metric_that_is_added_later_fills_the_old_trials_and_changes_nothing(tmp_path):
+    late = tmp_path / "late"
+    both = ["plugins:positives", "plugins:planes"]
+    before = gp.run(spec(), late, workers=0)
+    assert run(late, metrics=both[0], trials=3).summary.computed == 6
+    assert run(late, metrics=both[1], trials=3).summary.computed == 6
+    assert run(late, metrics=both, trials=3).summary.computed == 0
     ds = gp.open_results(late)
     for name in before.data_vars:
         assert np.array_equal(ds[name].isel(trial=[0, 1]), before[name], equal_nan=True)
-    assert_same_results(ds, gp.run(spec(metrics=both, trials=3), tmp_path / "early", client=client))
+    assert_same_results(ds, gp.run(spec(metrics=both, trials=3), tmp_path / "early", workers=0))
     assert (ds.metric_planes == ds.n_concepts).all()
     assert ds.metric_positives.sel(m=16, trial=1) == gp.replay(ds, m=16, trial=1).y.sum() > 0
 
@@ -71,49 +74,49 @@ def test_a_metric_that_is_added_later_fills_the_old_trials_and_changes_nothing(c
         assert np.array_equal(copy.metric_positives, ds.metric_positives)
     table = pd.read_csv(tmp_path / "out.csv")
     assert table["metric_positives"].tolist() == ds.metric_positives.values.ravel().tolist()
-    assert run(client, tmp_path / "grid", metrics=both, trials=3).computed == 0
+    assert run(tmp_path / "grid", metrics=both, trials=3).summary.computed == 0
 
 
 @pytest.mark.slow
-def test_a_search_fills_in_a_new_metric(client, tmp_path):
+def test_a_search_fills_in_a_new_metric(tmp_path):
     search = {"eps": 0.3, "delta": 0.3, "precision": 0.9, "m_max": 16}
     keys = {"grid": {"m": None, "s": 1}, "trials": None, "search": search}
-    first = run(client, tmp_path, **keys)
-    second = run(client, tmp_path, metrics="plugins:positives", **keys)
-    assert (second.computed, second.findings) == (first.computed, first.findings)
+    first = run(tmp_path, **keys).summary
+    second = run(tmp_path, metrics="plugins:positives", **keys)
+    assert (second.summary.computed, second.summary.findings) == (first.computed, first.findings)
     assert second.rows["metric_positives"].count() == first.computed > 0
 
 
 @pytest.mark.slow
-def test_a_metric_that_raises_costs_only_its_value(client, tmp_path):
+def test_a_metric_that_raises_costs_only_its_value(tmp_path):
     keys = {"learners": ["greedy", "plugins:Constant"], "metrics": "plugins:planes"}
-    assert run(client, tmp_path, **keys).failed == 4
+    assert run(tmp_path, **keys).summary.failed == 4
     ds = gp.open_results(tmp_path)
     assert (ds.status == Status.OK).all()
     assert ds.metric_planes.count(["m", "trial"]).values.ravel().tolist() == [4, 0]
     results = find_study(tmp_path, None).read()
-    (told,) = status_of(results)["messages"]
-    assert (told["status"], told["count"]) == ("without metric_planes", 4)
-    assert "hyperplanes_' (plugins.py, line" in told["message"]
+    (message,) = status_of(results)["messages"]
+    assert (message["status"], message["count"]) == ("without metric_planes", 4)
+    assert "hyperplanes_' (plugins.py, line" in message["message"]
     assert "message_metric_planes" not in anonymous(results).rows
-    assert run(client, tmp_path, **keys).computed == 0
-    assert run(client, tmp_path, retry=True, **keys).computed == 4
-    assert run(client, tmp_path, learners=keys["learners"]).failed == 0
+    assert run(tmp_path, **keys).summary.computed == 0
+    assert run(tmp_path, retry=True, **keys).summary.computed == 4
+    assert run(tmp_path, learners=keys["learners"]).summary.failed == 0
 
 
 @pytest.mark.slow
 def test_a_late_metric_that_crashes_is_reported_and_loses_no_error(client, tmp_path):
     keys = {"grid": {"m": 8}, "trials": 1}
-    before = gp.run(spec(**keys), tmp_path, client=client)
-    assert run(client, tmp_path, metrics="plugins:crash", **keys).failed == 1
+    before = gp.run(spec(**keys), tmp_path, workers=0)
+    assert run(tmp_path, client=client, metrics="plugins:crash", **keys).summary.failed == 1
     assert gp.open_results(tmp_path).error.item() == before.error.item()
-    assert run(client, tmp_path, metrics="plugins:crash", **keys).computed == 0
+    assert run(tmp_path, client=client, metrics="plugins:crash", **keys).summary.computed == 0
 
 
 def test_which_row_gives_a_metric(tmp_path):
     study, old = study_to_write(tmp_path, "tiny"), plan(metrics="plugins:positives").manifest
     register(study, old)
-    new = at_version(old, "new", NAME)
+    new = at_version(old, "new", KEY)
     for made in (
         with_value(old, 0.1, np.nan, "broken"),
         with_value(old, 0.2, 1),
@@ -124,8 +127,8 @@ def test_which_row_gives_a_metric(tmp_path):
         write_segment(study.path, [made])
 
     def values():
-        grid = grid_of(study).sel(trial=0).squeeze().fillna(-1)
-        return grid.error.values.tolist(), grid.metric_positives.values.tolist()
+        ds = grid_of(study).sel(trial=0).squeeze().fillna(-1)
+        return ds.error.values.tolist(), ds.metric_positives.values.tolist()
 
     assert values() == ([0.1, 0.4], [1, 3])
     with pytest.raises(InputError, match="metric 'positives' has 2 rows from version source-"):
@@ -159,10 +162,10 @@ def test_what_a_metric_may_return(tmp_path, monkeypatch, body, value, failure):
     (tmp_path / "own_metric.py").write_text(text)
     monkeypatch.syspath_prepend(tmp_path)
     importlib.invalidate_caches()
-    found, told = measure("own_metric:it", None)
+    found, message = measure("own_metric:it", None)
     del sys.modules["own_metric"]
     assert found == pytest.approx(value, nan_ok=True)
-    assert told is None if failure is None else failure in told
+    assert message is None if failure is None else failure in message
 
 
 def test_a_metric_is_given_fresh_points_with_true_labels():

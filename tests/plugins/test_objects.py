@@ -67,8 +67,8 @@ class Stump(Base):
 
 
 def component(estimator, **keys):
-    request = plan(learners="it", learner={"it": {"use": estimator, **keys}}).manifest
-    return request.components["learner", "it"]
+    manifest = plan(learners="it", learner={"it": {"use": estimator, **keys}}).manifest
+    return manifest.components["learner", "it"]
 
 
 def stump(source=NOTEBOOK, **params):
@@ -182,18 +182,20 @@ def test_objects_in_a_study(client, tmp_path):
 
 @pytest.mark.slow
 def test_a_script_on_standard_input_goes_on_with_its_study(tmp_path):
-    page = (ROOT / "docs" / "how-to/plugins.md").read_text()
+    page = (ROOT / "docs" / "how-to" / "plugins.md").read_text()
     (example,) = re.findall(r"```python\n(from sklearn.*?)```", page, re.DOTALL)
+    example = example.replace('"objects")', '"objects", workers=0)')
     ending = "spec['learners'].append(Stump())\nds = gp.run(spec, 'objects', workers=1)\n"
     ending += "assert (ds.status == 1).all()\nprint(ds.seconds.values.tolist())"
 
-    def session(source):
-        command, text = [sys.executable, "-"], source + example + ending
+    def script(source):
+        command = [sys.executable, "-"]
+        text = source + example + ending
         return subprocess.run(command, input=text, cwd=tmp_path, capture_output=True, text=True)
 
-    first, second = session(NOTEBOOK), session("\n\n" + NOTEBOOK)
+    first, second = script(NOTEBOOK), script("\n\n" + NOTEBOOK)
     assert (first.returncode, second.stdout) == (0, first.stdout), first.stderr + second.stderr
-    assert "'Stump' has 3 rows from version" in session(NOTEBOOK.replace("+1", "-1")).stderr
+    assert "'Stump' has 3 rows from version" in script(NOTEBOOK.replace("+1", "-1")).stderr
 
 
 def test_a_class_is_made_anew_for_each_trial():

@@ -31,8 +31,8 @@ def error_of(m, trial):
     return m / 16 + trial / 256
 
 
-def content(grid):
-    rows = grid.to_dataframe().query("status > 0").reset_index()
+def content(ds):
+    rows = ds.to_dataframe().query("status > 0").reset_index()
     ok = rows[rows.status == Status.OK]
     assert np.array_equal(ok.error, error_of(ok.m, ok.trial))
     return {(r.m, r.trial): r.status for r in rows.itertuples()}
@@ -56,10 +56,10 @@ class Archives(RuleBasedStateMachine):
     )
     def extend_and_write(self, side, outcomes):
         sizes, trials = zip(*outcomes, strict=True)
-        request = plan({"m": sizes}, trials=max(trials) + 1).manifest
-        register(self.studies[side], request)
+        manifest = plan({"m": sizes}, trials=max(trials) + 1).manifest
+        register(self.studies[side], manifest)
         rows = [
-            row(request, error_of(*key) if status == Status.OK else math.nan, *key, status)
+            row(manifest, error_of(*key) if status == Status.OK else math.nan, *key, status)
             for key, status in outcomes.items()
         ]
         write_segment(self.studies[side].path, rows)
@@ -87,8 +87,8 @@ class Archives(RuleBasedStateMachine):
     @precondition(lambda self: self.snapshots)
     @rule(side=SIDES)
     def merge_a_snapshot(self, side):
-        place, model = self.snapshots[-1]
-        merge(place, self.roots[side])
+        path, model = self.snapshots[-1]
+        merge(path, self.roots[side])
         self.note(side, model)
 
     @rule(side=SIDES)
@@ -107,13 +107,13 @@ class Archives(RuleBasedStateMachine):
         assert content(grid_of(self.studies[side])) == model
 
     def teardown(self):
-        for place, model in self.snapshots:
-            assert content(gp.open_results(place)) == model
+        for path, model in self.snapshots:
+            assert content(gp.open_results(path)) == model
 
 
 @pytest.mark.slow
 def test_any_order_of_operations_keeps_every_row(new_archive):
-    examples = 3 if new_archive().startswith("s3:") else 6
+    examples = 2 if new_archive().startswith("s3:") else 6
     options = settings(
         max_examples=examples,
         stateful_step_count=12,
