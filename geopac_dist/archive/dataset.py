@@ -73,7 +73,7 @@ class SparseArray(BackendArray):
 
     def _block(self, block: tuple[int | slice, ...]) -> Any:
         indices = self._grid.indices_in(block)
-        first, last = (indices.flat[0], indices.flat[-1]) if indices.size else (0, -1)
+        first, last = (indices.item(0), indices.item(-1)) if indices.size else (0, -1)
         if last - first + 1 == indices.size:  # As for a whole chunk.
             return self.consecutive(first, indices.shape)
         return self.consecutive(first, [last - first + 1])[indices - first]

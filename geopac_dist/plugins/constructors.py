@@ -6,9 +6,13 @@ from collections.abc import Mapping
 from typing import Any
 
 
-@functools.cache
 def constructor_defaults(cls: Any) -> Mapping[str, Any]:
     """Return each parameter of a class's constructor, with its default or `Parameter.empty`."""
+    return _cached_defaults(cls)  # Apart, since mypy lets no class be passed to a cached function.
+
+
+@functools.cache
+def _cached_defaults(cls: Any) -> Mapping[str, Any]:
     try:
         return {name: item.default for name, item in inspect.signature(cls).parameters.items()}
     except ValueError:  # A compiled class may have no signature.

@@ -16,3 +16,13 @@ def filled(archive, *rows, manifest=MANIFEST):
     for one in rows:
         write_segment(study.path, [one])
     return study
+
+
+def files_under(path):
+    """Return the bytes of every file under a storage path, by its full name."""
+    if path.is_file():
+        return {str(path): path.read()}
+    found = {}
+    for name in path.listing():
+        found |= files_under(path / name)
+    return found

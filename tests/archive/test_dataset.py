@@ -12,11 +12,11 @@ from geopac_dist.archive.studies import find_study
 from geopac_dist.reports.summary import status_of
 from geopac_dist.study.grid import Grid
 from geopac_dist.study.keys import DIMS
+from tests.archive.made_up import files_under
 from tests.support.rows import (
     grid_of,
     register,
     row,
-    stored,
 )
 from tests.support.specs import plan
 
@@ -37,7 +37,7 @@ def test_a_large_empty_grid_is_lazy_and_its_snapshot_is_small(any_study):
     register(any_study, manifest)
     write_segment(any_study.path, [row(manifest, 0.5, m=900, trial=9999), row(manifest, 0.25, m=1)])
     _, path = any_study.snapshot()
-    assert len(stored(path / "error")) == 3  # Its metadata, and two chunks.
+    assert len(files_under(path / "error")) == 3  # Its metadata, and two chunks.
     assert status_of(find_study(str(path), None).read())["missing"] == 10**7 - 2
     for ds in grid_of(any_study), gp.open_results(str(path)):
         assert ds.error.chunks

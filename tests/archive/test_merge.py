@@ -13,14 +13,13 @@ from geopac_dist.archive.upkeep.merge import merge
 from geopac_dist.errors import InputError
 from geopac_dist.reports.summary import status_of
 from geopac_dist.study.records import Status
-from tests.archive.made_up import MANIFEST, filled
+from tests.archive.made_up import MANIFEST, files_under, filled
 from tests.support.rows import (
     at_version,
     errors,
     overwrite,
     row,
     segments,
-    stored,
 )
 from tests.support.specs import plan
 
@@ -37,9 +36,9 @@ def test_a_merge_adds_rows_manifests_and_provenance_once(new_archive):
     assert {entry["host"] for entry in status["provenance"]} == {"far", None}
     assert status["specs"] == [wider.spec]
     compact(ours)
-    before = stored(ours.path)
+    before = files_under(ours.path)
     assert [report["added"] for report in merge(source, destination)] == [0]
-    assert stored(ours.path) == before
+    assert files_under(ours.path) == before
 
 
 def test_one_clashing_study_stops_a_whole_merge(tmp_path):
@@ -47,10 +46,10 @@ def test_one_clashing_study_stops_a_whole_merge(tmp_path):
     filled(source, manifest=plan(name="another").manifest)
     filled(source, manifest=plan(seed=1).manifest)
     filled(destination)
-    before = stored(locate(destination))
+    before = files_under(locate(destination))
     with pytest.raises(InputError, match="seed was 0, now 1"):
         merge(source, destination)
-    assert stored(locate(destination)) == before
+    assert files_under(locate(destination)) == before
 
 
 def test_a_merge_reports_two_results_but_not_two_timings_or_a_failure(tmp_path):

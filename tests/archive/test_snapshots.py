@@ -9,12 +9,12 @@ from geopac_dist.archive.journal import write_segment
 from geopac_dist.archive.studies import find_study
 from geopac_dist.errors import InputError
 from geopac_dist.reports.summary import status_of
+from tests.archive.made_up import files_under
 from tests.support.rows import (
     grid_of,
     overwrite,
     register,
     row,
-    stored,
 )
 from tests.support.specs import plan
 
@@ -25,14 +25,14 @@ def test_a_snapshot_is_plain_zarr_that_never_changes_and_serves_as_an_archive(an
     register(any_study, manifest)
     write_segment(any_study.path, [row(manifest, 0.5, learner="wide[work_limit=40]")])
     _, path = any_study.snapshot()
-    live, before = grid_of(any_study), stored(path)
+    live, before = grid_of(any_study), files_under(path)
     assert any_study.snapshot()[1] == path
     assert status_of(find_study(str(path), None).read()) == status_of(any_study.read()) | {
         "provenance": []
     }
     write_segment(any_study.path, [row(manifest, 0.25)])
     assert any_study.snapshot()[1].name > path.name
-    assert stored(path) == before
+    assert files_under(path) == before
     xr.testing.assert_identical(gp.open_results(str(path)), live)
     plain = xr.open_zarr(path.zarr_store())
     xr.testing.assert_equal(plain, live)

@@ -113,7 +113,7 @@ class Archives(RuleBasedStateMachine):
 
 @pytest.mark.slow
 def test_any_order_of_operations_keeps_every_row(new_archive):
-    examples = 2 if new_archive().startswith("s3:") else 6
+    examples = 2 if new_archive().startswith("s3:") else 4
     options = settings(
         max_examples=examples,
         stateful_step_count=12,

@@ -14,11 +14,10 @@ from geopac_dist.archive.storage.paths import locate
 from geopac_dist.archive.studies import StoredStudy
 from geopac_dist.archive.upkeep.maintenance import compact, verify
 from geopac_dist.errors import InputError
-from tests.archive.made_up import MANIFEST, filled
+from tests.archive.made_up import MANIFEST, files_under, filled
 from tests.support.rows import (
     errors,
     row,
-    stored,
 )
 from tests.support.specs import plan
 
@@ -57,7 +56,7 @@ def test_a_folder_appears_only_if_it_was_filled(new_archive):
     fill("whole", fail=False)
     with pytest.raises(ArithmeticError):
         fill("broken", fail=True)
-    assert stored(root) == {f"{root}/whole/part/chunk": b"1", f"{root}/whole/root": b"2"}
+    assert files_under(root) == {f"{root}/whole/part/chunk": b"1", f"{root}/whole/root": b"2"}
 
 
 def test_a_missing_bucket_or_key_is_named(s3, monkeypatch):

@@ -16,6 +16,7 @@ from geopac_dist.errors import InputError
 from geopac_dist.reports.summary import status_of
 from geopac_dist.study.records import Status
 from geopac_dist.study.versions import check_still_counts
+from tests.archive.made_up import files_under
 from tests.support.rows import (
     at_version,
     errors,
@@ -23,7 +24,6 @@ from tests.support.rows import (
     overwrite,
     register,
     row,
-    stored,
 )
 from tests.support.specs import plan
 
@@ -47,10 +47,10 @@ def test_a_run_learns_that_its_version_was_replaced_meanwhile(study):
 )
 def test_a_changed_definition_is_refused_and_named(study, keys, words):
     register(study, plan().manifest)
-    before = stored(study.path)
+    before = files_under(study.path)
     with pytest.raises(InputError, match=words):
         register(study, plan(**keys).manifest)
-    assert stored(study.path) == before
+    assert files_under(study.path) == before
 
 
 @pytest.mark.parametrize(
@@ -154,9 +154,9 @@ def test_finding_a_study(new_archive):
         gp.open_results(archive)
     for name in "first", "second":
         register(study_to_write(archive, name), plan(name=name).manifest)
-    before = stored(locate(archive))
+    before = files_under(locate(archive))
     assert gp.open_results(archive, "second").attrs["study"] == "second"
-    assert stored(locate(archive)) == before
+    assert files_under(locate(archive)) == before
     with pytest.raises(InputError, match="Name one of: first, second"):
         gp.open_results(archive)
     with pytest.raises(InputError, match="Did you mean 'second'"):

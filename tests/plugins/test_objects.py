@@ -188,14 +188,17 @@ def test_a_script_on_standard_input_goes_on_with_its_study(tmp_path):
     ending = "spec['learners'].append(Stump())\nds = gp.run(spec, 'objects', workers=1)\n"
     ending += "assert (ds.status == 1).all()\nprint(ds.seconds.values.tolist())"
 
-    def script(source):
+    def script(text):
         command = [sys.executable, "-"]
-        text = source + example + ending
         return subprocess.run(command, input=text, cwd=tmp_path, capture_output=True, text=True)
 
-    first, second = script(NOTEBOOK), script("\n\n" + NOTEBOOK)
-    assert (first.returncode, second.stdout) == (0, first.stdout), first.stderr + second.stderr
-    assert "'Stump' has 3 rows from version" in script(NOTEBOOK.replace("+1", "-1")).stderr
+    whole = NOTEBOOK + example + ending
+    first = script(whole)
+    assert first.returncode == 0, first.stderr
+    # The same code on other lines reuses every row. Then an edit of it is refused.
+    second = script(f"\n\n{whole}\n{whole.replace('return +1', 'return -1')}")
+    assert second.stdout == first.stdout, second.stderr
+    assert "'Stump' has 3 rows from version" in second.stderr
 
 
 def test_a_class_is_made_anew_for_each_trial():
