@@ -43,7 +43,7 @@ m = {m}
 @contextlib.contextmanager
 def two_workers():
     with Local(workers=2).start() as pool:
-        with DaskShards(VerifiedWorkers(pool.client), tend=list) as shards:
+        with DaskShards(VerifiedWorkers(pool.client), housekeeping=lambda: None) as shards:
             shards.warm_up()
         yield pool.client
 
@@ -137,7 +137,7 @@ class TimedShards(InProcess):
 
 def wave_cost(client, shards):
     """The seconds that a wave of this many empty calls takes."""
-    with DaskShards(VerifiedWorkers(client), tend=list) as cluster:
+    with DaskShards(VerifiedWorkers(client), housekeeping=lambda: None) as cluster:
         team = cluster.distribute(range(shards))
         return statistics.median(timed(team.map, max, range(shards))[0] for _ in range(9))
 

@@ -1,1 +1,1 @@
-"""Running plans on Dask."""
+"""Running a plan's trials, on a Dask cluster or in the calling process."""

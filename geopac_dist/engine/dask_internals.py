@@ -1,8 +1,15 @@
-"""Each use of Dask that its documentation does not promise. A test pins every function here."""
+"""Each use of Dask that its documentation does not promise. A test pins every function here.
 
-from typing import TypeVar
+Workers load this module, so its imports stay light.
+"""
 
-from distributed import Client, Future
+import contextlib
+from typing import Any, TypeVar
+
+from distributed import Client, Future, SpecCluster, Worker
+from distributed.utils import sync
+
+from geopac_dist.engine.clusters.client import ANSWER_SECONDS, check_connection
 
 T = TypeVar("T")
 
@@ -19,3 +26,48 @@ def result_within(client: Client, future: Future[T], seconds: float) -> T:
     if (pending := client._gather_future) is not None and pending.cancelled():
         client._gather_future = None
     raise TimeoutError
+
+
+def threads_by_worker(client: Client, *, running_only: bool = False) -> dict[str, int] | None:
+    """Return each worker's number of threads, or None if the scheduler does not answer in time."""
+    check_connection(client)
+    try:
+        ask = getattr(client.scheduler, "ncores_running" if running_only else "ncores")
+        return dict(client.sync(ask, callback_timeout=ANSWER_SECONDS))
+    except (OSError, AttributeError):  # The scheduler is gone, as the client will soon notice.
+        return None
+
+
+def read_metadata(worker: Worker, keys: list[str]) -> Any:
+    """Return what `Client.set_metadata` has stored, or None. It needs no client on the worker."""
+    return sync(worker.loop, worker.scheduler.get_metadata, keys=keys, default=None)
+
+
+def clear_metadata(client: Client, keys: list[str]) -> None:
+    """Erase a stored value. `Client.set_metadata` would wait for ever for a silent scheduler."""
+    if client.status == "running" and client.scheduler is not None:
+        with contextlib.suppress(OSError):
+            store = client.scheduler.set_metadata
+            client.sync(store, keys=keys, value=None, callback_timeout=2)
+
+
+def is_abandoned(worker: Worker, key: Any) -> bool:
+    """Return whether a running task has been cancelled, or its worker is closing."""
+    task = worker.state.tasks.get(key)
+    return task is None or task.state == "cancelled" or worker.status.name in ("closing", "closed")
+
+
+def memory_limit(worker: Worker) -> int | None:
+    """Return the bytes that a worker may use, if it has a limit."""
+    return worker.memory_manager.memory_limit
+
+
+def requested_workers(cluster: SpecCluster) -> list[str]:
+    """Return the names of the workers that a cluster has asked for, oldest first."""
+    return list(cluster.worker_spec)
+
+
+def connected_workers(cluster: SpecCluster) -> dict[str, bool]:
+    """Return, by name, whether each worker that the scheduler knows has a task or a result."""
+    states = list(cluster.scheduler.workers.values())
+    return {state.name: bool(state.processing or state.has_what) for state in states}

@@ -24,7 +24,7 @@ from geopac_dist.engine.schedule import Schedule
 from geopac_dist.engine.sharding.trials import run_sharded
 from geopac_dist.engine.software import VERSION_MISMATCH_HINT, code_version, this_environment
 from geopac_dist.engine.worker.payload import PickledPayload, pickle_payload, publish_payload
-from geopac_dist.engine.worker.task import TOPIC, Batch, BatchResult, Job, cancel, run_batch
+from geopac_dist.engine.worker.task import EARLY_RESULTS, Batch, BatchResult, Job, cancel, run_batch
 from geopac_dist.errors import ClusterError, OutOfTimeError
 from geopac_dist.study.keys import TrialKey
 from geopac_dist.study.plan import Plan
@@ -91,7 +91,7 @@ class Dispatcher:
         self._to_shard: list[TrialKey] = []
         #: The trials of each batch whose outcomes are awaited, by their number in the batch.
         self._in_flight: dict[Future[BatchResult], dict[int, TrialKey]] = {}
-        self._early_results = listen(pool.client, TOPIC)
+        self._early_results = listen(pool.client, EARLY_RESULTS)
         self._losses: Counter[TrialKey] = Counter()
 
     def run(self) -> None:
@@ -129,14 +129,9 @@ class Dispatcher:
     def _run_sharded_trials(self) -> None:
         for key in self._to_shard:
             self._recorder.save()  # The driver's own share of the trial may be long.
-            outcome = run_sharded(
-                self._plan.manifest.trial(key),
-                self._workers,
-                self._housekeeping,
-                self._limits_for(key.problem, key.learner).timeout,
-                payload=self._plan.payload,
-                trace=self._plan.trace,
-            )
+            trial = self._plan.manifest.trial(key)
+            timeout = self._limits_for(key.problem, key.learner).timeout
+            outcome = run_sharded(trial, self._workers, self._housekeeping, timeout, self._plan)
             self._recorder.add({key: outcome}, this_environment())
 
     def _housekeeping(self) -> None:

@@ -30,17 +30,13 @@ class Executor(Protocol):
 
 def choose_executor(plan: Plan, client: object, workers: object, cluster: object) -> Executor:
     """Return the executor that a user's arguments ask for, if it can run the plan."""
-    if sum(choice is not None for choice in (client, workers, cluster)) == 1 and _is_zero(workers):
+    if type(workers) is int and workers == 0 and client is None and cluster is None:
         return InProcessExecutor(plan)
     # Importing Dask takes longer than a small run in this process does.
     from geopac_dist.engine.clusters.choice import choose_cluster
     from geopac_dist.engine.dispatch import DaskExecutor
 
     return DaskExecutor(plan, choose_cluster(client, workers, cluster, min_workers=0))
-
-
-def _is_zero(workers: object) -> bool:
-    return type(workers) is int and workers == 0
 
 
 class InProcessExecutor:
@@ -67,9 +63,8 @@ class InProcessExecutor:
             while backlog:
                 for key in backlog.take(slots=1):
                     recorder.checkpoint()
-                    with thread_pools.limit(
-                        limits=limits_for(key.problem, key.learner).threads or 1
-                    ):
+                    threads = limits_for(key.problem, key.learner).threads or 1
+                    with thread_pools.limit(limits=threads):
                         outcomes = {key: self._run_one(key)}
                     recorder.add(outcomes, this_environment())
                     backlog.add(schedule.follow(outcomes))

@@ -1,10 +1,11 @@
 """Batching, with no cluster."""
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from geopac_dist.engine.backlog import BATCH_SECONDS, Backlog
+from geopac_dist.engine.backlog import BATCH_SECONDS, Backlog, StageBacklog
 
 
 @settings(derandomize=True, deadline=None, max_examples=40, database=None)
@@ -39,3 +40,23 @@ def test_quick_trials_fill_a_second_and_the_last_batches_shrink():
 
 def test_slow_trials_go_one_at_a_time():
     assert set(sizes(50, 3.0, slots=2)) == {1}
+
+
+def test_workers_are_wanted_by_the_work_that_is_left():
+    backlog = Backlog(range(1000), 1000)
+    assert backlog.useful_slots(in_flight=5) == 1005
+    backlog.record(200, 20.0)
+    assert backlog.useful_slots(in_flight=0) == 5
+
+
+@pytest.mark.parametrize(("seconds", "sizes"), [(0.003, [10] * 4), (5.0, [1] * 40)])
+def test_a_stage_of_quick_trials_is_one_batch_for_each_slot(seconds, sizes):
+    backlog = StageBacklog()
+    backlog.record(100, 100 * seconds)
+    backlog.add(range(40))
+    batches = []
+    while backlog:
+        batches.append(backlog.take(4))
+        backlog.add([])
+    assert [len(batch) for batch in batches] == sizes
+    assert np.concatenate(batches).tolist() == list(range(40))

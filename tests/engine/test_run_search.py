@@ -1,4 +1,4 @@
-"""`[search]` in real runs. The interval closure has m* = 14 at eps = delta = 0.2."""
+"""`[search]` in whole runs. The interval closure has m* = 14 at eps = delta = 0.2."""
 
 import json
 import math
@@ -29,9 +29,9 @@ SEARCH = STUDY | {"search": GOAL | {"precision": 0.3, "m_max": 1000}}
 
 
 @pytest.fixture(scope="module")
-def searched(client, tmp_path_factory):
+def searched(tmp_path_factory):
     archive = tmp_path_factory.mktemp("searched")
-    return archive, gp.run(SEARCH, archive, client=client)
+    return archive, gp.run(SEARCH, archive, workers=0)
 
 
 def test_a_search_brackets_the_exact_m_star_to_its_precision(searched):
@@ -40,6 +40,11 @@ def test_a_search_brackets_the_exact_m_star_to_its_precision(searched):
     assert searched[1].searched.all()
     assert ((answers.m_low <= truth) & (truth <= answers.m_high)).all()
     assert (answers.m_high - answers.m_low <= 0.3 * (answers.m_high + answers.m_low)).all()
+
+
+@pytest.mark.slow
+def test_real_workers_make_the_same_decisions(searched, client, tmp_path):
+    assert_same_results(gp.run(SEARCH, tmp_path, client=client), searched[1])
 
 
 def test_what_a_search_stores_is_sound_and_says_that_it_was_searched(searched, tmp_path):
@@ -56,7 +61,6 @@ def test_what_a_search_stores_is_sound_and_says_that_it_was_searched(searched, t
     assert pd.read_csv(tmp_path / "out.csv").searched.all()
 
 
-@pytest.mark.slow
 def test_a_finished_search_computes_nothing_and_prints_its_findings(searched, geopac, tmp_path):
     archive, grid = searched
     lines = (f"{key} = {json.dumps(value)}".replace('":', '" =') for key, value in SEARCH.items())
@@ -76,7 +80,7 @@ def test_a_report_takes_the_goals_of_the_search(searched):
 
 
 @pytest.mark.slow
-def test_a_search_brackets_152_for_the_largest_consistent_set(client, tmp_path):
+def test_a_search_brackets_152_for_the_largest_consistent_set(tmp_path):
     spec = {
         "learners": ["largest-consistent"],
         "problem": {"target": "finite-set", "distribution": "hard"},
@@ -85,22 +89,22 @@ def test_a_search_brackets_152_for_the_largest_consistent_set(client, tmp_path):
         "grid": {"d": 1, "s": 5},
         "search": {"eps": 0.1, "delta": 0.05},
     }
-    found = gp.sample_complexity(gp.run(spec, tmp_path, client=client), 0.1, 0.05)
+    found = gp.sample_complexity(gp.run(spec, tmp_path, workers=0), 0.1, 0.05)
     assert 125 < found.m_low.item() <= 152 <= found.m_high.item() < 185
 
 
 @pytest.mark.slow
-def test_parts_and_earlier_trials_change_no_decision(searched, client, tmp_path):
-    gp.run(STUDY | {"trials": 16, "grid": {"d": 1, "s": 1, "m": 8}}, tmp_path, client=client)
-    half = gp.run(SEARCH, tmp_path, client=client, part="1/2")
+def test_parts_and_earlier_trials_change_no_decision(searched, tmp_path):
+    gp.run(STUDY | {"trials": 16, "grid": {"d": 1, "s": 1, "m": 8}}, tmp_path, workers=0)
+    half = gp.run(SEARCH, tmp_path, workers=0, part="1/2")
     assert 16 < half.status.sum() < searched[1].status.sum()
-    grid = gp.run(SEARCH, tmp_path, client=client, part="2/2")
+    grid = gp.run(SEARCH, tmp_path, workers=0, part="2/2")
     assert_same_results(grid, searched[1])
     assert len(find_study(tmp_path, None).contents().journal) == grid.status.sum()
 
 
-def test_a_goal_past_m_max_ends_as_not_reached(client, tmp_path):
-    grid = gp.run(STUDY | {"search": GOAL | {"m_max": 4}}, tmp_path, client=client)
+def test_a_goal_past_m_max_ends_as_not_reached(tmp_path):
+    grid = gp.run(STUDY | {"search": GOAL | {"m_max": 4}}, tmp_path, workers=0)
     assert grid.m.max() == 4
     assert np.all(gp.sample_complexity(grid, **GOAL).m_high == math.inf)
 

@@ -7,6 +7,7 @@ import sys
 import time
 
 import boto3
+import psutil
 
 
 def free_port():
@@ -16,7 +17,7 @@ def free_port():
 
 
 def until(condition, seconds=120):
-    """The first true value of `condition()`."""
+    """Wait until `condition()` has a true value, and return that."""
     end = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < end, "It did not happen in time."
@@ -29,9 +30,16 @@ def listens(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 @contextlib.contextmanager
 def background(*words, **options):
-    """A Python process, which is killed at the end if it is still there."""
+    """Start a Python process, which is killed at the end if it is still there."""
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "text": True}
     with subprocess.Popen([sys.executable, *map(str, words)], **(quiet | options)) as process:
         try:
@@ -42,7 +50,7 @@ def background(*words, **options):
 
 @contextlib.contextmanager
 def s3_server():
-    """Yields a bucket's URL, and the variables that lead a client there and nowhere else."""
+    """Yield a bucket's URL, and the variables that lead a client there and nowhere else."""
     port = free_port()
     variables = {
         "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
@@ -73,7 +81,7 @@ def scheduler(port, *words, **options):
 
 
 def worker(address, *words, **options):
-    """One process, so that killing it leaves no nanny to start another."""
+    """Start a Dask worker with no nanny, so that none starts another when it is killed."""
     single = ["--host", "127.0.0.1", "--nthreads", 1, "--no-nanny"]
     quiet = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     return background(

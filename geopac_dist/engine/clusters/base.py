@@ -1,56 +1,58 @@
-"""What every source of workers gives a run."""
+"""What all clusters share: the `Pool` that a run uses, and the `Launcher` that starts one."""
 
 import contextlib
-import logging
-import os
-import signal
+import shlex
+import socket
 import sys
 from collections.abc import Iterator
-from importlib.machinery import ModuleSpec
-from multiprocessing import resource_tracker
 from typing import Annotated, Any
 
-import dask
-from distributed import Client, LocalCluster
-from pydantic import Field
+from distributed import Client, Security
+from pydantic import Field, StringConstraints
 
 from geopac_dist.engine.backlog import Backlog
 from geopac_dist.errors import ClusterError
 from geopac_dist.study.spec.fields import StrictModel
 
-#: Dask's watch on itself would take a tenth of a core from the trials.
+#: Dask's settings. Its monitoring of itself would take a tenth of a core from the trials.
 QUIET = {
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "500ms",
     "distributed.admin.system-monitor.interval": "5s",
 }
 
+#: Text that goes on one line of a command or a script.
+Line = Annotated[str, StringConstraints(pattern=r"^[^\n\r\x00]+$")]
+
+Count = Annotated[int, Field(ge=1, le=10**4)]
+
 
 class Pool:
     """A client, and whatever starts and stops its workers."""
 
+    poll_seconds = 0.5  #: The seconds after which a run asks `admits` again.
+
     def __init__(self, client: Client, max_slots: int = 0) -> None:
         self.client = client
         self.max_slots = max_slots  #: The trials that it will run at once, or 0 if unknown.
-        self.poll_seconds = 0.5  #: The seconds after which a run asks `admits` again.
 
     def admits(self, backlog: Backlog, in_flight: int, slots: int) -> bool:
-        """Whether a run that has so many batches in flight is to send another now."""
+        """Return whether a run that has so many batches in flight is to send another now."""
         # With a second batch waiting for each slot, no worker waits for the driver.
         return bool(backlog) and in_flight < 2 * slots
 
     def rescale(self, slots: int) -> None:
-        """Learn how many slots would be of use now. Raises ClusterError if none will ever come."""
+        """Adapt to how many slots would be of use. Raise ClusterError if none can come."""
 
 
 class Launcher(StrictModel):
-    """The keys of a cluster file."""
+    """The keys of a cluster file, and how to start the cluster that they describe."""
 
     #: A port on loopback for Dask's dashboard.
     dashboard: Annotated[int, Field(ge=1, le=65535)] | None = None
 
     def lifetime(self) -> float | None:
-        """The least time for which a worker stays, if they retire."""
+        """Return the fewest seconds for which a worker stays, or None if workers do not retire."""
         return None
 
     def start(self) -> contextlib.AbstractContextManager[Pool]:
@@ -58,31 +60,40 @@ class Launcher(StrictModel):
         raise NotImplementedError
 
     def scheduler_options(self) -> dict[str, Any]:
-        """A scheduler serves HTTP even with no dashboard, by default to every network."""
+        """Keep the scheduler's HTTP on loopback. It serves some even with no dashboard."""
         address = f"127.0.0.1:{self.dashboard or 0}"
         return {"dashboard": self.dashboard is not None, "dashboard_address": address}
 
-    @contextlib.contextmanager
-    def local_cluster(self, **options: Any) -> Iterator[LocalCluster]:
-        """A scheduler in this process, with any workers that `options` ask for."""
-        with contextlib.ExitStack() as stack:
-            for context in _main_left_alone(), _environment_restored(), dask.config.set(QUIET):
-                stack.enter_context(context)
-            with _interrupts_blocked(), explained_start():
-                cluster = LocalCluster(
-                    dashboard_address=None,
-                    scheduler_kwargs=self.scheduler_options(),
-                    worker_dashboard_address="127.0.0.1:0",
-                    silence_logs=logging.CRITICAL,
-                    **options,
-                )
-                stack.enter_context(cluster)
-            yield cluster
+
+class MultiHostLauncher(Launcher):
+    """The keys for workers on other hosts, whose scheduler runs beside the driver."""
+
+    #: The name or address at which the workers reach the driver.
+    host: Line = Field(default_factory=socket.gethostname)
+    port: Annotated[int, Field(ge=0, le=65535)] = 0
+    tls: bool = True
+    python: Line | None = None  #: The workers' interpreter, if it is not at the driver's path.
+
+    def interpreter(self) -> str:
+        """Return the shell's words for the workers' Python."""
+        return self.python or shlex.quote(sys.executable)
+
+    def security(self) -> Security | None:
+        """Return a certificate for this run alone. The cluster admits only holders of its key."""
+        try:
+            return Security.temporary() if self.tls else None
+        except ImportError as error:
+            raise missing_extra(error) from error
+
+
+def missing_extra(error: ImportError) -> ClusterError:
+    """Return the error for a missing library that only clusters need."""
+    return ClusterError(f'{error}. In a clone of geopac_dist, run: pip install ".[cluster]"')
 
 
 @contextlib.contextmanager
 def explained_start() -> Iterator[None]:
-    """Give the root cause if Dask cannot start a cluster."""
+    """Raise ClusterError with the root cause if Dask cannot start a cluster."""
     try:
         yield
     except (OSError, RuntimeError, ValueError) as error:
@@ -90,45 +101,3 @@ def explained_start() -> Iterator[None]:
         while cause.__cause__ is not None:
             cause = cause.__cause__
         raise ClusterError(f"Cannot start the cluster: {cause}") from error
-
-
-@contextlib.contextmanager
-def _interrupts_blocked() -> Iterator[None]:
-    """Workers started meanwhile inherit the block, so Ctrl-C reaches only the driver."""
-    resource_tracker.ensure_running()  # Starting it later would lift the block.
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-@contextlib.contextmanager
-def _main_left_alone() -> Iterator[None]:
-    """Keep new workers from running the user's script again, so that it needs no main guard.
-
-    `multiprocessing` does not import a main module whose spec is named "__main__".
-    """
-    main = sys.modules["__main__"]
-    spec, main.__spec__ = getattr(main, "__spec__", None), ModuleSpec("__main__", None)
-    try:
-        yield
-    finally:
-        main.__spec__ = spec
-
-
-@contextlib.contextmanager
-def _environment_restored() -> Iterator[None]:
-    """Dask sets its workers' variables, such as OMP_NUM_THREADS, in the caller's process too."""
-    before = {
-        name: os.environ.get(name)
-        for name in dask.config.get("distributed.nanny.pre-spawn-environ")
-    }
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value

@@ -63,7 +63,7 @@ def choose_service_cluster(
 
 
 def read_cluster_file(path: Path) -> Launcher:
-    """A TOML file, whose `kind` says which other keys it has."""
+    """Read a TOML file, whose `kind` says which other keys it has."""
     keys = read_toml(path, "cluster file")
     kind = str(keys.pop("kind", "")).strip().casefold()
     if kind not in _KINDS:
@@ -76,7 +76,7 @@ def read_cluster_file(path: Path) -> Launcher:
 
 @contextlib.contextmanager
 def connect(choice: Client | str | Launcher | Pool) -> Iterator[Pool]:
-    """The pool for a choice. Whatever is started for it ends with the context."""
+    """Yield the pool for a choice. Whatever is started for it ends with the context."""
     if isinstance(choice, Pool):
         yield choice
     elif isinstance(choice, Client):
@@ -85,10 +85,10 @@ def connect(choice: Client | str | Launcher | Pool) -> Iterator[Pool]:
         try:
             client = Client(choice, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, RuntimeError, TypeError) as error:
-            hint = " Check the DASK_DISTRIBUTED__COMM__TLS__ variables." * choice.startswith("tls")
-            raise ClusterError(
-                f"Cannot reach a Dask scheduler at {choice}: {str(error).rstrip('.')}.{hint}"
-            ) from error
+            message = f"Cannot reach a Dask scheduler at {choice}: {str(error).rstrip('.')}."
+            if choice.startswith("tls"):
+                message += " Check the DASK_DISTRIBUTED__COMM__TLS__ variables."
+            raise ClusterError(message) from error
         with client:
             yield Pool(client)
     else:

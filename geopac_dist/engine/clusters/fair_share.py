@@ -30,7 +30,8 @@ class FairShare:
     """
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock, self._then = clock, clock()
+        self._clock = clock
+        self._charged_at = clock()
         self._accounts: list[Account] = []
         self._lock = threading.Lock()
 
@@ -39,7 +40,7 @@ class FairShare:
 
     @contextmanager
     def account(self) -> Iterator[Account]:
-        """A new run starts level with the least of the others."""
+        """Open an account for a new run, level with the run that has used the least."""
         with self._lock:
             self._charge()
             account = Account(min((other.used for other in self._accounts), default=0.0))
@@ -51,29 +52,30 @@ class FairShare:
                 self._accounts.remove(account)
 
     def admits(self, account: Account, wanting: bool, in_flight: int, room: int) -> bool:
-        """Whether this run is to send a batch, if all together may have `room` in flight."""
+        """Return whether a run is to send a batch, if all together may have `room` in flight."""
         with self._lock:
             self._charge()
-            account.wanting, account.in_flight = wanting, in_flight
+            account.wanting = wanting
+            account.in_flight = in_flight
             if not wanting or sum(other.in_flight for other in self._accounts) >= room:
                 return False
             # Each batch in flight counts a second ahead, so that idle slots are dealt out in turn.
-            wanters = (other for other in self._accounts if other.wanting)
-            if min(wanters, key=lambda other: other.used + other.in_flight) is not account:
+            waiting = (other for other in self._accounts if other.wanting)
+            if min(waiting, key=lambda other: other.used + other.in_flight) is not account:
                 return False
             account.in_flight += 1
             return True
 
     def useful_slots(self) -> int:
-        """The slots that the runs could keep busy."""
+        """Return the number of slots that the runs could keep busy."""
         with self._lock:
             return sum(account.useful_slots for account in self._accounts)
 
     def _charge(self) -> None:
         now = self._clock()
         for account in self._accounts:
-            account.used += account.in_flight * (now - self._then)
-        self._then = now
+            account.used += account.in_flight * (now - self._charged_at)
+        self._charged_at = now
         # A run saves nothing up while it waits for its own trials, as a search does.
         least = min((account.used for account in self._accounts if account.wanting), default=0.0)
         for account in self._accounts:
@@ -84,21 +86,22 @@ class SharedPool(Pool):
     """One run's view of a shared pool. `check` raises whatever is to stop the run."""
 
     def __init__(
-        self, pool: Pool, ledger: FairShare, account: Account, check: Callable[[], None]
+        self, pool: Pool, shares: FairShare, account: Account, check: Callable[[], None]
     ) -> None:
         super().__init__(pool.client, pool.max_slots)
-        self._ledger, self._account, self._check = ledger, account, check
-        self._alone = self.poll_seconds
+        self._shares = shares
+        self._account = account
+        self._check = check
 
     def rescale(self, slots: int) -> None:
-        """See `Pool.rescale`. The pool's keeper passes on the sum over the runs."""
+        """Note this run's wish. The pool's owner rescales it to the sum over all the runs."""
         self._check()
         self._account.useful_slots = slots
 
     def admits(self, backlog: Backlog, in_flight: int, slots: int) -> bool:
-        """See `Pool.admits`. Batches queue on the cluster only if a newcomer would hardly wait."""
+        """Admit a batch in this run's turn. Batches queue only if a new run would hardly wait."""
         self._check()
-        runs = len(self._ledger)
-        self.poll_seconds = self._alone if runs == 1 else _TURN_SECONDS * max(runs / 10, 1)
+        runs = len(self._shares)
+        self.poll_seconds = Pool.poll_seconds if runs == 1 else _TURN_SECONDS * max(runs / 10, 1)
         room = 2 * slots if runs == 1 and backlog.is_quick else slots
-        return self._ledger.admits(self._account, bool(backlog), in_flight, room)
+        return self._shares.admits(self._account, bool(backlog), in_flight, room)

@@ -13,14 +13,15 @@ from distributed import Worker, WorkerPlugin
 
 from geopac_dist.engine.clusters.base import Launcher, Pool
 from geopac_dist.engine.clusters.choice import connect
-from geopac_dist.engine.clusters.client import threads_by_worker
 from geopac_dist.engine.clusters.fair_share import FairShare, SharedPool
 from geopac_dist.engine.clusters.local import Local
 from geopac_dist.engine.clusters.verified_workers import VerifiedWorkers
+from geopac_dist.engine.dask_internals import threads_by_worker
 from geopac_dist.errors import ClusterError
 
-_LOOK_SECONDS = 1.0
-_FIRST_PAUSE, _MAX_PAUSE = 1.0, 60.0
+_CHECK_SECONDS = 1.0
+_MIN_PAUSE_SECONDS = 1.0
+_MAX_PAUSE_SECONDS = 60.0
 
 # A silent scheduler may only be busy, and giving it up costs the trials in flight.
 _SILENT_SECONDS = 60.0
@@ -44,18 +45,18 @@ class ClusterLostError(Exception):
     """The cluster went away under a run, which can go on when it is back."""
 
 
-class _GivingWay(WorkerPlugin):
-    """Workers that share the server's cores, and their trials, let it answer first."""
+class _LowerPriority(WorkerPlugin):
+    """Lowers the priority of workers that share the server's cores, so that it answers first."""
 
     def setup(self, worker: Worker) -> None:
         os.nice(_LOCAL_NICENESS)
 
 
 @dataclass(eq=False)
-class _Link:
+class _Connection:
     pool: Pool
-    ledger: FairShare = field(default_factory=FairShare)
-    good_at: float = 0.0  #: When the last look that found nothing wrong began.
+    shares: FairShare = field(default_factory=FairShare)
+    healthy_at: float = 0.0  #: When the last check that found nothing wrong began.
 
 
 class ReconnectingCluster:
@@ -64,9 +65,9 @@ class ReconnectingCluster:
     def __init__(self, choice: str | Launcher) -> None:
         self.health = ClusterHealth("starting")
         self._choice = choice
-        self._link: _Link | None = None
+        self._connection: _Connection | None = None
         self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._keep, name="cluster", daemon=True)
+        self._thread = threading.Thread(target=self._stay_connected, name="cluster", daemon=True)
 
     def __enter__(self) -> "ReconnectingCluster":
         self._thread.start()
@@ -78,72 +79,73 @@ class ReconnectingCluster:
 
     @contextmanager
     def seat(self, check: Callable[[], None]) -> Iterator[SharedPool]:
-        """A share of the cluster, once there is one. `check` is called all the while.
+        """Yield a share of the cluster, once there is one. `check` is called all the while.
 
-        A ClusterError in the context becomes a LostError if the cluster is indeed lost.
+        A ClusterError in the context becomes a ClusterLostError if the cluster is indeed lost.
         """
-        while (link := self._link) is None:
+        while (connection := self._connection) is None:
             check()
             time.sleep(0.1)
 
         def check_both() -> None:
             check()
-            if self._link is not link:
+            if self._connection is not connection:
                 raise ClusterLostError
 
         try:
-            with link.ledger.account() as account:
-                yield SharedPool(link.pool, link.ledger, account, check_both)
+            with connection.shares.account() as account:
+                yield SharedPool(connection.pool, connection.shares, account, check_both)
         except ClusterError:
             now = time.monotonic()
-            while link.good_at < now:
+            while connection.healthy_at < now:
                 check_both()
                 time.sleep(0.1)
             raise
 
-    def _keep(self) -> None:
-        pause = _FIRST_PAUSE
+    def _stay_connected(self) -> None:
+        pause = _MIN_PAUSE_SECONDS
         while not self._closing.is_set():
             began = time.monotonic()
             try:
                 with connect(self._choice) as pool:
                     if isinstance(self._choice, Local):
-                        pool.client.register_plugin(_GivingWay())
+                        pool.client.register_plugin(_LowerPriority())
                     self._watch(pool)
             except Exception as error:  # Without its scheduler, a client raises anything.
-                self._tell(ClusterHealth("lost", message=str(error) or repr(error)))
-            # Knocking costs a scheduler nothing, but starting a cluster may submit jobs.
-            if isinstance(self._choice, str) or time.monotonic() > began + _MAX_PAUSE:
-                pause = _FIRST_PAUSE
+                self._set_lost(str(error) or repr(error))
+            # Connecting costs a scheduler nothing, but starting a cluster may submit jobs.
+            if isinstance(self._choice, str) or time.monotonic() > began + _MAX_PAUSE_SECONDS:
+                pause = _MIN_PAUSE_SECONDS
             self._closing.wait(pause)
-            pause = min(2 * pause, _MAX_PAUSE)
+            pause = min(2 * pause, _MAX_PAUSE_SECONDS)
 
     def _watch(self, pool: Pool) -> None:
-        link, roster = _Link(pool, good_at=time.monotonic()), VerifiedWorkers(pool.client)
+        connection = _Connection(pool, healthy_at=time.monotonic())
+        workers = VerifiedWorkers(pool.client)
         dashboard = pool.client.dashboard_link
         try:
             while True:
                 began = time.monotonic()
-                if threads_by_worker(pool.client, "ncores") is not None:
-                    pool.rescale(link.ledger.useful_slots())
-                    self._tell(ClusterHealth("connected", len(roster.slots()), dashboard=dashboard))
-                    link.good_at, self._link = began, link
+                if threads_by_worker(pool.client) is not None:
+                    pool.rescale(connection.shares.useful_slots())
+                    slots = len(workers.slots())
+                    if self.health.state != "connected":
+                        _log.info("The cluster is connected.")
+                    self.health = ClusterHealth("connected", slots, dashboard=dashboard)
+                    connection.healthy_at = began
+                    self._connection = connection
                 else:
-                    self._tell(ClusterHealth("lost", message="The Dask scheduler does not answer."))
-                    if began > link.good_at + _SILENT_SECONDS:
+                    self._set_lost("The Dask scheduler does not answer.")
+                    if began > connection.healthy_at + _SILENT_SECONDS:
                         return
-                if self._closing.wait(_LOOK_SECONDS):
+                if self._closing.wait(_CHECK_SECONDS):
                     return
         except ClusterError as error:  # Say so now: closing what is left of it may take long.
-            self._tell(ClusterHealth("lost", message=str(error)))
+            self._set_lost(str(error))
         finally:
-            self._link = None
+            self._connection = None
 
-    def _tell(self, health: ClusterHealth) -> None:
-        if (health.state, health.message) != (self.health.state, self.health.message):
-            _log.info(
-                "The cluster is %s%s",
-                health.state,
-                f": {health.message}" if health.message else ".",
-            )
-        self.health = health
+    def _set_lost(self, message: str) -> None:
+        if message != self.health.message:
+            _log.info("The cluster is lost: %s", message)
+        self.health = ClusterHealth("lost", message=message)

@@ -15,8 +15,16 @@ import dask
 from distributed import Client
 from pydantic import BeforeValidator, Field
 
-from geopac_dist.engine.clusters.base import QUIET, Pool, explained_start
-from geopac_dist.engine.clusters.remote import Count, Line, MultiHostLauncher, missing_extra
+from geopac_dist.engine.clusters.base import (
+    QUIET,
+    Count,
+    Line,
+    MultiHostLauncher,
+    Pool,
+    explained_start,
+    missing_extra,
+)
+from geopac_dist.engine.dask_internals import connected_workers, requested_workers
 from geopac_dist.errors import ClusterError
 from geopac_dist.study.spec.durations import parse_duration
 from geopac_dist.study.spec.fields import Bytes
@@ -32,7 +40,7 @@ def _walltime(value: object) -> float:
 
 
 class Slurm(MultiHostLauncher):
-    """`kind = "slurm"`. Each job is one worker, with a thread for each of its cores."""
+    """The keys for `kind = "slurm"`. Each job is one worker, with a thread for each core."""
 
     cores: Count
     memory: Bytes
@@ -45,7 +53,7 @@ class Slurm(MultiHostLauncher):
     folder: Line = "geopac-jobs"  #: For logs and the run's key. Every node must see it.
 
     def lifetime(self) -> float:
-        """See `Launcher.lifetime`. Workers retire within a third of the margin from its edge."""
+        """Return the walltime less a margin, and less the most that a worker retires early."""
         return self.walltime - self._margin() * 4 / 3
 
     def _margin(self) -> float:
@@ -53,7 +61,6 @@ class Slurm(MultiHostLauncher):
 
     @contextlib.contextmanager
     def start(self) -> Iterator[Pool]:
-        """See `Launcher.start`."""
         try:
             from dask_jobqueue.slurm import SLURMCluster
         except ImportError as error:
@@ -71,7 +78,8 @@ class Slurm(MultiHostLauncher):
             yield _SlurmPool(client, cluster, self, folder)
 
     def _options(self, folder: Path) -> dict[str, Any]:
-        margin, python = self._margin(), self.interpreter()
+        margin = self._margin()
+        python = self.interpreter()
         # By default a worker would listen on every network, and not only on the scheduler's.
         code = f"from distributed.utils import get_ip; print(get_ip({self.host!r}))"
         return {
@@ -102,9 +110,9 @@ class Slurm(MultiHostLauncher):
 
 def _check_script(script: str) -> None:
     """Let SLURM say at once what it would refuse, such as a wrong partition."""
-    trial = subprocess.run(["sbatch", "--test-only"], input=script, capture_output=True, text=True)
-    if trial.returncode:
-        raise ClusterError(f"SLURM refuses the workers' job: {' '.join(trial.stderr.split())}")
+    check = subprocess.run(["sbatch", "--test-only"], input=script, capture_output=True, text=True)
+    if check.returncode:
+        raise ClusterError(f"SLURM refuses the workers' job: {' '.join(check.stderr.split())}")
 
 
 class _SlurmPool(Pool):
@@ -112,41 +120,45 @@ class _SlurmPool(Pool):
 
     def __init__(self, client: Client, cluster: Any, settings: Slurm, folder: Path) -> None:
         super().__init__(client, settings.jobs * settings.cores)
-        self._cluster, self._settings, self._folder = cluster, settings, folder
-        self._joined: set[str] = set()
+        self._cluster = cluster
+        self._settings = settings
+        self._folder = folder
+        self._ever_joined: set[str] = set()
         self._false_starts = 0
-        self._looked = time.monotonic()
+        self._queue_read_at = time.monotonic()
 
     def rescale(self, slots: int) -> None:
+        """Replace the jobs that have ended, and cancel spare ones: first queued, then idle."""
         cluster = self._cluster
-        working = {worker.name: worker for worker in list(cluster.scheduler.workers.values())}
-        self._joined |= working.keys()
         wanted = min(math.ceil(slots / self._settings.cores), self._settings.jobs)
-        waiting = [name for name in cluster.worker_spec if name not in self._joined]
-        gone = {name for name in cluster.worker_spec if name in self._joined - working.keys()}
-        if waiting and time.monotonic() > self._looked + _QUEUE_SECONDS:
-            gone |= self._never_joined(waiting)
-            self._looked = time.monotonic()
-        idle = [name for name, w in working.items() if not (w.processing or w.has_what)]
-        spare = [name for name in (*reversed(waiting), *idle) if name not in gone]
-        gone |= set(spare[: max(len(cluster.worker_spec) - len(gone) - wanted, 0)])
+        requested = requested_workers(cluster)
+        is_busy = connected_workers(cluster)
+        self._ever_joined.update(is_busy)
+        queued = [name for name in requested if name not in self._ever_joined]
+        gone = self._ever_joined.intersection(requested) - is_busy.keys()
+        if queued and time.monotonic() > self._queue_read_at + _QUEUE_SECONDS:
+            gone |= self._never_joined(queued)
+            self._queue_read_at = time.monotonic()
+        idle = [name for name, busy in is_busy.items() if not busy]
+        spare = [name for name in (*reversed(queued), *idle) if name not in gone]
+        gone.update(spare[: max(len(requested) - len(gone) - wanted, 0)])
         try:
             if gone:
                 cluster.sync(cluster.scale_down, gone)
-            if len(cluster.worker_spec) < wanted:
+            if len(requested_workers(cluster)) < wanted:
                 cluster.sync(_submit, cluster, wanted)
         except RuntimeError as error:
             raise ClusterError(f"SLURM refuses a job: {' '.join(str(error).split())}") from error
 
-    def _never_joined(self, waiting: list[str]) -> set[str]:
-        """The jobs that have left the queue with no sign of their worker."""
-        jobs = {name: job.job_id for name, job in self._cluster.workers.items() if name in waiting}
+    def _never_joined(self, queued: list[str]) -> set[str]:
+        """Return the names of the jobs that have left the queue with no sign of their worker."""
+        jobs = {name: job.job_id for name, job in self._cluster.workers.items() if name in queued}
         queue = subprocess.run(["squeue", "--me", "-h", "-o", "%i"], capture_output=True, text=True)
         if queue.returncode:
             return set()
         ended = {name: job for name, job in jobs.items() if job not in queue.stdout.split()}
         self._false_starts += len(ended)
-        if self._false_starts >= _MAX_FALSE_STARTS and not self._joined:
+        if self._false_starts >= _MAX_FALSE_STARTS and not self._ever_joined:
             raise ClusterError(
                 f"{self._false_starts} jobs have ended, and no worker has joined. See why in"
                 f" {self._folder}/{max(ended.values())}.log."

@@ -10,13 +10,13 @@ import subprocess
 import tempfile
 import warnings
 from collections.abc import Iterator
-from typing import IO, Annotated
+from typing import IO, Annotated, NamedTuple
 
 from distributed import Client
 from pydantic import Field, StringConstraints
 
-from geopac_dist.engine.clusters.base import QUIET, Pool
-from geopac_dist.engine.clusters.remote import Count, Line, MultiHostLauncher
+from geopac_dist.engine.clusters.base import QUIET, Count, Line, MultiHostLauncher, Pool
+from geopac_dist.engine.clusters.local import local_cluster
 from geopac_dist.errors import ClusterError
 
 _Host = Annotated[str, StringConstraints(pattern=r"^[\w\[][\w.@:/\[\]%-]*$")]
@@ -25,8 +25,22 @@ _Host = Annotated[str, StringConstraints(pattern=r"^[\w\[][\w.@:/\[\]%-]*$")]
 _OPTIONS = ("BatchMode=yes", "ConnectTimeout=30", "ServerAliveInterval=15")
 
 
+class _SshProcess(NamedTuple):
+    """The `ssh` process for one host."""
+
+    host: str
+    process: subprocess.Popen[bytes]
+    log: IO[bytes]
+
+    def describe_end(self) -> str:
+        self.log.seek(max(self.log.seek(0, 2) - 1000, 0))
+        lines = self.log.read().decode(errors="replace").strip().splitlines()
+        last_line = f": {lines[-1].strip()!r}" if lines else ""
+        return f"The worker on {self.host} has ended{last_line}."
+
+
 class Ssh(MultiHostLauncher):
-    """`kind = "ssh"`."""
+    """The keys of a cluster file with `kind = "ssh"`."""
 
     hosts: Annotated[list[_Host], Field(min_length=1, max_length=256)]
     cores: Count | None = None  #: Trials at once on each host. By default, one for each core.
@@ -34,25 +48,22 @@ class Ssh(MultiHostLauncher):
 
     @contextlib.contextmanager
     def start(self) -> Iterator[Pool]:
-        """See `Launcher.start`."""
         security = self.security()
         options = {"host": self.host, "scheduler_port": self.port, "security": security}
         with contextlib.ExitStack() as stack:
-            cluster = stack.enter_context(self.local_cluster(n_workers=0, **options))
-            orders = {
+            cluster = stack.enter_context(local_cluster(self, n_workers=0, **options))
+            settings = {
                 "scheduler": cluster.scheduler_address,
                 "cores": self.cores,
-                "tls": security and security.get_tls_config_for_role("worker"),
+                "tls": security.get_tls_config_for_role("worker") if security else None,
                 "config": QUIET,
             }
-            links = [
-                stack.enter_context(self._link(host, json.dumps(orders))) for host in self.hosts
-            ]
+            running = [stack.enter_context(self._open(host, settings)) for host in self.hosts]
             client = stack.enter_context(Client(cluster, set_as_default=False))
-            yield _SshPool(client, len(self.hosts) * (self.cores or 0), links)
+            yield _SshPool(client, len(self.hosts) * (self.cores or 0), running)
 
     @contextlib.contextmanager
-    def _link(self, host: str, orders: str) -> Iterator["_Link"]:
+    def _open(self, host: str, settings: object) -> Iterator[_SshProcess]:
         defaults = [f"-o{option}" for option in _OPTIONS]  # The first value given for each holds.
         command = ["ssh", *self.ssh_options, *defaults, "-T", "--", host]
         command.append(f"{self.interpreter()} -P -m geopac_dist.engine.clusters.ssh_worker")
@@ -71,32 +82,22 @@ class Ssh(MultiHostLauncher):
             with process:
                 try:
                     assert process.stdin is not None
-                    with contextlib.suppress(BrokenPipeError):  # `tend` will say why.
-                        process.stdin.write(orders.encode() + b"\n")
-                    yield _Link(host, process, log)
+                    with contextlib.suppress(BrokenPipeError):  # `rescale` will say why.
+                        process.stdin.write(json.dumps(settings).encode() + b"\n")
+                    yield _SshProcess(host, process, log)
                 finally:
                     process.terminate()
 
 
-class _Link:
-    def __init__(self, host: str, process: "subprocess.Popen[bytes]", log: IO[bytes]) -> None:
-        self._host, self.process, self._log = host, process, log
-
-    def last_words(self) -> str:
-        self._log.seek(max(self._log.seek(0, 2) - 1000, 0))
-        lines = self._log.read().decode(errors="replace").strip().splitlines()
-        words = f": {lines[-1].strip()!r}" if lines else ""
-        return f"The worker on {self._host} has ended{words}."
-
-
 class _SshPool(Pool):
-    def __init__(self, client: Client, max_slots: int, links: list[_Link]) -> None:
+    def __init__(self, client: Client, max_slots: int, running: list[_SshProcess]) -> None:
         super().__init__(client, max_slots)
-        self._links = links
+        self._running = running
 
     def rescale(self, slots: int) -> None:
-        for link in [link for link in self._links if link.process.poll() is not None]:
-            self._links.remove(link)
-            if not self._links:
-                raise ClusterError(f"{link.last_words()} No other is left.")
-            warnings.warn(f"{link.last_words()} The others go on.", stacklevel=2)
+        """Warn of each worker that has ended, and raise ClusterError for the last."""
+        for ended in [each for each in self._running if each.process.poll() is not None]:
+            self._running.remove(ended)
+            if not self._running:
+                raise ClusterError(f"{ended.describe_end()} No other is left.")
+            warnings.warn(f"{ended.describe_end()} The others go on.", stacklevel=2)

@@ -1,4 +1,4 @@
-"""The far end of `pools.ssh`: reads one line of orders, and works until its input ends."""
+"""The far end of `clusters.ssh`: reads one line of settings, and works until its input ends."""
 
 import asyncio
 import json
@@ -18,16 +18,16 @@ from geopac_dist._processes import exit_when_closed
 _DEATH_SECONDS = 60
 
 
-async def work(orders: dict[str, Any]) -> None:
+async def work(settings: dict[str, Any]) -> None:
     """Be one worker, whose threads each look after a process for trials."""
     security = None
-    if tls := orders["tls"]:
+    if tls := settings["tls"]:
         keys = {"tls_worker_cert": tls["cert"], "tls_worker_key": tls["key"]}
         security = Security(require_encryption=True, tls_ca_file=tls["ca_file"], **keys)
     async with Worker(
-        orders["scheduler"],
-        host=get_ip(get_address_host(orders["scheduler"])),  # Not every network: only that one.
-        nthreads=orders["cores"] or CPU_COUNT,
+        settings["scheduler"],
+        host=get_ip(get_address_host(settings["scheduler"])),  # Not every network: only that one.
+        nthreads=settings["cores"] or CPU_COUNT,
         memory_limit=MEMORY_LIMIT,
         security=security,
         dashboard_address="127.0.0.1:0",
@@ -38,10 +38,10 @@ async def work(orders: dict[str, Any]) -> None:
 
 
 if __name__ == "__main__":
-    given = json.loads(sys.stdin.readline())
+    settings = json.loads(sys.stdin.readline())
     exit_when_closed(sys.stdin.fileno(), status=0)
-    dask.config.set(given["config"])
+    dask.config.set(settings["config"])
     try:
-        asyncio.run(work(given))
+        asyncio.run(work(settings))
     except (OSError, RuntimeError) as error:
-        sys.exit(f"Cannot join the scheduler at {given['scheduler']} ({error}). Check `host`.")
+        sys.exit(f"Cannot join the scheduler at {settings['scheduler']} ({error}). Check `host`.")

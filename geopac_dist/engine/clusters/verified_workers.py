@@ -4,12 +4,13 @@ import asyncio
 import contextlib
 import math
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any
 
 from distributed import Client
 
-from geopac_dist.engine.clusters.client import ANSWER_SECONDS, threads_by_worker
+from geopac_dist.engine.clusters.client import ANSWER_SECONDS
+from geopac_dist.engine.dask_internals import threads_by_worker
 from geopac_dist.engine.software import VERSION_MISMATCH_HINT, code_version
 from geopac_dist.errors import ClusterError
 from geopac_dist.study.spec.durations import check_timeout_fits
@@ -18,61 +19,59 @@ _SILENT_SECONDS = 15
 
 
 class VerifiedWorkers:
-    """Finds the workers whose code is not the driver's, or who retire before a trial may end."""
+    """Raises for a worker whose code is not the driver's, or that retires before a trial ends."""
 
-    def __init__(self, client: Client, longest_timeout: float | None = None) -> None:
+    def __init__(self, client: Client, max_timeout: float | None = None) -> None:
         self.client = client
-        self._longest = longest_timeout
-        self._checked: set[str] = set()
-        self._asked: dict[str, float] = {}  # When each was last asked.
+        self._max_timeout = max_timeout
+        self._verified: set[str] = set()
+        self._asked_at: dict[str, float] = {}
 
     def slots(self) -> list[str]:
-        """A running, checked worker's address for each of its threads, different workers first."""
-        threads = threads_by_worker(self.client, "ncores_running") or {}
-        # Waiting for a silent worker again and again would hold up the others.
-        since = time.monotonic() - _SILENT_SECONDS * bool(threads.keys() & self._checked)
-        new = [w for w in threads.keys() - self._checked if self._asked.get(w, -math.inf) <= since]
-        self._check(new)
-        slots = (
-            (k, worker) for worker in threads.keys() & self._checked for k in range(threads[worker])
-        )
-        return [worker for _, worker in sorted(slots)]
+        """Return each verified worker's address once for each thread, different workers first."""
+        threads = threads_by_worker(self.client, running_only=True) or {}
+        new = threads.keys() - self._verified
+        if threads.keys() & self._verified:
+            # Waiting for a silent worker again and again would hold up the others.
+            due = time.monotonic() - _SILENT_SECONDS
+            new = {worker for worker in new if self._asked_at.get(worker, -math.inf) <= due}
+        self._verify(new)
+        ready = threads.keys() & self._verified
+        return [worker for _, worker in sorted((k, w) for w in ready for k in range(threads[w]))]
 
     def has_lost(self, workers: set[str]) -> bool:
-        """Whether the scheduler says that any of these has left."""
-        threads = threads_by_worker(self.client, "ncores")
+        """Return whether the scheduler says that any of these workers has left."""
+        threads = threads_by_worker(self.client)
         return threads is not None and not workers <= threads.keys()
 
     def all_answer(self, workers: set[str]) -> bool:
-        """Whether these are still there. Dask itself takes minutes to give up on a dead host."""
+        """Return whether these workers answer. Dask takes minutes to give up on a dead host."""
         if self.has_lost(workers):
             return False
-        silent = workers - self._ask(_nothing, workers, _SILENT_SECONDS).keys()
-        self._checked -= silent
+        silent = workers - self._ask(lambda: None, workers, _SILENT_SECONDS).keys()
+        self._verified -= silent
         return not silent
 
-    def _ask(
-        self, function: Callable[..., Any], workers: Collection[str], seconds: float
-    ) -> dict[str, Any]:
-        """The result or the error of each worker that answers in time."""
+    def _ask(self, call: Callable[..., Any], workers: set[str], seconds: float) -> dict[str, Any]:
+        """Run a function on some workers. Return the result or error of each that is in time."""
         answers: dict[str, Any] = {}
 
         async def ask(worker: str) -> None:
             with contextlib.suppress(OSError, AttributeError):
-                call = self.client.run(function, workers=[worker], on_error="return")
-                answers.update(await asyncio.wait_for(call, seconds))
+                answer = self.client.run(call, workers=[worker], on_error="return")
+                answers.update(await asyncio.wait_for(answer, seconds))
 
         async def ask_all() -> None:
             await asyncio.gather(*map(ask, workers))
 
         if workers:
             self.client.sync(ask_all)
-        self._asked |= dict.fromkeys(workers, time.monotonic())
+        self._asked_at |= dict.fromkeys(workers, time.monotonic())
         return {w: answer for w, answer in answers.items() if not isinstance(answer, OSError)}
 
-    def _check(self, workers: list[str]) -> None:
+    def _verify(self, workers: set[str]) -> None:
         def describe(dask_worker: Any) -> tuple[str, float | None]:
-            """A nested function travels as code, so it also runs where the package is missing."""
+            # A nested function travels as code, so it also runs where the package is missing.
             try:
                 from geopac_dist.engine import software
             except ImportError as error:
@@ -86,11 +85,6 @@ class VerifiedWorkers:
                     f"The geopac_dist of the worker {worker} is {version}, and the driver's is"
                     f" {code_version()}. {VERSION_MISMATCH_HINT}"
                 )
-            check_timeout_fits(
-                self._longest, lifetime or None, f"the lifetime of the worker {worker}"
-            )
-            self._checked.add(worker)
-
-
-def _nothing() -> None:
-    pass
+            what = f"the lifetime of the worker {worker}"
+            check_timeout_fits(self._max_timeout, lifetime or None, what)
+            self._verified.add(worker)

@@ -1,11 +1,13 @@
 """Which trials are spread over the cluster, and which are run whole, in batches."""
 
 from collections.abc import Iterator
+from typing import TypeGuard
 
 import numpy as np
 
 from geopac_dist._typing import Bools, Floats, Ints
 from geopac_dist.learners.base import PartitionClassifier
+from geopac_dist.learners.sq.learner import StatisticalQueryCover
 from geopac_dist.study.component import Origin
 from geopac_dist.study.construction import build
 from geopac_dist.study.plan import Plan
@@ -18,8 +20,13 @@ _MIN_SECONDS = 2.0
 _FEW_SHARDS = 16
 
 
+def shards_by_sample(learner: object) -> TypeGuard[StatisticalQueryCover]:
+    """Return whether each shard needs only a part of the sample, as with `fit_parts`."""
+    return isinstance(learner, StatisticalQueryCover) and learner.candidates is not None
+
+
 def useful_shards(slots: int, seconds: float) -> int:
-    """The number of shards for a fit that would take about so long in one process."""
+    """Return the number of shards for a fit that would take about so long in one process."""
     return min(slots, max(_FEW_SHARDS, int(seconds)))
 
 
@@ -36,22 +43,22 @@ def sharded_cells(plan: Plan, counts: Ints, slots: int) -> Bools:
 
 
 def longest_to_shard(seconds: Floats, counts: Ints, slots: int) -> Bools:
-    """Shard as many of the costliest cells as makes the whole run end clearly sooner.
+    """Mark for sharding as many of the costliest cells as makes the run end clearly sooner.
 
     Whole trials take as long as their slowest cell, or as their sum over the slots. Sharded ones
     come after them, one by one.
     """
     order = np.argsort(-seconds, kind="stable")[: np.count_nonzero(seconds)]
-    longest, totals = np.append(seconds[order], 0), np.append(seconds[order] * counts[order], 0)
-    sharded = np.cumsum(totals) - totals
+    # Entry k of each array is for sharding the k costliest cells. The last is for sharding all.
+    each = np.append(seconds[order], 0)
+    trials = np.append(counts[order], 0)
+    totals = each * trials
     # The speed-up assumed is a cautious fit to `benchmarks/sharding.py`.
-    shards = np.array([useful_shards(slots, estimate) for estimate in longest])
-    shortened = totals / (1.1 * np.sqrt(shards))
-    in_turns = longest * np.ceil(np.append(counts[order], 0) / slots)
-    slowest_left = np.maximum.accumulate(in_turns[::-1])[::-1]
-    whole = np.maximum(slowest_left, (totals.sum() - sharded) / slots)
-    ends = np.cumsum(shortened) - shortened + whole
-    best = int(ends[: np.count_nonzero(longest >= _MIN_SECONDS) + 1].argmin())
+    shortened = totals / (1.1 * np.sqrt([useful_shards(slots, estimate) for estimate in each]))
+    slowest_left = np.maximum.accumulate((each * np.ceil(trials / slots))[::-1])[::-1]
+    total_left = totals.sum() - (np.cumsum(totals) - totals)
+    ends = np.cumsum(shortened) - shortened + np.maximum(slowest_left, total_left / slots)
+    best = int(ends[: np.count_nonzero(each >= _MIN_SECONDS) + 1].argmin())
     chosen = np.zeros(len(seconds), np.bool_)
     chosen[order[:best]] = ends[best] < 0.9 * ends[0]
     return chosen

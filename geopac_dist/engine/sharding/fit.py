@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from sklearn.utils import check_X_y
 
 from geopac_dist.engine.clusters.verified_workers import VerifiedWorkers
+from geopac_dist.engine.sharding.choice import shards_by_sample
 from geopac_dist.engine.sharding.shards import DaskShards, Sealed
 from geopac_dist.errors import InputError
 from geopac_dist.geometry.shards import even_ranges
 from geopac_dist.geometry.splits.counts import SamplePart
 from geopac_dist.learners.base import PartitionClassifier, binary_classes, check_size, is_positive
-from geopac_dist.learners.sq.learner import StatisticalQueryCover
 
 L = TypeVar("L")
 
@@ -48,31 +48,33 @@ def fit_sharded(learner: L, X: Any, y: Any, client: Client) -> L:
     learner.check_params()
     with DaskShards(VerifiedWorkers(client), _waiting_notice(client)) as shards:
         lazy = isinstance(X, da.Array) or isinstance(y, da.Array)
-        if lazy and isinstance(learner, StatisticalQueryCover) and learner.candidates is not None:
-            _fit_in_place(learner, X, y, shards)
+        if lazy and shards_by_sample(learner):
+            _fit_to_dask_arrays(learner, X, y, shards)
         else:
             X, y = (client.compute(a).result() if isinstance(a, da.Array) else a for a in (X, y))
             if np.ndim(X) == 2:  # Otherwise the learner says what is wrong.
-                shards.fit_to(learner.shardable_seconds(np.shape(X)[1], np.shape(X)[0]))
+                m, d = np.shape(X)
+                shards.limit_slots(learner.shardable_seconds(d, m))
             learner.fit_on(shards, X, y)
     return learner
 
 
 def _waiting_notice(client: Client) -> Callable[[], None]:
-    """A chore that says now and then if the cluster has no worker."""
-    looked = time.monotonic()
+    """Return a function that says now and then, when it is called, if there is no worker."""
+    checked_at = time.monotonic()
 
-    def tend() -> None:
-        nonlocal looked
-        if time.monotonic() > looked + _NOTICE_SECONDS:
-            looked = time.monotonic()
+    def notice() -> None:
+        nonlocal checked_at
+        if time.monotonic() > checked_at + _NOTICE_SECONDS:
+            checked_at = time.monotonic()
             if not client.nthreads():
                 print("fit_sharded: waiting for workers", file=sys.stderr)
 
-    return tend
+    return notice
 
 
-def _fit_in_place(learner: StatisticalQueryCover, X: Any, y: Any, shards: DaskShards) -> None:
+def _fit_to_dask_arrays(learner: Any, X: Any, y: Any, shards: DaskShards) -> None:
+    """Fit a learner that `shards_by_sample`, and leave the examples on the workers."""
     client = shards.client
     with dask.config.set(scheduler=client):
         X, y = (a if isinstance(a, da.Array) else da.from_array(np.asarray(a), -1) for a in (X, y))
@@ -80,23 +82,22 @@ def _fit_in_place(learner: StatisticalQueryCover, X: Any, y: Any, shards: DaskSh
     if X.ndim != 2 or y.shape != X.shape[:1] or not X.size:
         raise InputError(f"X and y must have shapes (m, d) and (m,), not {X.shape} and {y.shape}.")
     m, d = X.shape
-    shards.fit_to(learner.shardable_seconds(d, m))
+    shards.limit_slots(learner.shardable_seconds(d, m))
     bounds = even_ranges(m, shards.slots)
     sizes = tuple(stop - start for start, stop in bounds)
-    X, y = X.rechunk((sizes, d)), y.rechunk((sizes,))
     # Persisted together, so that a graph that makes both runs once.
-    X, y = client.persist([X, y])
+    X, y = client.persist([X.rechunk((sizes, d)), y.rechunk((sizes,))])
     points, labels = (sorted(futures_of(array), key=lambda f: f.key[1]) for array in (X, y))
     classes = binary_classes(np.concatenate(client.gather(client.map(_some_classes, labels))))
-    recipes = [
+    calls = [
         (_part, *blocks, Sealed(classes), start)
         for *blocks, (start, _) in zip(points, labels, bounds, strict=True)
     ]
-    learner.fit_parts(shards.make(lambda: recipes), m, d, classes)
+    learner.fit_parts(shards.build(lambda: calls), m, d, classes)
 
 
 def _some_classes(labels: NDArray[Any]) -> NDArray[Any]:
-    """Enough of the distinct labels to tell whether there are too many."""
+    """Return enough of the distinct labels to tell whether there are too many."""
     return np.unique(labels)[:10]
 
 

@@ -12,7 +12,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 from distributed import Actor, Future, KilledWorker, get_worker
 from distributed.comm.addressing import get_address_host
@@ -26,6 +26,9 @@ from geopac_dist.learners.threads import one_native_thread
 
 S = TypeVar("S")
 R = TypeVar("R")
+
+#: A function and its arguments.
+_Call: TypeAlias = tuple[Any, ...]
 
 _WAIT_SECONDS = 1.0
 _PING_SECONDS = 10.0
@@ -49,34 +52,16 @@ class Sealed(Generic[S]):
 class DaskShards:
     """Implements `geometry.shards.Shards`, with up to one slot for each worker thread."""
 
-    def __init__(self, roster: VerifiedWorkers, tend: Callable[[], object]) -> None:
-        """`tend` is called about every second, and may end the fit by raising."""
-        self.client, self.roster, self._tend = roster.client, roster, tend
+    def __init__(self, workers: VerifiedWorkers, housekeeping: Callable[[], object]) -> None:
+        """`housekeeping` is called about every second, and may end the fit by raising."""
+        self.client = workers.client
         self.deadline = math.inf  #: By `time.monotonic`.
-        self._places = self._wait_for_slots()
-        self.slots = len(self._places)
+        self.used: set[str] = set()  #: Every worker that the fit has relied on.
+        self._workers = workers
+        self._housekeeping = housekeeping
         self._teams: list[DaskTeam[Any]] = []
-        self.used = set(self._places)  #: Every worker that it has relied on.
-
-    def check(self) -> None:
-        """Raise if the fit is not to go on."""
-        check_connection(self.client)
-        self._tend()
-        if time.monotonic() > self.deadline:
-            raise DeadlineError
-
-    @contextlib.contextmanager
-    def clock_stopped(self, since: float) -> Iterator[None]:
-        """Put off the deadline by the time from `since` to the end of the context."""
-        left, self.deadline = self.deadline - since, math.inf
-        try:
-            yield
-        finally:
-            self.deadline = time.monotonic() + left
-
-    def fit_to(self, seconds: float) -> None:
-        """Use no more slots than suit a fit that would take so long in one process."""
-        self.slots = useful_shards(self.slots, seconds)
+        self.find_slots()
+        self.slots = len(self.addresses)
 
     def __enter__(self) -> "DaskShards":
         return self
@@ -85,98 +70,94 @@ class DaskShards:
         for team in self._teams:
             team.release()
 
-    def warm_up(self) -> None:
-        """Load the compiled code here and on every worker."""
-        _load_code()
-        self.make(lambda: [(int,)] * self.slots)
+    def find_slots(self) -> None:
+        """Wait until there is a worker, and set `addresses` to the worker of each slot."""
+        while not (addresses := self._workers.slots()):
+            self.check()
+            time.sleep(0.2)
+        self.addresses = addresses
+        self.used.update(addresses)
 
-    def replicate(self, state: S) -> "DaskTeam[S]":
-        """See `Shards.replicate`. The driver sends one copy, which workers pass on."""
+    def limit_slots(self, seconds: float) -> None:
+        """Use no more slots than suit a fit that would take so long in one process."""
+        self.slots = useful_shards(self.slots, seconds)
 
-        def recipes() -> list[tuple[Any, ...]]:
-            return [(_copied, self._scatter(state, self._places[0]))] * self.slots
+    def check(self) -> None:
+        """Raise if the fit is not to go on."""
+        check_connection(self.client)
+        self._housekeeping()
+        if time.monotonic() > self.deadline:
+            raise DeadlineError
 
-        return self.make(recipes)
-
-    def distribute(self, states: Sequence[S]) -> "DaskTeam[S]":
-        """See `Shards.distribute`."""
-        return self.make(
-            lambda: [
-                (_opened, self._scatter(state, self._places[k % len(self._places)]))
-                for k, state in enumerate(states)
-            ]
-        )
-
-    def make(self, recipes: Callable[[], Sequence[tuple[Any, ...]]]) -> "DaskTeam[Any]":
-        """A team whose states are made on the workers, each by a `(function, *arguments)`.
-
-        `recipes` is called again if a worker is lost.
-        """
-
-        def place() -> list[Future[Any]]:
-            calls = recipes()
-            return [
-                self.client.submit(
-                    _Shard,
-                    *call,
-                    actor=True,
-                    priority=1,
-                    key=f"shard-state-{uuid.uuid4().hex}",
-                    workers=[home],
-                    allow_other_workers=True,
-                )
-                for call, home in zip(calls, self._homes(calls), strict=True)
-            ]
-
-        self._teams.append(team := DaskTeam[Any](self, place))
-        return team
-
-    def regroup(self) -> None:
-        """After a loss, go on with the workers that there are now."""
-        self._places = self._wait_for_slots()
-        self.used |= {*self._places}
+    @contextlib.contextmanager
+    def clock_stopped(self, since: float) -> Iterator[None]:
+        """Put off the deadline by the time from `since` to the end of the context."""
+        seconds_left = self.deadline - since
+        self.deadline = math.inf
+        try:
+            yield
+        finally:
+            self.deadline = time.monotonic() + seconds_left
 
     def watch(self, workers: set[str]) -> Callable[[], None]:
-        """A check for each second of a wait, which raises ConnectionError if a worker is lost."""
-        pinged = time.monotonic()
+        """Return a `check` for a long wait, which also raises ConnectionError for a lost worker."""
+        pinged_at = time.monotonic()
 
         def check() -> None:
-            nonlocal pinged
-            if self.roster.has_lost(workers):
+            nonlocal pinged_at
+            if self._workers.has_lost(workers):
                 raise ConnectionError
-            if time.monotonic() > pinged + _PING_SECONDS:
-                if not self.roster.all_answer(workers):
+            if time.monotonic() > pinged_at + _PING_SECONDS:
+                if not self._workers.all_answer(workers):
                     raise ConnectionError
-                pinged = time.monotonic()
+                pinged_at = time.monotonic()
             self.check()
 
         return check
 
-    @property
-    def workers(self) -> set[str]:
-        """Those on which states are placed."""
-        return set(self._places)
+    def warm_up(self) -> None:
+        """Load the compiled code here and on every worker."""
+        _load_code()
+        self.build(lambda: [(int,)] * self.slots)
 
-    def _wait_for_slots(self) -> list[str]:
-        while not (places := self.roster.slots()):
-            self.check()
-            time.sleep(0.2)
-        return places
+    def replicate(self, state: S) -> "DaskTeam[S]":
+        """Give each shard this state. The driver sends one copy, which the workers pass on."""
+        return self.build(lambda: [(_copied, self._scatter(state, 0))] * self.slots)
 
-    def _homes(self, calls: Sequence[tuple[Any, ...]]) -> list[str]:
-        """A slot for each call, and if possible one where its first argument already is."""
-        data = {
-            k: call[1] for k, call in enumerate(calls) if call[1:] and isinstance(call[1], Future)
-        }
+    def distribute(self, states: Sequence[S]) -> "DaskTeam[S]":
+        """Return a team with a shard for each state."""
+        return self.build(lambda: [(_copied, self._scatter(s, k)) for k, s in enumerate(states)])
+
+    def build(self, calls: Callable[[], Sequence[_Call]]) -> "DaskTeam[Any]":
+        """Return a team whose states are made on the workers, each by one of the `calls`.
+
+        If a worker is lost, `calls` is asked for them again.
+        """
+        self._teams.append(team := DaskTeam[Any](self, lambda: self._start_actors(calls())))
+        return team
+
+    def _start_actors(self, calls: Sequence[_Call]) -> list[Future[Any]]:
+        options: dict[str, Any] = {"actor": True, "priority": 1, "allow_other_workers": True}
+        return [
+            self.client.submit(
+                _Shard, *call, key=f"shard-state-{uuid.uuid4().hex}", workers=[worker], **options
+            )
+            for call, worker in zip(calls, self._assign(calls), strict=True)
+        ]
+
+    def _assign(self, calls: Sequence[_Call]) -> list[str]:
+        """Assign each call to a worker, preferring the one that holds its first argument."""
+        data = {k: c[1] for k, c in enumerate(calls) if len(c) > 1 and isinstance(c[1], Future)}
         holders = self.client.who_has(list(data.values())) if data else {}
-        free, homes = self._places * math.ceil(len(calls) / len(self._places)), {}
+        free = self.addresses * math.ceil(len(calls) / len(self.addresses))
+        assigned = {}
         for k, future in data.items():
-            near = [worker for worker in holders.get(future.key, ()) if worker in free]
-            if near:
-                homes[k] = free.pop(free.index(near[0]))
-        return [homes.get(k) or free.pop(0) for k in range(len(calls))]
+            if near := [worker for worker in holders.get(future.key, ()) if worker in free]:
+                assigned[k] = free.pop(free.index(near[0]))
+        return [assigned[k] if k in assigned else free.pop(0) for k in range(len(calls))]
 
-    def _scatter(self, state: object, worker: str) -> Any:
+    def _scatter(self, state: object, slot: int) -> Any:
+        worker = self.addresses[slot % len(self.addresses)]
         # A worker elsewhere may be reachable only through the scheduler.
         direct = get_address_host(worker) == "127.0.0.1"
         try:
@@ -204,19 +185,19 @@ class _Shard(Generic[S]):
 class DaskTeam(Generic[S]):
     """Implements `geometry.shards.Team`."""
 
-    def __init__(self, shards: DaskShards, place: Callable[[], list[Future[Any]]]) -> None:
+    def __init__(self, shards: DaskShards, start_actors: Callable[[], list[Future[Any]]]) -> None:
         self._shards = shards
-        self._place = place
+        self._start_actors = start_actors
         self._futures: list[Future[Any]] = []
         self._actors: list[Actor] = []
-        self._homes: set[str] = set()
+        self._hosts: set[str] = set()  # The workers that have the actors.
         self._despite_losses(lambda: None)
 
     def __len__(self) -> int:
         return len(self._actors)
 
     def map(self, function: Callable[[S, Any], R], requests: Sequence[Any]) -> list[R]:
-        """See `Team.map`. If a worker is lost, all states are placed again."""
+        """Send each request to its shard. If a worker is lost, all states are made again."""
 
         def wave() -> list[R]:
             with _as_loss():
@@ -233,47 +214,48 @@ class DaskTeam(Generic[S]):
         if self._futures and self._shards.client.status == "running":
             with contextlib.suppress(OSError):
                 self._shards.client.cancel(self._futures)
-        self._futures, self._actors = [], []
+        self._futures = []
+        self._actors = []
 
     def _despite_losses(self, work: Callable[[], R]) -> R:
-        """Recovering from a loss does not count against the fit's time limit."""
-        shards, lost = self._shards, None
+        """Return `work()`, and repeat it after a loss. Lost time counts against no limit."""
+        shards = self._shards
+        lost_at: float | None = None
         for _ in range(MAX_LOSSES):
             began = time.monotonic()
             try:
-                with contextlib.nullcontext() if lost is None else shards.clock_stopped(lost):
+                with contextlib.nullcontext() if lost_at is None else shards.clock_stopped(lost_at):
                     shards.check()
-                    if lost is not None:
-                        shards.regroup()
+                    if lost_at is not None:
+                        shards.find_slots()
                     if not self._actors:
                         self._start()
                 began = time.monotonic()
                 return work()
             except (OSError, CancelledError, KilledWorker):
-                lost = began if self._actors or lost is None else time.monotonic()
+                # After a recovery that failed, the deadline has been put off up to now already.
+                lost_at = began if self._actors or lost_at is None else time.monotonic()
                 self.release()
         check_connection(shards.client)
         raise ClusterError(f"Workers were lost {MAX_LOSSES} times in one round of a sharded fit.")
 
     def _start(self) -> None:
         client = self._shards.client
-        self._futures = futures = self._place()
-        check = self._shards.watch(self._shards.workers)
-        wait_for(client, futures, _WAIT_SECONDS, "ALL_COMPLETED")
-        while not all(future.done() for future in futures):
+        self._futures = futures = self._start_actors()
+        check = self._shards.watch(set(self._shards.addresses))
+        while not wait_for(client, futures, _WAIT_SECONDS, "ALL_COMPLETED"):
             check()
-            wait_for(client, futures, _WAIT_SECONDS, "ALL_COMPLETED")
         for future in futures:
             if future.status == "error":
                 future.result()
-        self._homes = {home for homes in client.who_has(futures).values() for home in homes}
-        self._shards.used |= self._homes
+        self._hosts = {host for hosts in client.who_has(futures).values() for host in hosts}
+        self._shards.used |= self._hosts
         with _as_loss(), client.as_current():  # An actor talks through the current client.
             self._actors = client.gather(futures)
 
     def _answer(self, call: Any) -> Any:
         """Wait for a call. Dask never ends one whose actor has gone from a worker that has not."""
-        check = self._shards.watch(self._homes)
+        check = self._shards.watch(self._hosts)
         while True:
             try:
                 return call.result(timeout=_WAIT_SECONDS)
@@ -285,7 +267,7 @@ class DaskTeam(Generic[S]):
 
 @contextlib.contextmanager
 def _as_loss() -> Iterator[None]:
-    """An actor says that its worker has gone by a RuntimeError."""
+    """Turn the RuntimeError by which an actor says that its worker has gone into an OSError."""
     try:
         yield
     except RuntimeError as error:
@@ -297,11 +279,8 @@ def _call(function: Callable[[S, Any], R], state: S, request: Any) -> R:
         return function(state, request)
 
 
-def _opened(state: Sealed[S]) -> S:
-    return state.value
-
-
 def _copied(state: Sealed[S]) -> S:
+    """Return a shard's own copy of a state, which others on its worker may have been sent too."""
     return copy.copy(state.value)
 
 

@@ -1,6 +1,6 @@
 """Getting a run's payload to each worker once.
 
-The scheduler keeps them while the run lasts, and a worker asks when a batch first needs them. So
+The scheduler keeps it while the run lasts, and a worker asks when a batch first needs it. So
 the driver waits for no worker, and one that joins late or restarts needs nothing special.
 """
 
@@ -14,37 +14,38 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 from distributed import Client, Worker
-from distributed.utils import sync
 
+from geopac_dist.engine.dask_internals import clear_metadata, read_metadata
 from geopac_dist.errors import InputError
 
-#: The bytes of the estimator objects in one spec.
+#: The most bytes that a spec's table and estimator objects may take.
 MAX_BYTES = 5 * 10**8
 
-_SHELF = "geopac-payload"
-_STOP_SECONDS = 2.0
+_METADATA_KEY = "geopac-payload"
 
-# Runs that share a worker each need theirs.
-_MAX_KEPT = 4
+# Runs that share a worker each need their own payload.
+_MAX_CACHED = 4
 
-_kept: dict[str, bytes] = {}
+_cache: dict[str, bytes] = {}  # By digest, with the most recently used last.
 _lock = threading.Lock()
+
+_CachedFunction: Any = type(functools.cache(int))  # The class has no public name.
 
 
 class PickledPayload(NamedTuple):
-    """Pickled `Supplies`. Only a worker's child process opens them."""
+    """A pickled `RunPayload`. Only a worker's child process unpickles it."""
 
     digest: str
     data: bytes
 
 
 class _Pickler(cloudpickle.Pickler):
-    """It also takes a notebook's functions and properties that `functools` caches."""
+    """A pickler that also takes a notebook's functions and properties that `functools` caches."""
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, functools.cached_property):
             return functools.cached_property, (value.func,), {"attrname": value.attrname}
-        if isinstance(value, functools._lru_cache_wrapper) and value.__module__ == "__main__":
+        if isinstance(value, _CachedFunction) and value.__module__ == "__main__":
             return _cached, (value.__wrapped__, value.cache_parameters())
         return super().reducer_override(value)
 
@@ -54,7 +55,7 @@ def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
 
 
 def pickle_payload(payload: object) -> PickledPayload | None:
-    """The parcel, unless there is nothing to send."""
+    """Return the pickled payload, or None if there is nothing to send."""
     if not payload:
         return None
     try:
@@ -73,32 +74,25 @@ def pickle_payload(payload: object) -> PickledPayload | None:
 
 
 @contextlib.contextmanager
-def publish_payload(client: Client, run: str, parcel: PickledPayload | None) -> Iterator[None]:
-    """Within it, workers can `fetch_payload` a run's parcel."""
-    if parcel is None:
+def publish_payload(client: Client, run_id: str, payload: PickledPayload | None) -> Iterator[None]:
+    """Keep a run's payload on the scheduler, for `fetch_payload`, while the context lasts."""
+    with contextlib.ExitStack() as stack:
+        if payload is not None:
+            stack.callback(clear_metadata, client, [_METADATA_KEY, run_id])
+            client.set_metadata([_METADATA_KEY, run_id], payload.data)
         yield
-        return
-    try:
-        client.set_metadata([_SHELF, run], parcel.data)
-        yield
-    finally:
-        if client.status == "running" and client.scheduler is not None:
-            with contextlib.suppress(OSError):  # The scheduler may be gone.
-                clear = client.scheduler.set_metadata
-                client.sync(clear, keys=[_SHELF, run], value=None, callback_timeout=_STOP_SECONDS)
 
 
-def fetch_payload(worker: Worker, run: str, digest: str) -> PickledPayload:
-    """A run's parcel, on a worker."""
+def fetch_payload(worker: Worker, run_id: str, digest: str) -> bytes:
+    """Return a run's pickled payload, from this worker's cache or else from the scheduler."""
     with _lock:
-        data = _kept.pop(digest, None)
+        data = _cache.pop(digest, None)
         if data is None:
             with contextlib.suppress(TimeoutError):  # The driver would take it for one of its own.
-                ask = worker.scheduler.get_metadata
-                data = sync(worker.loop, ask, keys=[_SHELF, run], default=None)
+                data = read_metadata(worker, [_METADATA_KEY, run_id])
         if data is None:
             raise OSError("the scheduler does not give the run's table and estimators")
-        _kept[digest] = data = bytes(data)
-        for old in list(_kept)[:-_MAX_KEPT]:
-            del _kept[old]
-    return PickledPayload(digest, data)
+        _cache[digest] = bytes(data)
+        for old in list(_cache)[:-_MAX_CACHED]:
+            del _cache[old]
+        return _cache[digest]

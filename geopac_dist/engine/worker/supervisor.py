@@ -1,4 +1,8 @@
-"""A worker's child processes: starting them, keeping them within limits, and ending them."""
+"""A worker's child processes: starting them, keeping them within limits, and ending them.
+
+Pebble, which the service uses, cannot do this job. A Dask worker is daemonic, so `multiprocessing`
+may start no process in it. And pebble can neither limit resident memory nor dump a hung stack.
+"""
 
 import atexit
 import contextlib
@@ -12,6 +16,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,7 +25,7 @@ import psutil
 from geopac_dist.study.records import Status, Trial
 
 _POLL_SECONDS = 0.1
-_FAMILY_SECONDS = 1.0
+_DESCENDANTS_SECONDS = 1.0  # How often the memory of a learner's own processes is measured.
 _MAX_STACK_LENGTH = 10_000
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -37,30 +42,30 @@ _idle: dict[int, list["Child"]] = defaultdict(list)
 _lock = threading.Lock()
 
 
-class Order(NamedTuple):
-    """What a child is sent."""
+class WorkOrder(NamedTuple):
+    """The trials that a child is sent, and what it needs to run them."""
 
     trials: list[Trial]
-    code: str  #: The driver's `code_version`.
+    code_version: str  #: The driver's.
     seconds: float  #: No trial is started after this long.
-    trace: bool
-    #: The digest of the run's `Parcel`, and its bytes unless the child has them.
-    parcel: tuple[str, bytes | None] | None = None
+    trace: bool = False
+    payload_digest: str | None = None  #: None if the run has no payload.
+    payload: bytes | None = None  #: Left out if the child already has it.
 
 
+@dataclass(eq=False)
 class StoppedError(Exception):
-    """The child was stopped, or died, before its next message. MISSING means no longer wanted."""
+    """The child was stopped, or died, before its next message."""
 
-    def __init__(self, status: Status, message: str = "", stack: str | None = None) -> None:
-        super().__init__(message)
-        self.status = status
-        self.stack = stack  #: Where the child was.
-        self.from_outside = False
-        self.swollen = False  #: Whether it passed a memory limit.
+    status: Status  #: What that makes of its trial: MISSING if the trial is no longer wanted.
+    message: str = ""
+    stack: str | None = None  #: Where the child was.
+    over_memory: bool = False
+    killed_from_outside: bool = False
 
 
 class Child:
-    """The worker's end of `engine.child`."""
+    """The worker's handle on one process that runs `worker.child`."""
 
     def __init__(self, threads: int) -> None:
         self._connection, theirs = multiprocessing.Pipe()
@@ -71,8 +76,8 @@ class Child:
         environment["MALLOC_MMAP_THRESHOLD_"] = str(2**25)
         lifeline, self._lifeline = multiprocessing.Pipe(duplex=False)
         self._stacks = tempfile.TemporaryFile()  # noqa: SIM115  `close` closes it.
-        self.n_outcomes = 0
-        self._parcel: str | None = None
+        self.has_run_a_trial = False
+        self._payload_digest: str | None = None
         pipes = theirs.fileno(), lifeline.fileno(), self._stacks.fileno()
         arguments = ["-P", "-m", "geopac_dist.engine.worker.child", *map(str, pipes)]
         with theirs, lifeline:
@@ -89,51 +94,46 @@ class Child:
 
     @property
     def usable(self) -> bool:
-        """Whether it has not been stopped."""
+        """Whether the child has not been stopped."""
         return not self._connection.closed
 
-    def start(self, order: Order, wanted: Callable[[], bool]) -> None:
+    def start(self, order: WorkOrder, wanted: Callable[[], bool]) -> None:
         """Send trials, and wait until their code is loaded: that time counts against no limit."""
-        if order.parcel is not None:
-            digest, data = order.parcel
-            order = order._replace(parcel=(digest, None if digest == self._parcel else data))
-            self._parcel = digest
-        with contextlib.suppress(ConnectionError):  # The next line reports how it died.
+        if order.payload_digest == self._payload_digest:
+            order = order._replace(payload=None)
+        self._payload_digest = order.payload_digest or self._payload_digest
+        with contextlib.suppress(ConnectionError):  # The next line reports how the child died.
             self._connection.send(order)
-        obstacle = self.receive(wanted)
-        if obstacle is not None:
-            raise self._stop(Status.FAILED, obstacle)
+        if (refusal := self.receive(wanted)) is not None:
+            raise self._stop(Status.FAILED, refusal)
 
     def receive(
         self, wanted: Callable[[], bool], timeout: float | None = None, memory: int | None = None
     ) -> Any:
-        """The next message, if it comes within the limits. `wanted` is asked all the while."""
-        start = looked = time.monotonic()
+        """Return the next message. Raise StoppedError at a limit, or once `wanted()` is false."""
+        start = descendants_measured_at = time.monotonic()
         try:
-            while not self._connection.poll(min(_POLL_SECONDS, timeout or _POLL_SECONDS)):
+            while True:
+                ready = self._connection.poll(min(_POLL_SECONDS, timeout or _POLL_SECONDS))
                 if not wanted():
                     raise self._stop(Status.MISSING)
+                if ready:
+                    return self._connection.recv()
                 if self._process.poll() is not None:
-                    raise EOFError
-                if timeout is not None and time.monotonic() - start > timeout:
-                    raise self._stop(
-                        Status.TIMEOUT, f"The trial passed its limit of {timeout:g} s."
-                    )
-                family = time.monotonic() > looked + _FAMILY_SECONDS
-                looked = time.monotonic() if family else looked
-                if memory and self._resident(family) > memory:
+                    raise self._died()
+                now = time.monotonic()
+                if timeout is not None and now - start > timeout:
+                    raise self._stop(Status.TIMEOUT, timeout_message(timeout))
+                if with_descendants := now > descendants_measured_at + _DESCENDANTS_SECONDS:
+                    descendants_measured_at = now
+                if memory and self._resident_bytes(with_descendants) > memory:
                     message = f"The trial passed its memory limit of {memory:,} bytes."
-                    stopped = self._stop(Status.FAILED, message)
-                    stopped.swollen = True
-                    raise stopped
-            if not wanted():
-                raise self._stop(Status.MISSING)
-            return self._connection.recv()
+                    raise self._stop(Status.FAILED, message, over_memory=True)
         except (EOFError, ConnectionError):
             raise self._died() from None
 
     def close(self) -> None:
-        """End it, and any process that a learner started."""
+        """End the child, and any process that a learner started."""
         if self.usable:
             self._connection.close()
             with contextlib.suppress(ProcessLookupError, PermissionError):
@@ -142,47 +142,52 @@ class Child:
             self._lifeline.close()
             self._stacks.close()
 
-    def _resident(self, family: bool) -> int:
-        """Its memory. With `family`, which is slow, also what its own children do not share."""
+    def _resident_bytes(self, with_descendants: bool) -> int:
+        """Return the child's memory. Adding what its descendants do not share with it is slow."""
         try:
             process = psutil.Process(self._process.pid)
-            others = process.children(recursive=True) if family else []
+            others = process.children(recursive=True) if with_descendants else []
             return int(process.memory_info().rss + sum(p.memory_full_info().uss for p in others))
         except psutil.Error:
             return 0
 
-    def _stop(self, status: Status, message: str = "") -> StoppedError:
+    def _stop(
+        self, status: Status, message: str = "", *, over_memory: bool = False
+    ) -> StoppedError:
         if status != Status.MISSING:
-            self._process.send_signal(signal.SIGUSR1)
+            self._process.send_signal(signal.SIGUSR1)  # The child then dumps its stack.
             time.sleep(_POLL_SECONDS)
-        stack = self._stack()
-        self.close()
-        return StoppedError(status, message, stack)
+        return StoppedError(status, message, self._close_with_stack(), over_memory)
 
-    def _stack(self) -> str | None:
-        """What the child wrote of its threads' calls, when it crashed or was asked."""
+    def _close_with_stack(self) -> str | None:
+        """End the child, and return the stack that it dumped when it crashed or was asked to."""
         text = os.pread(self._stacks.fileno(), _MAX_STACK_LENGTH, 0).decode(errors="replace")
+        self.close()
         return text.partition("\nExtension modules")[0].strip() or None
 
     def _died(self) -> StoppedError:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(timeout=2)
-        stack = self._stack()
-        self.close()
+        stack = self._close_with_stack()
         code = self._process.returncode
         how = f"exited with status {code}"
         if code < 0:
             how = f"was ended by signal {-code} ({signal.strsignal(-code)})"
         if code == -signal.SIGKILL:
             how += ", which is how a system deals with a lack of memory"
-        died = StoppedError(Status.FAILED, f"The trial's process {how}.", stack)
-        died.from_outside = -code in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
-        return died
+        killed = -code in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+        message = f"The trial's process {how}."
+        return StoppedError(Status.FAILED, message, stack, killed_from_outside=killed)
+
+
+def timeout_message(timeout: float) -> str:
+    """Return the message of a trial that ran out of time."""
+    return f"The trial passed its limit of {timeout:g} s."
 
 
 @contextlib.contextmanager
 def borrow_child(threads: int, *, fresh: bool) -> Iterator[Child]:
-    """An idle child with that many native threads, or else a new one."""
+    """Lend an idle child with that many native threads, or a new one if `fresh` or none is idle."""
     with _lock:
         child = _idle[threads].pop() if _idle[threads] and not fresh else Child(threads)
     try:

@@ -2,23 +2,25 @@
 
 import pickle
 import time
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from distributed import get_worker
 
-from geopac_dist.engine.software import this_environment
+from geopac_dist.engine.dask_internals import is_abandoned, memory_limit
+from geopac_dist.engine.software import Environment, this_environment
 from geopac_dist.engine.worker.payload import fetch_payload
-from geopac_dist.engine.worker.supervisor import Child, Order, StoppedError, borrow_child
+from geopac_dist.engine.worker.supervisor import Child, StoppedError, WorkOrder, borrow_child
 from geopac_dist.errors import ClusterError
 from geopac_dist.study.records import Outcome, Status, Trial
 
-#: The Dask events by which a slow batch hands in what it has: its key and a pickled `BatchResult`.
-TOPIC = "geopac-outcomes"
+#: The topic of the Dask events in which a slow batch sends its key and a pickled `BatchResult`.
+EARLY_RESULTS = "geopac-outcomes"
 
-_HOLD_SECONDS = 2.5
-_DYING_SECONDS = 1.0
+_MAX_UNSENT_SECONDS = 2.5
+_DYING_SECONDS = 1.0  # A worker that is killed together with its child is gone after this long.
 
-_cancelled: set[str] = set()
+_cancelled_runs: set[str] = set()
 
 
 class Job(NamedTuple):
@@ -31,103 +33,108 @@ class Job(NamedTuple):
     threads: int
 
 
+@dataclass(eq=False, repr=False)
 class Batch:
-    """Some jobs of one run. A class, so that Dask does not search it for keys."""
+    """Some jobs of one run. It is no tuple, because Dask would search a tuple for keys."""
 
-    def __init__(
-        self, run: str, jobs: list[Job], code: str, seconds: float, trace: bool, parcel: str | None
-    ) -> None:
-        self.run = run
-        self.jobs = jobs
-        self.code = code  #: The driver's `code_version`.
-        self.seconds = seconds  #: No trial is started after this long.
-        self.trace = trace
-        self.parcel = parcel  #: The digest of the run's payload, if it has any.
+    run_id: str
+    jobs: list[Job]
+    code_version: str  #: The driver's.
+    seconds: float  #: No trial is started after this long.
+    trace: bool
+    payload_digest: str | None  #: None if the run has no payload.
 
 
+@dataclass(eq=False, repr=False)
 class BatchResult:
-    """The outcomes of the jobs that were run, by number. A class, so that Dask sends it whole."""
+    """The outcomes of the jobs that were run. It is no tuple, so that Dask sends it whole."""
 
-    def __init__(self, outcomes: dict[int, Outcome]) -> None:
-        self.outcomes = outcomes
-        self.environment = this_environment()
+    outcomes: dict[int, Outcome]  #: By the job's number.
+    environment: Environment = field(default_factory=this_environment)
 
 
-def cancel(run: str) -> None:
+def cancel(run_id: str) -> None:
     """Make this worker's batches of a run return at once, with what they have."""
-    _cancelled.add(run)
+    _cancelled_runs.add(run_id)
 
 
 def run_batch(batch: Batch) -> BatchResult:
     """Run jobs until their time is up. A trial that takes its process down costs only itself."""
-    return _Runner(batch).run()
+    return _BatchRunner(batch).run()
 
 
-class _Runner:
+class _BatchRunner:
     def __init__(self, batch: Batch) -> None:
-        self._batch, self._worker = batch, get_worker()
+        self._batch = batch
+        self._worker = get_worker()
         self._key = self._worker.get_current_task()
         self._outcomes: dict[int, Outcome] = {}
         self._unsent: dict[int, Outcome] = {}
-        self._oldest = 0.0
+        self._unsent_since = 0.0
 
     def run(self) -> BatchResult:
-        batch, threads = self._batch, self._batch.jobs[0].threads
+        batch = self._batch
+        # A child has a fixed number of threads. The driver sends the other jobs again.
+        threads = batch.jobs[0].threads
         jobs = [job for job in batch.jobs if job.threads == threads]
-        parcel = fetch_payload(self._worker, batch.run, batch.parcel) if batch.parcel else None
+        digest = batch.payload_digest
+        payload = fetch_payload(self._worker, batch.run_id, digest) if digest else None
         for last_try in False, True:
+            trials = [job.trial for job in jobs]
+            order = WorkOrder(
+                trials, batch.code_version, batch.seconds, batch.trace, digest, payload
+            )
             with borrow_child(threads, fresh=last_try) as child:
-                trials = [job.trial for job in jobs]
-                order = Order(trials, batch.code, batch.seconds, batch.trace, parcel)
                 try:
                     child.start(order, self._wanted)
-                except StoppedError as stopped:
-                    if stopped.status == Status.MISSING or (last_try and stopped.from_outside):
+                except StoppedError as stop:
+                    if stop.status == Status.MISSING or (last_try and stop.killed_from_outside):
                         break
-                    if last_try:
-                        raise ClusterError(f"A worker cannot run these trials. {stopped}") from None
-                    continue  # An idle child may have died, or hold code that has since changed.
-                jobs = self._follow(child, jobs, last_try)
+                    if not last_try:
+                        continue  # An idle child may have died, or hold code that has changed.
+                    raise ClusterError(
+                        f"A worker cannot run these trials. {stop.message}"
+                    ) from None
+                jobs = self._collect(child, jobs, last_try)
             if not jobs:
                 break
         return BatchResult(self._outcomes)
 
-    def _follow(self, child: Child, jobs: list[Job], last_try: bool) -> list[Job]:
-        """Note each outcome as it comes. Returns any job that is to have a second try."""
+    def _collect(self, child: Child, jobs: list[Job], last_try: bool) -> list[Job]:
+        """Note each outcome as it comes, and return any job that is to have a second try."""
         try:
             for job in jobs:
                 start = time.monotonic()
-                memory = job.memory or self._worker.memory_manager.memory_limit
+                memory = job.memory or memory_limit(self._worker)
                 outcome = child.receive(self._wanted, job.timeout, memory)
                 if outcome is None:
                     return []
-                child.n_outcomes += 1
-                self._oldest = self._oldest if self._unsent else time.monotonic()
+                child.has_run_a_trial = True
+                if not self._unsent:
+                    self._unsent_since = time.monotonic()
                 self._outcomes[job.number] = self._unsent[job.number] = outcome
             child.receive(self._wanted)
-        except StoppedError as stopped:
-            if stopped.status == Status.MISSING or job.number in self._outcomes:
+        except StoppedError as stop:
+            if stop.status == Status.MISSING or job.number in self._outcomes:
                 return []
-            seconds = {"seconds": time.monotonic() - start}
-            if stopped.swollen and child.n_outcomes:  # An earlier trial may have left its memory.
-                return [job]
-            if stopped.from_outside:
+            measures = {"seconds": time.monotonic() - start}
+            if stop.over_memory and child.has_run_a_trial:
+                return [job]  # An earlier trial may have left its memory.
+            if stop.killed_from_outside:
                 # It may be a pre-emption. Only a repeat that spares the worker is a failure.
                 if not last_try:
                     return [job]
                 time.sleep(_DYING_SECONDS)
             if self._wanted():
                 self._outcomes[job.number] = Outcome(
-                    stopped.status, seconds, str(stopped), stopped.stack
+                    stop.status, measures, stop.message, stop.stack
                 )
         return []
 
     def _wanted(self) -> bool:
-        """Whether anyone still waits for this batch. Meanwhile, hand in what has waited long."""
-        if self._unsent and time.monotonic() > self._oldest + _HOLD_SECONDS:
-            self._worker.log_event(TOPIC, [self._key, pickle.dumps(BatchResult(self._unsent))])
+        """Return whether the driver still waits for the batch, and send it any overdue outcomes."""
+        if self._unsent and time.monotonic() > self._unsent_since + _MAX_UNSENT_SECONDS:
+            pickled = pickle.dumps(BatchResult(self._unsent))
+            self._worker.log_event(EARLY_RESULTS, [self._key, pickled])
             self._unsent = {}
-        task = self._worker.state.tasks.get(self._key)
-        abandoned = task is None or task.state == "cancelled"
-        closing = self._worker.status.name in ("closing", "closed")
-        return not (abandoned or closing or self._batch.run in _cancelled)
+        return not (is_abandoned(self._worker, self._key) or self._batch.run_id in _cancelled_runs)

@@ -4,7 +4,6 @@ import copy
 import itertools
 import os
 import signal
-import time
 import tracemalloc
 
 import dask.array as da
@@ -14,12 +13,11 @@ import pytest
 from distributed import Client
 
 import geopac_dist as gp
-from geopac_dist.engine.sharding.choice import longest_to_shard, sharded_cells, useful_shards
 from geopac_dist.geometry.search import best_split as search
 from geopac_dist.geometry.shards import InProcess, LocalTeam
 from tests.conftest import start_cluster
 from tests.support.samples import parity
-from tests.support.specs import assert_same_results, plan, spec
+from tests.support.servers import until
 
 FITS = [
     ("greedy", {}, 500, 3, 0),
@@ -83,12 +81,14 @@ def lazy_sample(m, chunk):
 
 
 @pytest.mark.parametrize("params", [{"candidates": 32, "eta": 0.2}, {"eta": 0.2}])
+@pytest.mark.slow
 def test_dask_arrays(client, params):
     X, y = parity(20_001, eta=0.2)
     sharded = gp.fit_sharded(gp.make_learner("sq", **params), *lazy_sample(20_001, 3001), client)
     assert_same_fit(sharded, gp.make_learner("sq", **params).fit(X, np.where(y, "yes", "no")), X)
 
 
+@pytest.mark.slow
 def test_a_dask_array_with_labels_from_pandas(client):
     X, y = parity(3000, eta=0.1)
     labels, learner = pd.Series(np.where(y, "yes", "no")), gp.make_learner("sq", candidates=16)
@@ -96,6 +96,7 @@ def test_a_dask_array_with_labels_from_pandas(client):
     assert_same_fit(sharded, learner.fit(X, labels), X)
 
 
+@pytest.mark.slow
 def test_examples_in_a_dask_array_never_come_to_the_driver(client):
     learner = gp.make_learner("sq", candidates=16, eta=0.2)
     gp.fit_sharded(learner, *lazy_sample(1000, 500), client)
@@ -115,11 +116,13 @@ def test_examples_in_a_dask_array_never_come_to_the_driver(client):
         (np.ones((10, 2)), np.arange(9) % 2, "shapes"),
     ],
 )
+@pytest.mark.slow
 def test_wrong_dask_arrays(client, X, y, words):
     with pytest.raises(ValueError, match=words):
         gp.fit_sharded(gp.make_learner("sq", candidates=4), da.from_array(X, 4), y, client)
 
 
+@pytest.mark.slow
 def test_a_work_limit_or_another_classifier_is_not_sharded(client):
     X, y = parity(300)
     assert gp.fit_sharded(gp.make_learner("greedy", work_limit=1e4), X, y, client).n_shards_ == 1
@@ -127,6 +130,7 @@ def test_a_work_limit_or_another_classifier_is_not_sharded(client):
         gp.fit_sharded(gp.make_learner("plugins:Constant"), X, y, client)
 
 
+@pytest.mark.slow
 def test_the_sample_goes_to_a_worker_once_and_is_forgotten_afterwards(client):
     def received(dask_worker):
         return len(dask_worker.transfer_incoming_log)
@@ -138,10 +142,7 @@ def test_the_sample_goes_to_a_worker_once_and_is_forgotten_afterwards(client):
     learner = gp.fit_sharded(gp.make_learner("greedy"), *parity(20_000, d=3), client)
     assert learner.n_rounds_ > 4
     assert sum(client.run(received).values()) - before == 1
-    deadline = time.monotonic() + 10
-    while keys() - others:
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
+    until(lambda: keys() <= others, seconds=30)
 
 
 def _die_in_a_shard(dask_worker):
@@ -178,76 +179,3 @@ def test_workers_killed_in_the_middle_of_a_round_change_nothing():
             sharded = gp.fit_sharded(gp.make_learner(**params), *(lazy or arrays), client)
             assert victim not in client.nthreads()
             assert_same_fit(sharded, gp.make_learner(**params).fit(*arrays), arrays[0])
-
-
-@pytest.mark.slow
-def test_a_study_is_the_same_sharded_or_not_and_keeps_traces_on_request(client, tmp_path):
-    keys = {
-        "trials": 1,
-        "learners": ["greedy", "told", "plugins:Constant"],
-        "learner": {"told": {"use": "sq", "candidates": 24, "from_trial": ["eta"]}},
-        "problem": {"noise": ["flip", "malicious"]},
-        "grid": {"eta": [0, 0.1], "m": [1, 9000]},
-        "exclude": [{"learner": "greedy", "eta": 0.1}],
-    }
-    whole = gp.run(spec(**keys), tmp_path / "whole", client=client)
-    sharded = gp.run(spec(**keys, shard=True, trace=True), tmp_path / "sharded", client=client)
-    assert_same_results(whole, sharded)
-    assert whole.n_shards.max() == 1
-    assert sharded.n_shards.sel(m=9000).min(["problem", "eta"]).values.ravel().tolist() == [2, 1, 2]
-    assert pd.read_parquet(tmp_path / "whole/tiny/journal")["trace"].isna().all()
-    rows = pd.read_parquet(tmp_path / "sharded/tiny/journal").query("learner != 'plugins:Constant'")
-    assert (rows["trace"].map(len) == rows["n_rounds"]).all()
-    assert set(rows["trace"].explode().dropna().iloc[0]) == {
-        "gain",
-        "pair_error",
-        "cells",
-        "seconds",
-    }
-
-
-@pytest.mark.slow
-def test_a_study_of_refined_is_the_same_sharded_or_not(client, tmp_path):
-    keys = {"trials": 1, "learners": ["refined"], "grid": {"eta": 0.1, "m": 2000}}
-    whole, sharded = (
-        gp.run(spec(**keys, shard=shard), tmp_path / str(shard), client=client)
-        for shard in (False, True)
-    )
-    assert_same_results(whole, sharded)
-    assert (whole.n_shards.item(), sharded.n_shards.item()) == (1, 2)
-
-
-def test_a_sharded_trial_keeps_its_time_limit(client, tmp_path):
-    grid = gp.run(spec({"d": 4, "m": 50_000}, trials=1, timeout=1), tmp_path, client=client)
-    assert grid.status.item() == 3
-
-
-@pytest.mark.parametrize(
-    ("seconds", "counts", "slots", "expected"),
-    [
-        ([100], [1], 8, [True]),
-        ([100], [8], 8, [False]),
-        ([100], [200], 256, [False]),
-        ([0.5], [1], 8, [False]),
-        ([6, 100, 0.01, 0], [3, 1, 500, 9], 2, [False, True, False, False]),
-        ([3, 100], [1000, 1], 4, [False, False]),
-    ],
-)
-def test_auto_shards_only_what_would_leave_workers_idle(seconds, counts, slots, expected):
-    assert longest_to_shard(np.array(seconds, float), np.array(counts), slots).tolist() == expected
-
-
-@pytest.mark.parametrize(
-    ("shard", "slots", "expected"),
-    [("auto", 4, [0, 1, 0, 0]), ("auto", 1, [0] * 4), (True, 4, [1, 1, 0, 0]), (False, 4, [0] * 4)],
-)
-def test_the_specs_choice(shard, slots, expected):
-    limited = {"limited": {"use": "greedy", "work_limit": 1e9}}
-    keys = {"learners": ["greedy", "limited"], "learner": limited, "trials": 1, "shard": shard}
-    made = plan({"d": 3, "m": [100, 200_000]}, **keys)
-    assert sharded_cells(made, made.request.cells.astype(int), slots).ravel().tolist() == expected
-
-
-def test_a_short_fit_uses_few_of_many_workers():
-    assert [useful_shards(256, seconds) for seconds in (0.1, 40, 10**4)] == [16, 40, 256]
-    assert useful_shards(3, 0.1) == 3

@@ -12,7 +12,7 @@ from geopac_dist.engine.clusters.fair_share import FairShare
 def simulate(runs, slots, seconds):
     """`runs` are (arrival, seconds a batch). Gives the times at which each sends a batch."""
     now, order = [0.0], itertools.count()
-    ledger, accounts = FairShare(lambda: now[0]), {}
+    shares, accounts = FairShare(lambda: now[0]), {}
     in_flight, starts = [0] * len(runs), [[] for _ in runs]
     events = [(arrival, next(order), k) for k, (arrival, _) in enumerate(runs)]
     with contextlib.ExitStack() as stack:
@@ -21,9 +21,9 @@ def simulate(runs, slots, seconds):
             if k in accounts:
                 in_flight[k] -= 1
             else:
-                accounts[k] = stack.enter_context(ledger.account())
+                accounts[k] = stack.enter_context(shares.account())
             for j in [k, *list(accounts) * slots]:
-                while ledger.admits(accounts[j], True, in_flight[j], slots):
+                while shares.admits(accounts[j], True, in_flight[j], slots):
                     in_flight[j] += 1
                     starts[j].append(now[0])
                     heapq.heappush(events, (now[0] + runs[j][1], next(order), j))
@@ -47,14 +47,11 @@ def test_a_newcomer_has_the_next_free_slot_and_no_credit_for_the_time_before_it(
 
 def test_a_run_that_wants_nothing_holds_nothing_up_and_saves_nothing_up():
     now = [0.0]
-    ledger = FairShare(lambda: now[0])
-    with ledger.account() as busy, ledger.account() as idle:
-        assert not ledger.admits(idle, False, 0, 2)
-        assert [ledger.admits(busy, True, in_flight, 2) for in_flight in range(3)] == [
-            True,
-            True,
-            False,
-        ]
+    shares = FairShare(lambda: now[0])
+    with shares.account() as busy, shares.account() as idle:
+        assert not shares.admits(idle, False, 0, 2)
+        admitted = [shares.admits(busy, True, in_flight, 2) for in_flight in range(3)]
+        assert admitted == [True, True, False]
         now[0] = 100
-        assert not ledger.admits(idle, True, 0, 2)
+        assert not shares.admits(idle, True, 0, 2)
         assert idle.used == busy.used == 200

@@ -1,0 +1,104 @@
+"""What the engine assumes of Dask beyond its documentation, on real clusters."""
+
+import asyncio
+import time
+
+import pytest
+from distributed import Client, get_worker
+from distributed.core import Status
+
+import geopac_dist as gp
+from geopac_dist.engine import dask_internals as internals
+from geopac_dist.errors import ClusterError
+from tests.conftest import start_cluster
+from tests.support.servers import until
+from tests.support.specs import spec
+
+pytestmark = pytest.mark.slow
+
+
+def cancel_a_request_early(client):
+    """Do what a time-out does, if the client's loop is held up at just that moment."""
+
+    async def cancel():
+        client._gather_keys = set()
+        client._gather_future = asyncio.ensure_future(client._gather_remote(False, None))
+        client._gather_future.cancel()
+
+    client.sync(cancel)
+
+
+def test_a_request_that_was_cancelled_early_costs_one_time_out(client):
+    future = client.submit(abs, -3, pure=False)
+    until(future.done)
+    cancel_a_request_early(client)
+    with pytest.raises(TimeoutError):
+        internals.result_within(client, future, 60)
+    assert internals.result_within(client, future, 60) == 3
+
+
+def test_a_request_that_was_cancelled_early_stops_no_run(client, tmp_path):
+    cancel_a_request_early(client)
+    assert (gp.run(spec(), tmp_path, client=client).status == 1).all()
+
+
+def test_a_task_that_raises_the_same_error_is_not_taken_for_a_time_out(client):
+    def fail():
+        raise UnboundLocalError("its own")
+
+    with pytest.raises(UnboundLocalError, match="its own"):
+        internals.result_within(client, client.submit(fail), 60)
+
+
+def test_a_worker_reads_metadata_until_it_is_cleared(client):
+    keys = ["test", "metadata"]
+
+    def read():
+        return internals.read_metadata(get_worker(), keys)
+
+    assert client.submit(read, pure=False).result() is None
+    client.set_metadata(keys, b"data")
+    assert client.submit(read, pure=False).result() == b"data"
+    internals.clear_metadata(client, keys)
+    assert client.submit(read, pure=False).result() is None
+
+
+def test_a_task_sees_that_it_is_abandoned(client, tmp_path):
+    def wait_to_be_abandoned():
+        worker = get_worker()
+        while not internals.is_abandoned(worker, worker.get_current_task()):
+            (tmp_path / "wanted").touch()
+            time.sleep(0.01)
+        (tmp_path / "abandoned").touch()
+
+    future = client.submit(wait_to_be_abandoned, pure=False)
+    until((tmp_path / "wanted").exists)
+    assert not (tmp_path / "abandoned").exists()
+    future.release()
+    until((tmp_path / "abandoned").exists)
+
+
+def test_a_worker_knows_its_memory_limit(client):
+    told = {w: info["memory_limit"] for w, info in client.scheduler_info()["workers"].items()}
+    assert all(told.values())
+    assert client.run(lambda dask_worker: internals.memory_limit(dask_worker)) == told
+
+
+def test_a_worker_is_seen_to_be_idle_busy_and_paused():
+    def pause(dask_worker):
+        dask_worker.periodic_callbacks["memory_monitor"].stop()  # It would end the pause.
+        dask_worker.status = Status.paused
+
+    with start_cluster(1) as cluster, Client(cluster, set_as_default=False) as client:
+        (name,) = internals.requested_workers(cluster)
+        assert internals.connected_workers(cluster) == {name: False}
+        data = client.scatter("data")
+        assert internals.connected_workers(cluster) == {name: True}
+        data.release()
+        threads = client.nthreads()
+        assert internals.threads_by_worker(client, running_only=True) == threads
+        client.run(pause)
+        until(lambda: internals.threads_by_worker(client, running_only=True) == {})
+        assert internals.threads_by_worker(client) == threads
+    with pytest.raises(ClusterError, match="connection to the Dask scheduler is lost"):
+        internals.threads_by_worker(client)

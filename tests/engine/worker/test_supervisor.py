@@ -1,0 +1,102 @@
+"""A worker's child process, with no Dask."""
+
+import contextlib
+import math
+import signal
+
+import psutil
+import pytest
+from sklearn.tree import DecisionTreeClassifier
+
+from geopac_dist.engine.software import code_version
+from geopac_dist.engine.worker.payload import pickle_payload
+from geopac_dist.engine.worker.supervisor import Child, StoppedError, WorkOrder, borrow_child
+from geopac_dist.study.records import Status
+from geopac_dist.study.trial import run_trial
+from tests.support.servers import has_ended, until
+from tests.support.specs import plan
+from tests.support.trials import first_trial
+
+pytestmark = pytest.mark.slow
+
+
+def always():
+    return True
+
+
+def order_for(made, sizes, seconds=math.inf):
+    trials = [first_trial(made.manifest, m=m) for m in sizes]
+    return WorkOrder(trials, code_version(), seconds, False, *pickle_payload(made.payload) or ())
+
+
+def outcomes(child, order):
+    child.start(order, always)
+    return list(iter(lambda: child.receive(always), None))
+
+
+@pytest.fixture(scope="module")
+def child():
+    """A child for the tests that leave it running."""
+    with contextlib.closing(Child(threads=1)) as child:
+        yield child
+
+
+def test_a_child_sends_the_outcome_of_each_trial_in_turn(child):
+    order = order_for(plan(), [8, 16, 32])
+    errors = [outcome.measures["error"] for outcome in outcomes(child, order)]
+    assert errors == [run_trial(trial).measures["error"] for trial in order.trials]
+
+
+def test_after_its_time_a_child_starts_no_second_trial(child):
+    assert len(outcomes(child, order_for(plan(), [8, 16], seconds=0))) == 1
+
+
+def test_a_payload_is_sent_once_and_kept_across_orders_that_have_none(child):
+    order = order_for(plan(learners=[DecisionTreeClassifier()]), [8])
+    for each in order, order_for(plan(), [8]), order._replace(payload=b"never unpickled"):
+        assert [outcome.status for outcome in outcomes(child, each)] == [Status.OK]
+
+
+def test_a_child_refuses_the_trials_of_other_code():
+    with contextlib.closing(Child(threads=1)) as child:
+        with pytest.raises(StoppedError) as caught:
+            child.start(order_for(plan(), [8])._replace(code_version="0.0"), always)
+        assert not child.usable
+    assert f"is {code_version()}, and the driver's is 0.0." in caught.value.message
+
+
+def test_a_hung_trial_that_is_no_longer_wanted_is_killed_and_stays_missing(tmp_path):
+    (note := tmp_path / "note").touch()
+    made = plan(learners=["it"], learner={"it": {"use": "plugins:Stuck", "note": str(note)}})
+    with contextlib.closing(Child(threads=1)) as child:
+        child.start(order_for(made, [300]), always)
+        pid = int(until(note.read_text).split()[1])
+        with pytest.raises(StoppedError) as caught:
+            child.receive(lambda: False)
+        assert has_ended(pid)
+    assert caught.value.status == Status.MISSING
+
+
+def test_a_child_that_is_killed_from_outside_says_so():
+    others = set(psutil.Process().children())
+    with contextlib.closing(Child(threads=1)) as child:
+        (process,) = set(psutil.Process().children()) - others
+        process.send_signal(signal.SIGKILL)
+        with pytest.raises(StoppedError) as caught:
+            child.start(order_for(plan(), [8]), always)
+    assert caught.value.killed_from_outside
+    assert "lack of memory" in caught.value.message
+
+
+def test_a_child_is_lent_again_unless_a_fresh_one_is_asked_for_or_it_was_stopped():
+    with borrow_child(3, fresh=False) as first:
+        pass
+    with borrow_child(3, fresh=True) as fresh, borrow_child(3, fresh=False) as idle:
+        assert fresh is not first
+        assert idle is first
+        fresh.close()
+        idle.close()
+    with pytest.raises(ZeroDivisionError), borrow_child(3, fresh=False) as new:
+        _ = 1 / 0
+    assert new not in (first, fresh)
+    assert not new.usable
