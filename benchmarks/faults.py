@@ -50,11 +50,12 @@ MODULES = {
     "scheduler": "distributed.cli.dask_scheduler",
     "worker": "distributed.cli.dask_worker",
 }
-FORKS.set_forkserver_preload(["__main__", "geopac_dist.engine.run", *MODULES.values()])
+ENGINE = "geopac_dist.engine.run", "geopac_dist.engine.dispatch"
+FORKS.set_forkserver_preload(["__main__", *ENGINE, *MODULES.values()])
 
 
-def be(kind, *words):
-    """The life of one process: a command, as its own `main` runs it."""
+def process_main(kind, *words):
+    """Run one process's command, as its own `main` would, with no output."""
     for stream in 1, 2:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     while kind == "compactor":
@@ -68,9 +69,13 @@ class Storm:
     """The processes, by role, and the study that they have been asked for so far."""
 
     def __init__(self, folder, archive, seed):
-        self.folder, self.archive, self.rng = folder, archive, random.Random(seed)
+        self.folder = folder
+        self.archive = archive
+        self.rng = random.Random(seed)
         self.ports = [free_port(), free_port()]
-        self.trials, self.sizes, self.extensions = 4, [64], 0
+        self.trials = 4
+        self.sizes = [64]
+        self.extensions = 0
         self.running = {}
         self.roles = [("compactor", 0), *(("driver", k) for k in range(4))]
         self.roles += [(kind, k) for kind in ("scheduler", "worker") for k in range(2)]
@@ -95,10 +100,11 @@ class Storm:
                 # A driver ends with 2 when its scheduler is killed, but no trial may fail.
                 allowed = {"driver": (0, 2, -9), "compactor": (-9,)}.get(role[0])
                 assert old is None or not allowed or old.exitcode in allowed, (role, old.exitcode)
-                self.running[role] = FORKS.Process(target=be, args=(role[0], *self.words(*role)))
+                command = role[0], *self.arguments(*role)
+                self.running[role] = FORKS.Process(target=process_main, args=command)
                 self.running[role].start()
 
-    def words(self, kind, k):
+    def arguments(self, kind, k):
         address = f"tcp://127.0.0.1:{self.ports[k % 2]}"
         local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
         if kind == "scheduler":
@@ -130,7 +136,7 @@ def results(grid):
 
 
 def assert_within(part, whole):
-    """Every trial of `part` is in `whole`, with the same values."""
+    """Check that every trial of `part` is in `whole`, with the same values."""
     found = whole.sel({dim: part[dim] for dim in part.dims})
     done = part.status != 0
     assert np.isin(part.status, [0, 1]).all()
@@ -138,26 +144,31 @@ def assert_within(part, whole):
 
 
 def read_until(stop, archive, grown):
-    """Each read must hold the one before. So all were right if the last one is."""
-    reads, last = 0, gp.open_results(archive)
+    """Check that each read holds the one before. So all were right if the last one is."""
+    reads = 0
+    last = gp.open_results(archive)
     while not stop.wait(1):
         grid = gp.open_results(archive)
         assert_within(last, grid)
         if grid.status.sum() > last.status.sum():
             grown.set()
-        reads, last = reads + 1, grid
+        reads += 1
+        last = grid
     return reads, last
 
 
 def main(folder, archive, kills, seed):
-    storm, killed, stop = Storm(folder, archive, seed), Counter(), threading.Event()
+    storm = Storm(folder, archive, seed)
+    killed = Counter()
+    stop = threading.Event()
     gp.run(storm.spec(), archive, workers=1)
     with ThreadPoolExecutor(1) as pool, contextlib.closing(storm):
         reader = pool.submit(read_until, stop, archive, grown := threading.Event())
         try:
             while killed.total() - killed["compactor"] < kills and not reader.done():
                 # Each kill waits for new rows, so that it strikes a system at work.
-                began, pause = time.monotonic(), storm.rng.uniform(0, 2)
+                began = time.monotonic()
+                pause = storm.rng.uniform(0, 2)
                 while not (reader.done() or (grown.is_set() and time.monotonic() > began + pause)):
                     assert time.monotonic() < began + 600, "The writers are stuck."
                     storm.revive()
@@ -181,7 +192,7 @@ def main(folder, archive, kills, seed):
     for name in (snapshots := study.path / "snapshots").listing():
         if (snapshots / name / "zarr.json").is_file():
             assert_within(gp.open_results(str(snapshots / name)), calm)
-    print(f"Killed: {dict(killed)}. Plans: {study.contents().n_manifests}.")
+    print(f"Killed: {dict(killed)}. Manifests: {study.contents().n_manifests}.")
     print(f"Right: {reads} reads and {report['snapshots']} snapshots.")
     print(f"Of {calm.status.size:,} trials, {int(last.status.sum()):,} were stored in the storm.")
     print(f"Of those, {int((last.n_shards > 1).sum()):,} were sharded.")

@@ -49,7 +49,7 @@ def two_workers():
 
 
 def speed_up(what, learner, samples, resident=False):
-    """Unless the examples are `resident` on the workers, the time to send them counts."""
+    """Show the median speed-up. Sending the examples counts, unless they are `resident`."""
     ratios = []
     with two_workers() as client:
         for X, y in samples:
@@ -71,7 +71,7 @@ def on_workers(client, array):
 
 
 def ceiling():
-    """What two cores give when they share nothing: two fits at once against one."""
+    """Show what two cores give when they share nothing: two fits at once against one."""
     listed = {"name": "sq", "candidates": 64, "eta": 0.2}
     for params, arrays in (
         ({"name": "greedy"}, sample(0, 3, 30_000)),
@@ -118,7 +118,8 @@ class TimedShards(InProcess):
     """Runs the shards in turn, and notes the time of each in each wave."""
 
     def __init__(self, slots):
-        self.slots, self.waves = slots, []
+        self.slots = slots
+        self.waves = []
 
     def replicate(self, state):
         return self.distribute([copy.copy(state) for _ in range(self.slots)])
@@ -136,14 +137,14 @@ class TimedShards(InProcess):
 
 
 def wave_cost(client, shards):
-    """The seconds that a wave of this many empty calls takes."""
+    """Return the seconds that a wave of this many empty calls takes."""
     with DaskShards(VerifiedWorkers(client), housekeeping=lambda: None) as cluster:
         team = cluster.distribute(range(shards))
         return statistics.median(timed(team.map, max, range(shards))[0] for _ in range(9))
 
 
 def projection():
-    """Each wave takes its slowest shard plus an empty wave. The driver's own time stays."""
+    """Project to more workers: the driver's time, and each wave's slowest shard and overhead."""
     listed = gp.make_learner("sq", candidates=64, eta=0.2)
     cases = [
         ("greedy, d = 3, m = 2 x 10^5", gp.make_learner("greedy"), sample(1, 3, 200_000)),
@@ -159,7 +160,8 @@ def projection():
             start = time.perf_counter()
             learner.fit_on(shards, X, y)
             work = sum(map(sum, shards.waves))
-            driver, slowest = time.perf_counter() - start - work, sum(map(max, shards.waves))
+            driver = time.perf_counter() - start - work
+            slowest = sum(map(max, shards.waves))
             waves = len(shards.waves)
             detail = (
                 f"{slots} shards: {alone:.1f} s / (driver {driver:.2f} + shards {slowest:.2f} +"

@@ -25,7 +25,7 @@ m = [16, 24, 32, 48]
 
 
 def start(folder, name, trials):
-    """The real command, with two workers. Its start-up and its snapshot count too."""
+    """Start the real command, with two workers. Its start-up and its snapshot count too."""
     (folder / f"{name}.toml").write_text(SPEC.format(trials=trials // 4))
     command = [sys.executable, "-m", "geopac_dist", "run", f"{name}.toml", "--workers", "2"]
     quiet = subprocess.DEVNULL

@@ -103,13 +103,14 @@ def wait_for_rows(run):
 
 
 def workers():
-    """The Dask workers that the daemons have started with this folder's PYTHONPATH."""
+    """Return the Dask workers that the daemons have started with this folder's PYTHONPATH."""
     found = []
     for process in psutil.process_iter(["cmdline", "environ", "name"]):
         ours = str(Path.cwd()) in (process.info["environ"] or {}).get("PYTHONPATH", "")
         words = process.info["cmdline"] or []
-        if ours and any(word.endswith((".ssh_worker", ".dask_worker")) for word in words):
-            found += [process] * process.info["name"].startswith("python")
+        is_worker = any(word.endswith((".ssh_worker", ".dask_worker")) for word in words)
+        if ours and is_worker and process.info["name"].startswith("python"):
+            found.append(process)
     return found
 
 
@@ -126,14 +127,14 @@ def check_grid():
     assert (grid.status == 1).all()
     assert_same_results(grid, gp.run("study.toml", "calm", workers=4))
     until(lambda: not workers())
-    return (
-        f"{grid.status.size} trials, in {len(find_study('results', None).contents().journal)} rows"
-    )
+    journal = find_study("results", None).contents().journal
+    return f"{grid.status.size} trials, in {len(journal)} rows"
 
 
 def ssh():
     """Two workers through sshd, of which one is killed."""
-    folder, port = Path.cwd(), free_port()
+    folder = Path.cwd()
+    port = free_port()
     for key in "host_key", "user_key":
         shell("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
     Path("known_hosts").write_text(f"[127.0.0.1]:{port} {Path('host_key.pub').read_text()}")
@@ -162,8 +163,9 @@ def ssh():
 
 @contextlib.contextmanager
 def private_slurm():
-    """Yields a function that gives the final state of each job so far."""
-    folder, host = Path.cwd(), socket.gethostname().partition(".")[0]
+    """Yield a function that gives the final state of each job so far."""
+    folder = Path.cwd()
+    host = socket.gethostname().partition(".")[0]
     ports = free_port(), free_port()
     Path("slurm.conf").write_text(SLURM.format(folder=folder, host=host, ports=ports))
     os.environ["SLURM_CONF"] = str(folder / "slurm.conf")
@@ -223,7 +225,8 @@ def tls():
     """The Compose file's commands with the image's settings, but outside any container."""
     shell(str(HERE / "make-certificate.sh"), "tls")
     Path("tls.yaml").write_text((HERE / "tls.yaml").read_text().replace("/tls/", "tls/"))
-    environment, port = os.environ | {"DASK_CONFIG": "tls.yaml"}, free_port()
+    environment = os.environ | {"DASK_CONFIG": "tls.yaml"}
+    port = free_port()
     services = yaml.safe_load((HERE / "compose.yaml").read_text())["services"]
 
     def service(name):
@@ -245,8 +248,10 @@ def proxy():
         *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=geopac"),
         *("-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "tls.key", "-out", "tls.crt"),
     )
-    port, here = free_port(), Path.cwd()
-    url, trusted = f"https://127.0.0.1:{port}/geopac", ssl.create_default_context(cafile="tls.crt")
+    here = Path.cwd()
+    port = free_port()
+    url = f"https://127.0.0.1:{port}/geopac"
+    trusted = ssl.create_default_context(cafile="tls.crt")
     with serving("results") as service:
         site = (HERE / "nginx.conf").read_text().replace("/etc/geopac", str(here))
         site = site.replace("443", f"127.0.0.1:{port}").replace("8000", str(service.port))

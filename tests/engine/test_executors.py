@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from plugins import Constant
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.dummy import DummyClassifier
 from threadpoolctl import threadpool_info
 
 import geopac_dist as gp
@@ -62,7 +62,9 @@ def table_study(folder):
     [
         pytest.param(lambda _: spec(shard=True, trials=1), None, id="sharded"),
         pytest.param(table_study, None, id="table"),
-        pytest.param(lambda _: spec(learners=[DecisionTreeClassifier()]), None, id="object"),
+        pytest.param(
+            lambda _: spec(learners=[DummyClassifier(strategy="uniform")]), None, id="object"
+        ),
         pytest.param(lambda _: spec(trials=3), "2/3", id="part"),
     ],
 )

@@ -10,6 +10,8 @@ import pytest
 import geopac_dist as gp
 from geopac_dist.archive.studies import find_study
 from geopac_dist.archive.upkeep.maintenance import verify
+from geopac_dist.engine.software import code_version
+from geopac_dist.engine.worker.task import Batch, Job, run_batch
 from tests.support.servers import (
     background,
     free_port,
@@ -19,7 +21,8 @@ from tests.support.servers import (
     until,
     worker,
 )
-from tests.support.specs import TOML
+from tests.support.specs import TOML, plan
+from tests.support.trials import first_trial
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("user_code_on_path")]
 
@@ -39,15 +42,10 @@ def statuses(folder):
     return find_study(folder / "results", None).read().rows["status"].tolist()
 
 
-def stuck_study(note, sizes):
-    """A study whose trials write their m and their process to a file, and hang from m = 300 on."""
-    note.touch()
-    text = TOML.replace("greedy", "stuck").replace("[8, 16]", str(list(sizes)))
-    return text + f'[learner.stuck]\nuse = "plugins:Stuck"\nnote = "{note}"'
-
-
 def test_rows_behind_a_hung_trial_are_saved_and_a_killed_driver_frees_its_worker(tmp_path, client):
-    text = stuck_study(note := tmp_path / "note", range(200, 340))
+    text = TOML.replace("greedy", "stuck").replace("[8, 16]", str(list(range(200, 340))))
+    text += f'[learner.stuck]\nuse = "plugins:Stuck"\nnote = "{tmp_path}/note"'
+    (note := tmp_path / "note").touch()
 
     def noted(hung):
         lines = (map(int, line.split()) for line in note.read_text().splitlines())
@@ -61,11 +59,13 @@ def test_rows_behind_a_hung_trial_are_saved_and_a_killed_driver_frees_its_worker
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux ends a process on SIGIO.")
 def test_a_hung_trial_does_not_outlive_a_killed_worker(tmp_path, empty_cluster):
-    text = stuck_study(note := tmp_path / "note", [300])
-    address = empty_cluster.scheduler.address
-    with driver(tmp_path, text, "--scheduler", address), worker(address):
+    (note := tmp_path / "note").touch()
+    stuck = plan(learners=["it"], learner={"it": {"use": "plugins:Stuck", "note": str(note)}})
+    job = Job(0, first_trial(stuck.manifest, m=300), timeout=None, memory=None, threads=1)
+    future = empty_cluster.submit(run_batch, Batch("a run", [job], code_version(), 60, False, None))
+    with worker(empty_cluster.scheduler.address):
         pid = int(until(note.read_text).split()[1])
-        assert not has_ended(pid)
+        assert not (future.done() or has_ended(pid))
     until(lambda: has_ended(pid), seconds=30)
 
 

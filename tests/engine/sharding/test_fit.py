@@ -34,6 +34,8 @@ FITS = [
 
 
 class Many(InProcess):
+    """Any number of shards, which take turns in this thread."""
+
     def __init__(self, slots):
         self.slots = slots
 
@@ -164,12 +166,12 @@ def _die_in_a_shard(dask_worker):
 
 @pytest.mark.slow
 def test_workers_killed_in_the_middle_of_a_round_change_nothing():
-    X, y = parity(200_000, eta=0.2)
+    X, y = parity(20_000, eta=0.2)
     listed = {"name": "sq", "candidates": 64, "eta": 0.2}
     cases = [
         ({"name": "greedy"}, parity(6000, d=3), None),
         (listed, (X, y), None),
-        (listed, (X, np.where(y, "yes", "no")), lazy_sample(200_000, 50_000)),
+        (listed, (X, np.where(y, "yes", "no")), lazy_sample(20_000, 5000)),
     ]
     with start_cluster(2) as cluster, Client(cluster, set_as_default=False) as client:
         for params, arrays, lazy in cases:

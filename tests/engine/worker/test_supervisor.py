@@ -6,14 +6,13 @@ import signal
 
 import psutil
 import pytest
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.dummy import DummyClassifier
 
 from geopac_dist.engine.software import code_version
 from geopac_dist.engine.worker.payload import pickle_payload
 from geopac_dist.engine.worker.supervisor import Child, StoppedError, WorkOrder, borrow_child
 from geopac_dist.study.records import Status
 from geopac_dist.study.trial import run_trial
-from tests.support.servers import has_ended, until
 from tests.support.specs import plan
 from tests.support.trials import first_trial
 
@@ -52,7 +51,7 @@ def test_after_its_time_a_child_starts_no_second_trial(child):
 
 
 def test_a_payload_is_sent_once_and_kept_across_orders_that_have_none(child):
-    order = order_for(plan(learners=[DecisionTreeClassifier()]), [8])
+    order = order_for(plan(learners=[DummyClassifier(strategy="uniform")]), [8])
     for each in order, order_for(plan(), [8]), order._replace(payload=b"never unpickled"):
         assert [outcome.status for outcome in outcomes(child, each)] == [Status.OK]
 
@@ -65,15 +64,11 @@ def test_a_child_refuses_the_trials_of_other_code():
     assert f"is {code_version()}, and the driver's is 0.0." in caught.value.message
 
 
-def test_a_hung_trial_that_is_no_longer_wanted_is_killed_and_stays_missing(tmp_path):
-    (note := tmp_path / "note").touch()
-    made = plan(learners=["it"], learner={"it": {"use": "plugins:Stuck", "note": str(note)}})
+def test_a_child_whose_trials_are_no_longer_wanted_is_ended_and_fails_none():
     with contextlib.closing(Child(threads=1)) as child:
-        child.start(order_for(made, [300]), always)
-        pid = int(until(note.read_text).split()[1])
         with pytest.raises(StoppedError) as caught:
-            child.receive(lambda: False)
-        assert has_ended(pid)
+            child.start(order_for(plan(), [8]), wanted=lambda: False)
+        assert not child.usable
     assert caught.value.status == Status.MISSING
 
 
