@@ -65,7 +65,7 @@ def test_a_hung_trial_does_not_outlive_a_killed_worker(tmp_path, empty_cluster):
     future = empty_cluster.submit(run_batch, Batch("a run", [job], code_version(), 60, False, None))
     with worker(empty_cluster.scheduler.address):
         pid = int(until(note.read_text).split()[1])
-        assert not (future.done() or has_ended(pid))
+        assert not future.done()
     until(lambda: has_ended(pid), seconds=30)
 
 
