@@ -6,7 +6,7 @@ Workers load this module, so its imports stay light.
 import contextlib
 from typing import Any, TypeVar
 
-from distributed import Client, Future, SpecCluster, Worker
+from distributed import Client, Future, Worker
 from distributed.utils import sync
 
 from geopac_dist.engine.clusters.client import ANSWER_SECONDS, check_connection
@@ -62,12 +62,12 @@ def memory_limit(worker: Worker) -> int | None:
     return worker.memory_manager.memory_limit
 
 
-def requested_workers(cluster: SpecCluster) -> list[str]:
-    """Return the names of the workers that a cluster has asked for, oldest first."""
+def requested_workers(cluster: Any) -> list[str]:
+    """Return the names of the workers that a `SpecCluster` has asked for, oldest first."""
     return list(cluster.worker_spec)
 
 
-def connected_workers(cluster: SpecCluster) -> dict[str, bool]:
+def connected_workers(cluster: Any) -> dict[str, bool]:
     """Return, by name, whether each worker that the scheduler knows has a task or a result."""
     states = list(cluster.scheduler.workers.values())
     return {state.name: bool(state.processing or state.has_what) for state in states}
