@@ -1,4 +1,4 @@
-"""The `geopac` command."""
+"""The `geopac` command. `commands.py` lists its commands, and each file is named for its own."""
 
 import signal
 import sys

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
+from typer import Option
 
 from geopac_dist.cli.options import Json
 from geopac_dist.errors import InputError, suggestion
@@ -16,21 +16,27 @@ if TYPE_CHECKING:
 
 
 def bounds(
-    eps: Annotated[float, typer.Option(help="The error to reach.")],
-    delta: Annotated[float, typer.Option(help="The chance of missing it.")],
-    d: Annotated[int | None, typer.Option("--d", help="The dimension.")] = None,
-    s: Annotated[int | None, typer.Option("--s", help="The target's size.")] = None,
-    eta: Annotated[float, typer.Option(help="The noise rate.")] = 0.0,
+    eps: Annotated[float, Option(help="The error to reach.")],
+    delta: Annotated[float, Option(help="The allowed chance of an error over eps.")],
+    d: Annotated[int | None, Option("--d", help="The dimension of the examples.")] = None,
+    s: Annotated[int | None, Option("--s", help="The size of the target.")] = None,
+    eta: Annotated[float, Option(help="The noise rate.")] = 0.0,
     vc_dim: Annotated[
-        float | None, typer.Option(help="V. By default the target's, where that is known.")
+        float | None, Option(help="The VC dimension V. By default the target's, if known.")
     ] = None,
-    learner: Annotated[str | None, typer.Option(help="Only the bounds for this learner.")] = None,
-    target: Annotated[str | None, typer.Option(help="Only the bounds for this target.")] = None,
-    p: Annotated[int, typer.Option("--p", help="Lemma 3: the points in each heavy range.")] = 1,
-    occam_size: Annotated[float | None, typer.Option(help="Theorem 2: its p(s).")] = None,
-    occam_power: Annotated[float | None, typer.Option(help="Theorem 2: its l.")] = None,
+    learner: Annotated[str | None, Option(help="Show only this learner's bounds.")] = None,
+    target: Annotated[str | None, Option(help="Show only this target's bounds.")] = None,
+    p: Annotated[
+        int, Option("--p", help="For Lemma 3: the number of points in each heavy range.")
+    ] = 1,
+    occam_size: Annotated[
+        float | None, Option(help="For Theorem 2: P, in the VC dimension P (lg m)^l.")
+    ] = None,
+    occam_power: Annotated[
+        float | None, Option(help="For Theorem 2: l, in the VC dimension P (lg m)^l.")
+    ] = None,
     formulas: Annotated[
-        bool, typer.Option("--formulas", help="Also print each formula and what it is about.")
+        bool, Option("--formulas", help="Also print each formula and what it is about.")
     ] = False,
     as_json: Json = False,
 ) -> None:
@@ -44,10 +50,10 @@ def bounds(
     if target is not None:
         from geopac_dist.problems.registry import TARGETS
 
-        drawn = _registered("target", target, TARGETS)()
+        family = _registered("target", target, TARGETS)()
         if vc_dim is None and None in (d, s):
             raise InputError("--target needs --d and --s, to find its V. Give them, or --vc-dim.")
-        vc_dim = drawn.vc_dim(d, s) if vc_dim is None else vc_dim
+        vc_dim = family.vc_dim(d, s) if vc_dim is None else vc_dim
     found = theory.bounds(
         learner=learner,
         target=target,
@@ -63,9 +69,9 @@ def bounds(
         occam_power=occam_power,
     )
     if as_json:
-        print(json.dumps({"bounds": [_record(bound) for bound in found]}))
+        print(json.dumps({"bounds": [_as_json(bound) for bound in found]}))
     else:
-        _print(found, formulas)
+        _print_bounds(found, formulas)
 
 
 def _registered(kind: str, name: str, registry: Mapping[str, type[Any]]) -> type[Any]:
@@ -74,19 +80,19 @@ def _registered(kind: str, name: str, registry: Mapping[str, type[Any]]) -> type
     return registry[name.strip().casefold()]
 
 
-def _record(bound: "Bound") -> dict[str, Any]:
+def _as_json(bound: "Bound") -> dict[str, Any]:
     record = dataclasses.asdict(bound) | {"log10": bound.log10}
     if (bound.value or 0) > sys.float_info.max:
         record |= {"value": None, "reason": "too large for JSON readers: see log10"}
     return record
 
 
-def _print(found: Sequence["Bound"], formulas: bool) -> None:
+def _print_bounds(found: Sequence["Bound"], formulas: bool) -> None:
     from geopac_dist.reports.terminal import print_table
 
     rows = [["bound", "on", "side", "form", "value", "source"]]
     for bound in sorted(found, key=lambda bound: bound.quantity != "m"):
-        form = bound.form + ", faulty" * bool(bound.fault)
+        form = f"{bound.form}, faulty" if bound.fault else bound.form
         rows.append([bound.name, bound.quantity, bound.side, form, bound.text, bound.source])
     print_table(rows, text_columns=len(rows[0]))
     if not formulas:

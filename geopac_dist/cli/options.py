@@ -1,18 +1,60 @@
-"""The arguments and exit statuses that commands share."""
+"""The arguments, options and exit statuses that commands share."""
 
+import ast
+import json
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-import typer
+from typer import Argument, Option
 
-SOME_FAILED, BAD_INPUT, WORK_LEFT, INTERRUPTED = 1, 2, 3, 130
+from geopac_dist.errors import InputError
 
-Archive = Annotated[str, typer.Argument(help="An archive's folder or s3:// URL, or a snapshot.")]
-Study = Annotated[str | None, typer.Argument(help="Needed if the archive holds several.")]
-Studies = Annotated[str | None, typer.Argument(help="By default, every study.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Workers = Annotated[int | None, typer.Option(help="Local workers. By default, one for each core.")]
-Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask scheduler.")]
-Cluster = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Start this local, SSH or SLURM cluster.")
+SOME_FAILED = 1
+BAD_INPUT = 2
+WORK_LEFT = 3
+INTERRUPTED = 130
+
+Spec = Annotated[Path, Argument(help="The TOML file that describes the study.")]
+Archive = Annotated[str, Argument(help="An archive's folder or s3:// URL, or a snapshot.")]
+Study = Annotated[str | None, Argument(help="The study's name, if the archive holds several.")]
+Studies = Annotated[str | None, Argument(help="A study's name. By default, every study.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Retry = Annotated[bool, Option("--retry", help="Rerun the trials that failed or timed out.")]
+Anonymous = Annotated[
+    bool, Option("--anonymous", help="Leave out hosts, users, paths and messages.")
 ]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Use the Dask scheduler at this address.")
+]
+Cluster = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Start the local, SSH or SLURM cluster in this TOML file."),
+]
+Parameters = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="Set a parameter of the class. Repeatable."),
+]
+
+_CONSTANTS = {"true": True, "false": False, "none": None, "null": None}
+
+
+def parse_parameters(settings: Iterable[str]) -> dict[str, Any]:
+    """Return the values of --set. A value that is not a literal that JSON can hold stays text.
+
+    >>> parse_parameters(["work_limit=1e9", "shortcut = false", "kernel=rbf"])
+    {'work_limit': 1000000000.0, 'shortcut': False, 'kernel': 'rbf'}
+    """
+    params = {}
+    for setting in settings:
+        name, _, text = map(str.strip, setting.partition("="))
+        if not (name and text):
+            raise InputError(f"--set takes NAME=VALUE, such as eta=0.1, not {setting!r}.")
+        if name in params:
+            raise InputError(f"--set gives {name!r} twice. Keep one.")
+        try:
+            params[name] = ast.literal_eval(text)
+            json.dumps(params[name], allow_nan=False)
+        except (ValueError, SyntaxError, TypeError):
+            params[name] = _CONSTANTS.get(text.lower(), text)
+    return params

@@ -1,4 +1,4 @@
-"""What `fit` prints."""
+"""The summary of a fit to a table, and how `geopac fit` prints it."""
 
 import io
 import sys
@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from geopac_dist._text import printable
+from geopac_dist._text import plural, printable
 from geopac_dist._typing import Floats
 from geopac_dist._version import __version__
 from geopac_dist.geometry.cells import signatures
-from geopac_dist.reports.terminal import print_table
+from geopac_dist.reports.terminal import describe_label, print_table
 from geopac_dist.tables import Table
 from geopac_dist.tables.holdout import Evaluation
 from geopac_dist.tables.model import Model
@@ -28,8 +28,9 @@ def summarise(
     evaluation: Evaluation,
     seed: int,
 ) -> dict[str, Any]:
-    """How a fit was made and how it did, as --json and a model's `origin` give them."""
-    held, n, mistakes = evaluation.held_out, len(evaluation.train), evaluation.train_mistakes
+    """Return how a fit was made and how it did, as --json and a model's `origin` give them."""
+    n = len(evaluation.train)
+    mistakes = evaluation.train_mistakes
     return {
         "geopac_dist": __version__,
         "table_hash": table.hash,
@@ -39,15 +40,15 @@ def summarise(
         "seed": seed,
         "rows": len(table.X),
         "train": {"rows": n, "mistakes": mistakes, "error": mistakes / n},
-        "held_out": held and held._asdict(),
+        "held_out": evaluation.held_out._asdict() if evaluation.held_out else None,
         "inexact": bool(getattr(learner, "inexact_", False)),
     }
 
 
 def headline(summary: Mapping[str, Any]) -> str:
-    """The learner and its error, in a line."""
-    name, held = summary["learner"].rpartition(":")[2], summary["held_out"]
-    if held is None:
+    """Return the learner and its error, in a line."""
+    name = summary["learner"].rpartition(":")[2]
+    if (held := summary["held_out"]) is None:
         return f"{name}: training error {_percent(summary['train']['error'])}"
     return f"{name}: held-out error {_estimate(held)}"
 
@@ -55,27 +56,21 @@ def headline(summary: Mapping[str, Any]) -> str:
 def print_fit(
     table: Table, summary: Mapping[str, Any], model: Model | None, files: Mapping[str, str | None]
 ) -> None:
-    """The table as it was read, the errors, the hypothesis and the files written."""
+    """Print the table as it was read, the errors, the hypothesis and the files written."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a letter of some name.
         sys.stdout.reconfigure(errors="backslashreplace")
-    n, positives = len(table.X), int(table.positive.sum())
     train, held = summary["train"], summary["held_out"]
-    negative, positive = table.classes
     settings = [f"{name} = {value!r}" for name, value in summary["params"].items()]
     lines = [
         ["Features", ", ".join(table.features)],
-        [
-            "Label",
-            f"{table.label}: {positive!r} (positive) in {_some(positives, 'row')},"
-            f" {negative!r} in {n - positives:,}",
-        ],
+        ["Label", describe_label(table)],
         ["Learner", ", ".join([summary["learner"], *settings])],
-        ["Training error", f"{_percent(train['error'])}: {_count(train)}"],
+        ["Training error", f"{_percent(train['error'])}: {_mistakes(train)}"],
     ]
     if held is None:
         lines.append(["Held-out error", "not measured, as all rows were fitted"])
     else:
-        lines.append(["Held-out error", f"{_estimate(held)}: {_count(held)}"])
+        lines.append(["Held-out error", f"{_estimate(held)}: {_mistakes(held)}"])
         constant = _percent(held["constant_error"])
         lines.append(["For comparison", f"{constant} by always answering the commoner class"])
     if summary["inexact"]:
@@ -96,10 +91,8 @@ def _print_hypothesis(model: Model, X: Floats) -> None:
     print("Planes")
     lines = [[f"{j}.", _inequality(row, model.features, digits)] for j, row in enumerate(planes, 1)]
     print_table(lines, text_columns=2)
-    if len(model.planes) > _MAX_PLANES:
-        print(
-            f"These are the first of {len(model.planes):,} planes. --json gives all, and the cells."
-        )
+    if (n_planes := len(model.planes)) > _MAX_PLANES:
+        print(f"These are the first of {n_planes:,} planes. --json gives all, and the cells.")
         return
     print("Cells (+ where a plane's inequality holds)")
     lines = [
@@ -112,7 +105,7 @@ def _print_hypothesis(model: Model, X: Floats) -> None:
 
 
 def _enough_digits(planes: Floats, X: Floats) -> int:
-    """The digits with which the printed planes put every row on the side that the true ones do."""
+    """Return the digits with which the printed planes split the rows as the true ones do."""
     sides = signatures(X, planes)
     for digits in range(4, 17):
         rounded = np.array([[float(f"{value:.{digits}g}") for value in row] for row in planes])
@@ -128,7 +121,8 @@ def _inequality(row: Floats, names: Sequence[str], digits: int) -> str:
         if weight
     ]
     text = " ".join(terms) or "+ 0"
-    return f"{'-' * text.startswith('-')}{text[2:]} > {row[-1]:.{digits}g}"
+    sign = "-" if text.startswith("-") else ""  # The first term has no "+", and no gap after "-".
+    return f"{sign}{text[2:]} > {row[-1]:.{digits}g}"
 
 
 def _term(name: str) -> str:
@@ -140,12 +134,8 @@ def _estimate(held: Mapping[str, Any]) -> str:
     return f"{error} ({held['confidence']:.0%} interval {low} to {high})"
 
 
-def _count(part: Mapping[str, Any]) -> str:
-    return f"{_some(part['mistakes'], 'mistake')} in {_some(part['rows'], 'row')}"
-
-
-def _some(n: int, noun: str) -> str:
-    return f"{n:,} {noun}" + "s" * (n != 1)
+def _mistakes(part: Mapping[str, Any]) -> str:
+    return f"{plural(part['mistakes'], 'mistake')} in {plural(part['rows'], 'row')}"
 
 
 def _percent(share: float) -> str:

@@ -1,5 +1,6 @@
 """A study as one page of HTML."""
 
+import functools
 import json
 from collections.abc import Mapping
 from typing import Any
@@ -10,7 +11,7 @@ import xarray as xr
 from geopac_dist._text import printable_lines
 from geopac_dist._version import __version__
 from geopac_dist.archive import anonymity
-from geopac_dist.archive.dataset import manifest_of, to_dataset
+from geopac_dist.archive.dataset import to_dataset
 from geopac_dist.archive.storage.paths import ArchiveLike
 from geopac_dist.archive.studies import find_study
 from geopac_dist.errors import InputError
@@ -20,19 +21,19 @@ from geopac_dist.estimates.complexity import sample_complexity
 from geopac_dist.estimates.curves import cell_sizes, select
 from geopac_dist.estimates.goals import Chances, Goals
 from geopac_dist.estimates.scaling import SCALES, fit_scaling
-from geopac_dist.reports.panels import galleries, numeric_axes
-from geopac_dist.reports.summary import status_of
+from geopac_dist.reports.panels import Subject, galleries
+from geopac_dist.reports.summary import answer_table, result_table, status_of
 from geopac_dist.study.component import Component, Origin
 from geopac_dist.study.construction import build
 from geopac_dist.study.manifest import Manifest
 
-#: The rows of one table.
+#: The limit on the rows of one table.
 MAX_ROWS = 200
 
-#: Cells times goals, past which the exponents are left out.
+#: The number of curves times goals past which the exponents are left out.
 _MAX_FITTED = 2000
 
-_USUAL_GOAL = {"eps": 0.1, "delta": 0.05}
+_DEFAULT_GOAL = {"eps": 0.1, "delta": 0.05}
 
 
 def report(
@@ -46,7 +47,7 @@ def report(
     replays: bool = True,
     anonymous: bool = False,
 ) -> str:
-    """A study's answers, plots, failures, spec and provenance, as HTML that needs no network.
+    """Return a study's answers, plots, failures, spec and provenance, as self-contained HTML.
 
     Parameters
     ----------
@@ -63,37 +64,26 @@ def report(
         Whether to leave out hosts, users, paths, messages and the specs as they were written.
     """
     results = find_study(archive, study).read()
-    results = anonymity.anonymous(results) if anonymous else results
-    status, where = status_of(results), where or {}
-    usual = status["searches"][-1] if status["searches"] else _USUAL_GOAL
-    eps, delta = usual["eps"] if eps is None else eps, usual["delta"] if delta is None else delta
-    goals = Goals.of(ds := select(to_dataset(results), where), eps, delta, confidence)
-    return render(ds, status, goals, where=where, replays=replays)
+    if anonymous:
+        results = anonymity.anonymous(results)
+    status = status_of(results)
+    default = status["searches"][-1] if status["searches"] else _DEFAULT_GOAL
+    eps = default["eps"] if eps is None else eps
+    delta = default["delta"] if delta is None else delta
+    ds = select(to_dataset(results), where or {})
+    goals = Goals.of(ds, eps, delta, confidence)
+    return _template().render(
+        **_findings(ds, results.manifest, goals, replays),
+        status=status,
+        manifest=results.manifest,
+        goals=goals,
+        where=where,
+        version=__version__,
+    )
 
 
-def render(
-    ds: xr.Dataset,
-    status: Mapping[str, Any],
-    goals: Goals,
-    *,
-    where: Mapping[str, Any],
-    replays: bool,
-) -> str:
-    """The page for a selection that keeps every dimension, and its study's `status_of`."""
-    manifest = manifest_of(ds, "The Dataset")
-    answers = sample_complexity(ds, goals.eps, goals.delta, goals.confidence)
-    page: dict[str, Any] = {"answers": None, "worst": None, "fits": [], "galleries": []}
-    if (run := listing.was_run(answers)).any():
-        used = {dim: run.any([d for d in run.dims if d != dim]).values for dim in cell_sizes(ds)}
-        used = {dim: flags for dim, flags in used.items() if not flags.all()}
-        ds, answers = ds.isel(used), answers.isel(used)
-        page = {
-            "answers": _table(answers, Overlay(ds)),
-            "shared": {key: answers[key].item() for key in listing.KEYS if answers[key].size == 1},
-            "worst": _worst_case(ds, manifest, goals),
-            "fits": _fits(ds, goals) if answers["m_star"].size <= _MAX_FITTED else None,
-            "galleries": [g for g in galleries(ds, answers, goals, replays=replays) if g.panels],
-        }
+@functools.cache
+def _template() -> jinja2.Template:
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("geopac_dist.reports"),
         autoescape=True,
@@ -110,39 +100,45 @@ def render(
         "json": lambda value, **options: json.dumps(value, ensure_ascii=False, **options),
         "visible": printable_lines,
     }
-    return pages.get_template("report.html").render(
-        **page, status=status, manifest=manifest, goals=goals, where=where, version=__version__
-    )
+    return pages.get_template("report.html")
 
 
-def _table(answers: xr.Dataset, overlay: Overlay | None) -> dict[str, Any]:
-    run = listing.was_run(answers)
-    rows = listing.rows_of(answers, run, MAX_ROWS)
-    for row in rows:
-        found = overlay.applying(row) if overlay and row["n_trials"] else []
-        row |= {side: tightest(found, side) for side in ("lower", "upper")}
-    shared, keys = listing.split_keys(rows)
+def _findings(ds: xr.Dataset, manifest: Manifest, goals: Goals, replays: bool) -> dict[str, Any]:
+    """Return the page's tables and pictures, for a selection that keeps every dimension."""
+    answers = sample_complexity(ds, goals.eps, goals.delta, goals.confidence)
+    if not (run := listing.was_run(answers)).any():
+        return {"answers": None, "worst": None, "fits": [], "galleries": []}
+    used = {dim: run.any([d for d in run.dims if d != dim]).values for dim in cell_sizes(ds)}
+    used = {dim: flags for dim, flags in used.items() if not flags.all()}
+    ds, answers = ds.isel(used), answers.isel(used)
+    subject = Subject(ds, manifest, goals, answers, Overlay(ds))
     return {
-        "rows": rows,
-        "total": int(run.sum()),
-        "shared": shared,
-        "varying": keys,
-        "notes": listing.number_advice(rows),
-        "sides": [side for side in ("lower", "upper") if any(row[side] for row in rows)],
-        "guesses": any(row["m_guess"] < row["m_star"] for row in rows),
-        "unknown": any(row["n_unknown"] for row in rows),
+        "answers": _with_bounds(answer_table(answers, MAX_ROWS), subject.overlay),
+        "shared": {key: answers[key].item() for key in listing.KEYS if answers[key].size == 1},
+        "worst": _worst_case(subject),
+        "fits": _fits(subject) if answers["m_star"].size <= _MAX_FITTED else None,
+        "galleries": [kind for kind in galleries(subject, replays=replays) if kind.panels],
     }
 
 
-def _worst_case(ds: xr.Dataset, manifest: Manifest, goals: Goals) -> dict[str, Any] | None:
-    """Over the problems whose target is the same in every trial, if there are several."""
-    targets = [manifest.components["target", label] for label in ds["target"].values]
-    fixed = [place for place, target in enumerate(targets) if _is_fixed(target)]
+def _with_bounds(table: dict[str, Any], overlay: Overlay) -> dict[str, Any]:
+    sides = "lower", "upper"
+    for row in table["rows"]:
+        bounds = overlay.applying(row) if row["n_trials"] else []
+        row |= {side: tightest(bounds, side) for side in sides}
+    return table | {"sides": [side for side in sides if any(row[side] for row in table["rows"])]}
+
+
+def _worst_case(subject: Subject) -> dict[str, Any] | None:
+    """Return the largest m* over the problems whose target is the same in every trial, if many."""
+    ds, goals = subject.ds, subject.goals
+    targets = [subject.manifest.components["target", label] for label in ds["target"].values]
+    fixed = [position for position, target in enumerate(targets) if _is_fixed(target)]
     if len(fixed) < 2:
         return None
     part = ds.isel(problem=fixed)
     answers = sample_complexity(part, goals.eps, goals.delta, goals.confidence, worst_case=True)
-    return _table(answers, None) | {"problems": len(fixed)}
+    return answer_table(answers, MAX_ROWS) | {"sides": [], "problems": len(fixed)}
 
 
 def _is_fixed(target: Component) -> bool:
@@ -154,14 +150,13 @@ def _is_fixed(target: Component) -> bool:
         return False
 
 
-def _fits(ds: xr.Dataset, goals: Goals) -> list[dict[str, Any]]:
+def _fits(subject: Subject) -> list[dict[str, Any]]:
+    goals = subject.goals
     tables = []
-    for along in [name for name in numeric_axes(ds, goals) if name != "delta"]:
-        fit = fit_scaling(ds, along, goals.eps, goals.delta, goals.confidence)
-        fitted = fit["slope"].notnull()
-        if rows := listing.rows_of(fit, fitted, MAX_ROWS):
-            shared, keys = listing.split_keys(rows)
-            table = {"rows": rows, "total": int(fitted.sum()), "shared": shared, "varying": keys}
+    for along in [name for name in subject.numeric_axes() if name != "delta"]:
+        fit = fit_scaling(subject.ds, along, goals.eps, goals.delta, goals.confidence)
+        table = result_table(fit, fit["slope"].notnull(), MAX_ROWS)
+        if table["rows"]:
             tables.append(table | {"scale": SCALES.get(along, along)})
     return tables
 

@@ -3,23 +3,27 @@
 import functools
 import warnings
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from geopac_dist.archive.dataset import manifest_of
 from geopac_dist.engine.replay import replay
 from geopac_dist.errors import InputError
 from geopac_dist.estimates.axes import axis_of
+from geopac_dist.estimates.bounds import Overlay
 from geopac_dist.estimates.goals import Goals
 from geopac_dist.estimates.listing import cell_words, is_informative
 from geopac_dist.reports import plots
 from geopac_dist.reports.plotting import series
-from geopac_dist.reports.plotting.drawing import draw_bands, finish, literal
-from geopac_dist.reports.plotting.svg import DRAWING, picture
+from geopac_dist.reports.plotting.drawing import draw_bands, finish
+from geopac_dist.reports.plotting.m_star import draw_heat_map, draw_m_star
+from geopac_dist.reports.plotting.svg import DRAWING, svg_uri
+from geopac_dist.reports.plotting.ticks import literal
 from geopac_dist.study.component import problem_keys
+from geopac_dist.study.manifest import Manifest
 
 MAX_PANELS = 6
 
@@ -29,25 +33,18 @@ _MANY_SLICES = 18
 _MAX_LINES = 8
 _MAX_TILES = 12
 _MAX_SWEEPS = _MAX_METRICS = 3
-_LABELS = ("problem", "learner")
+_LABEL_DIMS = ("problem", "learner")
 
 #: A trial that took longer than this is not run again for its picture.
-_MAX_REPLAY = 1.0
-
-
-class Panel(NamedTuple):
-    """One picture."""
-
-    caption: str
-    uri: str
+_MAX_REPLAY_SECONDS = 1.0
 
 
 class Gallery(NamedTuple):
     """The pictures of one kind."""
 
     title: str
-    words: str
-    panels: list[Panel]
+    description: str
+    panels: list[tuple[str, str]]  #: Each picture's caption and URI.
     possible: int  #: How many the selection would give, with no limit.
 
 
@@ -56,78 +53,85 @@ class View(NamedTuple):
 
     caption: str
     ds: xr.Dataset
-    eps: Any
-    delta: Any
+    answers: xr.Dataset
 
 
-def numeric_axes(ds: xr.Dataset, goals: Goals) -> dict[str, str]:
-    """The axes against which m* can be drawn and fitted, and the dimension of each."""
-    sweeps = [str(name) for name in ds.coords if str(name).startswith("param_")]
-    sweeps = [name for name in sweeps if not name.endswith("instance")][:_MAX_SWEEPS]
-    axes = {}
-    for along in ("d", "s", "eta", "eps", "delta", *sweeps):
-        try:
-            dim, values = axis_of(ds, goals, along)
-        except InputError:  # Several sweeps share the coordinate.
-            continue
-        if values.count() > 1:
-            axes[along] = dim
-    return axes
+@dataclass(frozen=True)
+class Subject:
+    """What a report is about. Each part is computed once, for all of its tables and pictures."""
+
+    ds: xr.Dataset
+    manifest: Manifest
+    goals: Goals
+    answers: xr.Dataset  #: The `sample_complexity` of `ds` at the goals.
+    overlay: Overlay
+
+    def numeric_axes(self) -> dict[str, str]:
+        """Return the axes against which m* can be drawn and fitted, with the dimension of each."""
+        sweeps = [str(name) for name in self.ds.coords if str(name).startswith("param_")]
+        sweeps = [name for name in sweeps if not name.endswith("instance")][:_MAX_SWEEPS]
+        axes = {}
+        for along in ("d", "s", "eta", "eps", "delta", *sweeps):
+            try:
+                dim, values = axis_of(self.ds, self.goals, along)
+            except InputError:  # Several sweeps share the coordinate.
+                continue
+            if values.count() > 1:
+                axes[along] = dim
+        return axes
 
 
-def galleries(
-    ds: xr.Dataset, answers: xr.Dataset, goals: Goals, *, replays: bool
-) -> Iterator[Gallery]:
-    """Each kind of picture that the selection has data for."""
+def galleries(subject: Subject, *, replays: bool) -> Iterator[Gallery]:
+    """Yield each kind of picture. A kind that the selection has no data for has no panels."""
+    ds, answers, goals = subject.ds, subject.answers, subject.goals
     answered = answers["n_trials"] > answers["n_unknown"]
     informative = is_informative(answers)
     run = answered.isel(eps=0, delta=0, drop=True)
-    confidence = goals.confidence
 
     def gallery(
         title: str,
-        words: str,
+        description: str,
         wanted: xr.DataArray,
         draw: Callable[[View, Axes], object],
         whole: Collection[str] = (),
-        *,
-        lines: bool = True,
     ) -> Gallery:
-        views, possible = _views(ds, wanted, whole, lines=lines)
-        panels = []
-        for view in views:
-            if uri := picture(functools.partial(draw, view), colour_bar=not lines):
-                panels.append(Panel(view.caption, uri))
-        return Gallery(title, words, panels, possible - len(views) + len(panels))
+        views, possible = _views(subject, wanted, whole, lines=len(whole) < 2)
+        uris = [svg_uri(functools.partial(draw, view)) for view in views]
+        panels = [(view.caption, uri) for view, uri in zip(views, uris, strict=True) if uri]
+        return Gallery(title, description, panels, possible - uris.count(None))
 
-    axes = numeric_axes(ds, goals)
-    for dim in _LABELS:  # Learners are the lines of the other plots, if there are any.
+    def draw_along(along: str, view: View, ax: Axes) -> None:
+        axis = series.x_axis(view.ds, goals, along)
+        draw_m_star(ax, axis, *series.m_star_lines(view.answers, axis, subject.overlay.applying))
+
+    def draw_failures(view: View, ax: Axes) -> None:
+        eps, delta = view.answers["eps"].item(), view.answers["delta"].item()
+        plots.failure_probability(ax, view.ds, eps, delta, goals.confidence)
+
+    axes = subject.numeric_axes()
+    for dim in _LABEL_DIMS:  # Learners are the lines of the other plots, if there are any.
         if dim not in axes.values() and (dim == "problem" or not axes) and ds.sizes[dim] > 1:
             axes[dim] = dim
     for along, dim in axes.items():
-        shown = informative.isel(
-            {dim: _spread(ds.sizes[dim], _MAX_TILES)} if along in _LABELS else {}
-        )
+        shown = _thinned(informative, dim) if along in _LABEL_DIMS else informative
         yield gallery(
             f"m* against {along}",
             "Bars are intervals, and an arrow is an interval with one end. Broken lines are the"
             " bounds that apply.",
             shown & (shown.sum(dim) > 1),
-            lambda v, ax, along=along: plots.complexity(
-                ax, v.ds, along, v.eps, v.delta, confidence
-            ),  # type: ignore[misc]
-            [dim],
+            functools.partial(draw_along, along),
+            whole=[dim],
         )
     x, y = sorted(map(str, reversed(answered.dims)), key=lambda dim: -answered.sizes[dim])[:2]
-    x, y = (y, x) if x in _LABELS and y not in _LABELS else (x, y)
+    if x in _LABEL_DIMS and y not in _LABEL_DIMS:
+        x, y = y, x
     if min(answered.sizes[x], answered.sizes[y]) > 1:
         yield gallery(
             f"m* over {x} and {y}",
             f"At most {_MAX_TILES} values of each. Grey has no estimate, and white was not run.",
-            informative.isel({dim: _spread(answered.sizes[dim], _MAX_TILES) for dim in (x, y)}),
-            lambda view, ax: plots.heat_map(ax, view.ds, x, y, view.eps, view.delta, confidence),
-            [x, y],
-            lines=False,
+            _thinned(informative, x, y),
+            lambda view, ax: draw_heat_map(ax, view.answers, x, y),
+            whole=[x, y],
         )
     band = "The median, in a band from the 10th to the 90th percentile of the trials."
     yield gallery("Learning curves", band, run, lambda view, ax: plots.learning_curves(ax, view.ds))
@@ -136,82 +140,86 @@ def galleries(
         "The share of trials with an error over eps, within its confidence limits at each m. m* is"
         " where it falls under delta for good.",
         answered,
-        lambda view, ax: plots.failure_probability(ax, view.ds, view.eps, view.delta, confidence),
+        draw_failures,
     )
     yield gallery("Cover size", band, run, lambda view, ax: plots.cover_size(ax, view.ds))
     yield gallery("Fit time", band, run, lambda view, ax: plots.fit_time(ax, view.ds))
     for name in [str(name) for name in ds if str(name).startswith("metric_")][:_MAX_METRICS]:
         yield gallery(name, band, run, functools.partial(_draw_metric, name))
     if replays:
-        yield _replays(ds, answers.isel(eps=0, delta=0), run)
+        yield _replays(subject, run)
 
 
 def _views(
-    ds: xr.Dataset, wanted: xr.DataArray, whole: Collection[str], *, lines: bool
+    subject: Subject, wanted: xr.DataArray, whole: Collection[str], *, lines: bool
 ) -> tuple[list[View], int]:
-    """An even spread of the slices that hold a wanted place, and the number of such slices.
+    """Return an even spread of the slices in which something is wanted, and their full number.
 
-    Each keeps the `whole` dimensions, and with `lines` some values of one more.
+    Each slice keeps the `whole` dimensions, and with `lines` some values of one more.
     """
     wanted = wanted.transpose(..., *whole)
     free = [str(dim) for dim in wanted.dims if dim not in whole]
-    varying = [dim for dim in free if wanted.sizes[dim] > 1 and dim in ds.dims]
-    across = ("learner" if "learner" in varying else varying[-1]) if lines and varying else None
-    places = np.argwhere(wanted.any(list(whole)).values)
-    if across is not None:
-        places[:, free.index(across)] //= _MAX_LINES
-    slices = np.unique(places, axis=0)
+    varying = [dim for dim in free if wanted.sizes[dim] > 1 and dim in subject.ds.dims]
+    positions = np.argwhere(wanted.any(list(whole)).values)
+    line_dim = None
+    if lines and varying:
+        line_dim = "learner" if "learner" in varying else varying[-1]
+        positions[:, free.index(line_dim)] //= _MAX_LINES
+    slices = np.unique(positions, axis=0)
+    limit = MAX_PANELS // 2 if len(slices) > _MANY_SLICES else MAX_PANELS
     views = []
-    for index in slices[_spread(len(slices), MAX_PANELS // (1 + (len(slices) > _MANY_SLICES)))]:
-        at: dict[str, Any] = dict(zip(free, index, strict=True))
-        if across is not None:
-            at[across] = slice(at[across] * _MAX_LINES, (at[across] + 1) * _MAX_LINES)
+    for chosen in slices[_spread(len(slices), limit)]:
+        at: dict[str, Any] = dict(zip(free, chosen, strict=True))
+        if line_dim:
+            at[line_dim] = slice(at[line_dim] * _MAX_LINES, (at[line_dim] + 1) * _MAX_LINES)
         part = wanted.isel(at)
         named = {dim: part[dim].item() for dim in free if part[dim].size == 1 < wanted.sizes[dim]}
-        values = {str(dim): part[dim].values for dim in wanted.dims}
-        eps, delta = (values.pop(name, np.array(None)).tolist() for name in ("eps", "delta"))
-        views.append(View(cell_words(named), ds.sel(values), eps, delta))
+        values = {dim: part[dim].values for dim in wanted.dims}
+        ds = subject.ds.sel({dim: values[dim] for dim in values if dim in subject.ds.dims})
+        views.append(View(cell_words(named), ds, subject.answers.sel(values)))
     return views, len(slices)
 
 
-def _replays(ds: xr.Dataset, answers: xr.Dataset, run: xr.DataArray) -> Gallery:
-    """Only of built-in parts: a report must not run code that an archive names."""
-    components = manifest_of(ds, "The Dataset").components
+def _replays(subject: Subject, run: xr.DataArray) -> Gallery:
+    """Draw trials of built-in components only: a report must not run code that an archive names."""
+    components = subject.manifest.components
     problems = [
         all(components[key].is_self_contained for key in problem_keys(problem))
-        for problem in ds["problem"].values
+        for problem in run["problem"].values
     ]
-    learners = [components["learner", label].is_self_contained for label in ds["learner"].values]
-    wanted = run & (run["d"] == 2)
-    wanted = (
-        wanted & xr.DataArray(problems, dims="problem") & xr.DataArray(learners, dims="learner")
-    )
-    views, possible = _views(ds, wanted, (), lines=False)
+    learners = [components["learner", label].is_self_contained for label in run["learner"].values]
+    safe = xr.DataArray(problems, dims="problem") & xr.DataArray(learners, dims="learner")
+    views, possible = _views(subject, run & (run["d"] == 2) & safe, (), lines=False)
     panels = []
     for view in views:
         first = view.ds.isel(trial=0).compute()
-        quick = first["m"].values[(first["error"].notnull() & (first["seconds"] < _MAX_REPLAY))]
-        if not len(quick):
+        quick = first["error"].notnull() & (first["seconds"] < _MAX_REPLAY_SECONDS)
+        if not len(sizes := first["m"].values[quick]):
             continue
-        m_star = answers["m_guess"].sel({dim: first[dim].item() for dim in run.dims}).item()
-        first = first.sel(m=quick[min(np.searchsorted(quick, m_star), len(quick) - 1)])
+        m_star = view.answers["m_guess"].isel(eps=0, delta=0).item()
+        first = first.sel(m=sizes[min(np.searchsorted(sizes, m_star), len(sizes) - 1)])
         with DRAWING, warnings.catch_warnings(action="ignore"):
             try:
                 replayed = replay(first)
             except (ValueError, OSError):  # This installation cannot run what the archive holds.
                 continue
         if replayed.error == first["error"].item():  # Otherwise the code has changed since.
-            words = cell_words({name: first[name].item() for name in ("m", "trial")})
-            if uri := picture(functools.partial(plots.trial, replayed=replayed)):
-                panels.append(Panel(", ".join(filter(None, [view.caption, words])), uri))
-    words = "Each is run again from its identity, at the first m from m* on, or else the largest."
-    return Gallery("Single trials", words, panels, possible)
+            which = cell_words({name: first[name].item() for name in ("m", "trial")})
+            if uri := svg_uri(functools.partial(plots.trial, replayed=replayed)):
+                panels.append((", ".join(filter(None, [view.caption, which])), uri))
+    about = "Each is run again from its identity, at the first m from m* on, or else the largest."
+    return Gallery("Single trials", about, panels, possible)
 
 
-def _spread(count: int, most: int) -> list[int]:
-    return [int(k) for k in np.linspace(0, count - 1, min(count, most)).round()]
+def _thinned(array: xr.DataArray, *dims: str) -> xr.DataArray:
+    return array.isel({dim: _spread(array.sizes[dim], _MAX_TILES) for dim in dims})
+
+
+def _spread(count: int, limit: int) -> list[int]:
+    """Return at most `limit` evenly spaced positions among `count`."""
+    return [int(k) for k in np.linspace(0, count - 1, min(count, limit)).round()]
 
 
 def _draw_metric(name: str, view: View, ax: Axes) -> None:
     ds = view.ds.assign({name: view.ds[name].where(np.isfinite(view.ds[name]))})
-    finish(ax, draw_bands(ax, series.spreads(ds, name, 0.8), literal(name, 32)))
+    finish(ax, draw_bands(ax, series.medians(ds, name), literal(name, 32)))

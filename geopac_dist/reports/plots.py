@@ -1,35 +1,28 @@
 """Plots of a grid. Each draws on a matplotlib axis, and returns it.
 
-A plot has one line for each cell of the selection that it is given, and at most ten. The legend
+A plot has one line for each curve of the selection that it is given, and at most ten. The legend
 lies under the axis, so make the figure with `layout="constrained"`.
 """
 
-import math
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.patches import Patch
 
 from geopac_dist.errors import InputError
-from geopac_dist.estimates.axes import labels_along
-from geopac_dist.estimates.goals import Chances
-from geopac_dist.estimates.listing import brief_labels, count_words, value_words
+from geopac_dist.estimates.bounds import Overlay
+from geopac_dist.estimates.complexity import sample_complexity
+from geopac_dist.estimates.curves import cell_sizes, check_grid
+from geopac_dist.estimates.goals import Chances, Goals
 from geopac_dist.reports.plotting import series
-from geopac_dist.reports.plotting.drawing import (
-    DASHES,
-    draw_bands,
-    draw_bounds,
-    draw_intervals,
-    finish,
-    label_ticks,
-    literal,
-    log_with_zero,
-)
-from geopac_dist.reports.plotting.ticks import log_ticks, value_ticks
+from geopac_dist.reports.plotting.drawing import DASHES, draw_bands, draw_log_bands, finish
+from geopac_dist.reports.plotting.m_star import draw_heat_map, draw_m_star
+from geopac_dist.reports.plotting.planar import Raster, draw_examples
+from geopac_dist.reports.plotting.ticks import PLAIN_NUMBERS
 from geopac_dist.study.trial import Replay
 from geopac_dist.tables.source import NoTarget
 
@@ -45,37 +38,32 @@ __all__ = [
 
 _MAX_POINTS = 1000
 _MAX_PLANES = 40
-_POSITIVE, _NEGATIVE, _WRONG, _INSIDE = "#1f5fa8", "#555555", "#f0803c", "#dbe8f6"
+_COLOURS = {"positive": "#1f5fa8", "negative": "#555555", "target": "#dbe8f6", "wrong": "#f0803c"}
 
 
 def learning_curves(ax: Axes, ds: xr.Dataset, *, band: float = 0.8) -> Axes:
-    """The median error against m, in a band that holds this share of the trials."""
-    lines = series.spreads(ds, "error", band)
-    entries = draw_bands(ax, lines, "error")
-    log_with_zero(ax, lines)
-    return finish(ax, entries)
+    """Draw the median error against m, in a band that holds this share of the trials."""
+    return finish(ax, draw_log_bands(ax, series.medians(ds, "error", band), "error"))
 
 
 def cover_size(ax: Axes, ds: xr.Dataset, *, band: float = 0.8) -> Axes:
-    """The same for the number of concepts, such as hyperplanes, in the hypothesis."""
-    entries = draw_bands(ax, series.spreads(ds, "n_concepts", band), "concepts in the hypothesis")
+    """Draw the median number of concepts, such as planes, against m, in a band of the trials."""
+    entries = draw_bands(ax, series.medians(ds, "n_concepts", band), "concepts in the hypothesis")
     ax.set_ylim(0, 1.08 * max(ax.dataLim.y1, 1))
     ax.locator_params(axis="y", integer=True)
     return finish(ax, entries)
 
 
 def fit_time(ax: Axes, ds: xr.Dataset, *, band: float = 0.8) -> Axes:
-    """The same for the time of a fit."""
-    lines = series.spreads(ds, "fit_seconds", band)
-    entries = draw_bands(ax, lines, "seconds for the fit")
-    log_with_zero(ax, lines)
-    return finish(ax, entries)
+    """Draw the median time of a fit against m, in a band that holds this share of the trials."""
+    lines = series.medians(ds, "fit_seconds", band)
+    return finish(ax, draw_log_bands(ax, lines, "seconds for the fit"))
 
 
 def failure_probability(
     ax: Axes, ds: xr.Dataset, eps: float, delta: float, confidence: float = 0.95
 ) -> Axes:
-    """P(error > eps) against m, within its confidence limits at each m, and a line at delta."""
+    """Draw P(error > eps) against m, within its confidence limits at each m, and mark delta."""
     lines = series.failure_rates(ds, eps, delta, confidence)
     entries = draw_bands(ax, lines, f"P(error > {eps:g})")
     if lines:
@@ -84,8 +72,8 @@ def failure_probability(
         ax.set_yscale(
             "function", functions=(lambda p: np.sign(p) * abs(p) ** 0.5, lambda r: r * abs(r))
         )
-        ax.set_ylim(-0.001, 1.06)
-        value_ticks(ax.yaxis, np.array([0, 0.01, 0.05, 0.1, 0.25, 0.5, 1]))
+        ax.set(ylim=(-0.001, 1.06), yticks=[0, 0.01, 0.05, 0.1, 0.25, 0.5, 1])
+        ax.yaxis.set_major_formatter(PLAIN_NUMBERS)
     return finish(ax, entries)
 
 
@@ -99,115 +87,84 @@ def complexity(
     *,
     bounds: bool | Sequence[str] = True,
 ) -> Axes:
-    """m* and its interval against `problem`, `learner` or any axis that `fit_scaling` takes.
+    """Draw m* and its interval against `problem`, `learner` or any axis that `fit_scaling` takes.
 
-    An arrow stands for a limit that the data do not give. `bounds` adds those that have constants
-    and speak of each line's learner and target, or else those that it names.
+    An arrow stands for a limit that the data do not give. `bounds` adds the bounds that have
+    constants and speak of each line's learner and target, or else the bounds that it names.
     """
-    lines, limits = series.complexities(ds, along, eps, delta, confidence, bounds)
-    # Side by side, so that one line's intervals do not hide another's.
-    labelled, places = labels_along(ds, along), sum(len(line.x) for line in lines)
-    shifts = min(4, 150 / max(places, 1)) * (np.arange(len(lines)) - (len(lines) - 1) / 2)
-    entries = {
-        line.label: draw_intervals(ax, line, shift, joined=not labelled)
-        for line, shift in zip(lines, shifts, strict=True)
-    }
-    entries |= draw_bounds(ax, limits, coloured=len(lines) > 1)
-    ax.set(xlabel=literal(along), ylabel="examples needed, m*")
-    if labelled:
-        label_ticks(ax.xaxis, labelled[1], most=20)
-        ax.set_xlim(-0.5, len(labelled[1]) - 0.5)
-    elif lines:
-        values = np.concatenate([line.x for line in lines])
-        ax.set_xscale("log" if along != "eta" and values.min() > 0 else "linear")
-        value_ticks(ax.xaxis, values)
-    if np.isfinite(ax.dataLim.y1):
-        ax.set_yscale("log")
-        ax.margins(0.08)
-        ax.autoscale_view()
-        log_ticks(ax.yaxis)
-    return finish(ax, entries)
+    ds = check_grid(ds)
+    goals = Goals.of(ds, eps, delta, confidence)
+    axis = series.x_axis(ds, goals, along)
+    series.check_line_count({dim: n for dim, n in _sizes(ds, goals).items() if dim != axis.dim})
+    answers = sample_complexity(ds, goals.eps, goals.delta, confidence)
+    overlay = Overlay(ds)
+    names = [bounds] if isinstance(bounds, str) else bounds
+    find = overlay.applying if names is True else functools.partial(overlay.named, names or [])
+    return draw_m_star(ax, axis, *series.m_star_lines(answers, axis, find))
 
 
 def heat_map(
     ax: Axes, ds: xr.Dataset, x: str, y: str, eps: Chances, delta: Chances, confidence: float = 0.95
 ) -> Axes:
-    """m* over two dimensions, which may be eps and delta. Each other must have one value.
+    """Draw m* over two dimensions, which may be eps and delta. Each other must have one value.
 
-    A grey cell has no estimate, and shows the lower limit. A white one was not run.
+    A grey tile has no estimate, and shows the lower limit. A white one was not run.
     """
-    found = series.tiles(ds, x, y, eps, delta, confidence)
-    m_star = np.ma.masked_invalid(found["m_star"].values)
-    edges = np.arange(m_star.shape[1] + 1) - 0.5, np.arange(m_star.shape[0] + 1) - 0.5
-    run = np.ma.masked_equal(found["run"].values.astype(int), 0)
-    ax.pcolormesh(*edges, run, cmap=ListedColormap(["0.88"]), edgecolors="white")
-    if m_star.count():
-        norm = LogNorm(m_star.min() / 1.1, m_star.max() * 1.1)
-        mesh = ax.pcolormesh(*edges, m_star, norm=norm, cmap="viridis", edgecolors="white")
-        bar = ax.figure.colorbar(mesh, ax=ax, label="examples needed, m*")
-        log_ticks(bar.ax.yaxis)
-    for row, column in np.argwhere(found["run"].values) if max(m_star.shape) <= 8 else []:
-        value, low = (found[name].values[row, column] for name in ("m_star", "m_low"))
-        if value < math.inf:
-            words, dark = "\u2264 " * int(low == 1) + count_words(value), norm(value) < 0.6
-        else:
-            words, dark = f"\u2265 {count_words(low)}" if low > 1 else "-", False
-        size, colour = "small" if m_star.shape[1] <= 4 else "xx-small", "w" if dark else "k"
-        ax.text(column, row, words, ha="center", va="center", fontsize=size, color=colour)
-    for axis, name in (ax.xaxis, x), (ax.yaxis, y):
-        labels = [value_words(value) for value in found[name].values.tolist()]
-        label_ticks(axis, brief_labels(labels), most=12)
-        axis.set_label_text(name)
-    return ax
+    ds = check_grid(ds)
+    goals = Goals.of(ds, eps, delta, confidence)
+    sizes = _sizes(ds, goals)
+    if x == y or not {x, y} <= {*sizes}:
+        raise InputError(f"A heat map needs two of {', '.join(sizes)}, not {x!r} and {y!r}.")
+    for name, n in sizes.items():
+        if n > (limit := series.MAX_TILES if name in (x, y) else 1):
+            raise InputError(
+                f"A heat map over {x} and {y} takes at most {limit} of the {n:,} values of {name}."
+                " Select them."
+            )
+    return draw_heat_map(ax, sample_complexity(ds, goals.eps, goals.delta, confidence), x, y)
 
 
 def trial(ax: Axes, replayed: Replay) -> Axes:
-    """One trial at d = 2, from `replay`: its target, sample and planes, and where it is wrong.
+    """Draw one trial at d = 2, from `replay`: its target, sample and planes, and its mistakes.
 
     At most the first 1,000 examples and 40 planes are drawn.
     """
-    if (d := replayed.X.shape[1]) != 2:
+    X = replayed.X
+    if (d := X.shape[1]) != 2:
         raise InputError(f"Only a trial in the plane can be drawn, and this has d = {d}. Use d=2.")
     if isinstance(replayed.target, NoTarget):
         raise InputError("A table has no target to draw. Use `geopac fit` to draw its planes.")
-    x, y, target, hypothesis = series.scene(replayed)
-    shades = ListedColormap(["white", _INSIDE, _WRONG])
-    ax.imshow(
-        np.where(target == hypothesis, target, 2),
-        cmap=shades,
-        vmin=0,
-        vmax=2,
-        extent=(x[0], x[-1], y[0], y[-1]),
-        origin="lower",
-        aspect="auto",
-        interpolation="none",
-    )
+    # The picture spans the sample, less any far outliers.
+    low, lower, upper, high = np.quantile(X, [0, 0.1, 0.9, 1], axis=0)
+    low, high = np.maximum(low, 2 * lower - upper), np.minimum(high, 2 * upper - lower)
+    margin = np.where(high > low, 0.03 * (high - low), 0.5)
+    raster = Raster(low - margin, high + margin, pixels=240)
+    target = replayed.target(raster.points)
+    wrong = target != (np.asarray(replayed.learner.predict(raster.points)) == 1)
+    raster.shade(ax, np.where(wrong, 2, target), ["white", _COLOURS["target"], _COLOURS["wrong"]])
+    blue = _COLOURS["positive"]
     entries: dict[str, Any] = {
-        "target": Patch(facecolor=_INSIDE, edgecolor=_POSITIVE),
-        "mistakes": Patch(color=_WRONG),
+        "target": Patch(facecolor=_COLOURS["target"], edgecolor=blue),
+        "mistakes": Patch(color=_COLOURS["wrong"]),
     }
     if target.any() and not target.all():
-        ax.contour(x, y, target, [0.5], colors=_POSITIVE, linewidths=0.6)
-    planes = getattr(replayed.learner, "hyperplanes_", np.zeros((0, 3)))
-    for w0, w1, b in planes[:_MAX_PLANES]:
-        if abs(w1) * np.ptp(y) > abs(w0) * np.ptp(x):
-            ends = x[[0, -1]], (b - w0 * x[[0, -1]]) / w1
-        else:
-            ends = (b - w1 * y[[0, -1]]) / w0, y[[0, -1]]
-        label = _share_words(_MAX_PLANES, len(planes), "planes")
-        (entries[label],) = ax.plot(*ends, color="black", linewidth=0.7, dashes=DASHES[0])
-    points, positive = replayed.X[:_MAX_POINTS], replayed.y[:_MAX_POINTS] == 1
-    size = float(np.clip(2000 / len(points), 3, 14))
-    entries["positive"] = ax.scatter(
-        x=points[positive, 0], y=points[positive, 1], s=size, c=_POSITIVE, linewidths=0
-    )
-    entries["negative"] = ax.scatter(
-        x=points[~positive, 0], y=points[~positive, 1], s=size, c=_NEGATIVE, marker="x", lw=0.5
-    )
-    examples = _share_words(_MAX_POINTS, len(replayed.X), "examples")
-    ax.set(xlim=x[[0, -1]], ylim=y[[0, -1]], xlabel=f"error {replayed.error:.3g}; {examples}")
+        ax.contour(raster.x, raster.y, raster.image(target), [0.5], colors=blue, linewidths=0.6)
+    planes = getattr(replayed.learner, "hyperplanes_", [])
+    for plane in planes[:_MAX_PLANES]:
+        (line,) = ax.plot(*raster.trace(plane).T, color="black", linewidth=0.7, dashes=DASHES[0])
+        entries[f"planes: {_how_many(len(planes), _MAX_PLANES)}"] = line
+    size = np.clip(2000 / min(len(X), _MAX_POINTS), 3, 14)
+    styles = [{"c": _COLOURS["negative"], "marker": "x", "lw": 0.5}, {"c": blue, "lw": 0}]
+    handles = draw_examples(ax, X[:_MAX_POINTS], replayed.y[:_MAX_POINTS] == 1, size, styles)
+    entries |= {"positive": handles[1], "negative": handles[0]}
+    ax.set_xlabel(f"error {replayed.error:.3g}; examples: {_how_many(len(X), _MAX_POINTS)}")
     return finish(ax, entries, grid=False)
 
 
-def _share_words(most: int, count: int, things: str) -> str:
-    return f"{things}: " + f"{most:,} of " * (count > most) + f"{count:,}"
+def _sizes(ds: xr.Dataset, goals: Goals) -> dict[str, int]:
+    """Return the sizes that a `sample_complexity` would have, before it is computed."""
+    return cell_sizes(ds) | {name: len(values) for name, values in goals.coords.items()}
+
+
+def _how_many(count: int, limit: int) -> str:
+    return f"{limit:,} of {count:,}" if count > limit else f"{count:,}"

@@ -1,37 +1,50 @@
-"""Small tables that say what a study holds."""
+"""Summaries of a study, which the terminal, the report and the service share."""
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import xarray as xr
 
+from geopac_dist._typing import Floats
 from geopac_dist.archive.provenance import provenance_summary
 from geopac_dist.archive.results import Results
+from geopac_dist.estimates import listing
 from geopac_dist.study.keys import CELL_DIMS, DIMS
 from geopac_dist.study.records import METRIC, METRIC_MESSAGE, Status
+
+#: The share of a cell's trials that the band around a learning curve holds.
+BAND = 0.8
 
 _RUN = [status for status in Status if status != Status.MISSING]
 _MAX_MESSAGES = 10
 
 
-def learning_curves(rows: pd.DataFrame) -> pd.DataFrame:
-    """For each cell: its trials that are ok, their error's quantiles, and their median size."""
-    cells = rows.assign(ok=rows["status"] == Status.OK).groupby(
-        list(CELL_DIMS), observed=True, sort=False
-    )
-    columns = {
-        "ok": cells["ok"].sum(),
-        "median": cells["error"].median(),
-        "low": cells["error"].quantile(0.1),
-        "high": cells["error"].quantile(0.9),
-        "planes": cells["n_concepts"].median(),
-        "fit_seconds": cells["fit_seconds"].median(),
-        "inexact": cells["inexact"].sum(),
+def median_and_band(values: Floats, band: float = BAND) -> Floats:
+    """Return the median and the two ends of the central `band` of some values, or three NaNs."""
+    shares = [0.5, (1 - band) / 2, (1 + band) / 2]
+    return np.quantile(values, shares) if len(values) else np.full(3, np.nan)
+
+
+def result_table(result: xr.Dataset, kept: xr.DataArray, max_rows: int) -> dict[str, Any]:
+    """Return a result's first `kept` rows, with the keys that they share and those that vary."""
+    rows = listing.rows_of(result, kept, max_rows)
+    shared, varying = listing.split_keys(rows)
+    return {"rows": rows, "total": int(kept.sum()), "shared": shared, "varying": varying}
+
+
+def answer_table(answers: xr.Dataset, max_rows: int) -> dict[str, Any]:
+    """Return the `result_table` of a `sample_complexity`, with the footnotes that it needs."""
+    table = result_table(answers, listing.was_run(answers), max_rows)
+    return table | {
+        "notes": listing.number_advice(table["rows"]),
+        "guesses": any(row["m_guess"] < row["m_star"] for row in table["rows"]),
+        "unknown": any(row["n_unknown"] for row in table["rows"]),
     }
-    return pd.DataFrame(columns).reset_index()
 
 
 def status_of(results: Results) -> dict[str, Any]:
-    """How far a study has come, in all and for each learner, and why some trials gave no error."""
+    """Return how far a study has come, in all and for each learner, and why trials failed."""
     manifest, rows = results.manifest, results.rows
     counts = pd.DataFrame({"planned": results.planned()})
     for status in _RUN:
@@ -63,14 +76,14 @@ def status_of(results: Results) -> dict[str, Any]:
 
 
 def messages(rows: pd.DataFrame) -> list[dict[str, Any]]:
-    """The commonest reasons why a trial gave no error or no metric, each with one such trial."""
+    """Return the commonest reasons why trials gave no error or no metric, each with an example."""
     if "message" not in rows:  # A snapshot holds none.
         return []
     found = _commonest(rows[rows["status"] != Status.OK])
     for column in (name for name in rows if name.startswith(METRIC_MESSAGE)):
         failed = rows[rows[column].notna()]
-        words = {"status": f"without {METRIC}{column.removeprefix(METRIC_MESSAGE)}"}
-        found += [item | words for item in _commonest(failed.assign(message=failed[column]))]
+        status = {"status": f"without {METRIC}{column.removeprefix(METRIC_MESSAGE)}"}
+        found += [item | status for item in _commonest(failed.assign(message=failed[column]))]
     return found
 
 

@@ -1,87 +1,65 @@
-"""Numbers along an axis."""
+"""The numbers and labels along an axis."""
 
+import math
+import textwrap
 from collections.abc import Sequence
-from typing import Any, cast
 
 import numpy as np
+from matplotlib import ticker
 from matplotlib.axis import Axis
-from matplotlib.ticker import FixedLocator, FuncFormatter, Locator, LogLocator, NullLocator
 
 from geopac_dist._typing import Floats
 
-_STEPS = [list(range(1, 10)), [1, 2, 5], [1, 3], [1]]
-_DIGIT = 0.64  # Its width, in font sizes.
+PLAIN_NUMBERS = "{x:,.4g}"
 
 
-class _Spaced(Locator):
-    """The first of several sets of ticks whose labels fit, or else every few of one set."""
-
-    def __init__(self, *choices: Locator) -> None:
-        self._choices = choices
-
-    def set_axis(self, axis: Any) -> None:
-        super().set_axis(axis)
-        for choice in self._choices:
-            choice.set_axis(axis)
-
-    def nonsingular(self, v0: float, v1: float) -> tuple[float, float]:
-        return self._choices[0].nonsingular(v0, v1)
-
-    def set_params(self, **params: Any) -> None:
-        for choice in self._choices:
-            choice.set_params(**params)
-
-    def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
-        return self._choices[0].tick_values(vmin, vmax)
-
-    def __call__(self) -> Sequence[float]:
-        axis = cast(Axis, self.axis)
-        if axis is not axis.axes.xaxis:
-            return self._choices[0]()
-        first, last = sorted(axis.get_view_interval())
-        sets = [sorted(t for t in choice() if first <= t <= last) for choice in self._choices]
-        sets = [ticks for ticks in sets if len(ticks) > 1]
-        if not sets:
-            return self._choices[0]()
-        sets += [sets[-1][::step] for step in range(2, len(sets[-1]))]
-        return next((ticks for ticks in sets if _fit(axis, ticks)), sets[-1])
-
-
-def _fit(axis: Axis, ticks: Sequence[float]) -> bool:
-    """Whether no label would touch the next."""
-    size = float(axis.get_major_ticks(1)[0].label1.get_fontsize()) * axis.axes.figure.dpi / 72
-    widths = _DIGIT * size * np.array([len(short(tick)) + 0.5 for tick in ticks])
-    middles = axis.axes.get_xaxis_transform().transform([(tick, 0) for tick in ticks])[:, 0]
-    return bool((2 * abs(np.diff(middles)) >= widths[1:] + widths[:-1]).all())
-
-
-def short(number: float, _: object = None) -> str:
-    """A tick's label.
-
-    Examples
-    --------
-    >>> [short(number) for number in (0.002, 16384, 1e9)]
-    ['0.002', '16,384', '1e+09']
-    """
-    return f"{number:,.0f}" if 1000 <= number < 1e8 else f"{number:.4g}"
+def literal(text: str, width: int = 48) -> str:
+    """Return the text wrapped, and escaped so that matplotlib will not read it as mathematics."""
+    return "\n".join(textwrap.wrap(text, width)).replace("$", r"\$")
 
 
 def log_ticks(axis: Axis) -> None:
-    """Plain numbers on a logarithmic axis, between the powers of ten too if it is short."""
-    first, last = sorted(axis.get_view_interval())
-    choices = _STEPS[-1 if last > 400 * first else 1 if last > 6 * first else 0 :]
-    _number(axis, *(LogLocator(subs=steps, numticks=10) for steps in choices))
+    """Put a few round numbers on a logarithmic axis. The more it spans, the rounder they are."""
+    low, high = sorted(axis.get_view_interval())
+    across = axis is axis.axes.xaxis  # Numbers take more room side by side.
+    if high < 6 * low:
+        _set_numbers(axis, ticker.MaxNLocator(3 if across else 5, integer=True))
+    elif high < 400 * low:
+        multiples = (1, 2, 5) if high < 50 * low else (1, 3)
+        _set_numbers(axis, ticker.LogLocator(subs=multiples, numticks=9))
+    else:
+        _set_numbers(axis, ticker.LogLocator(numticks=5 if across else 9))
 
 
 def value_ticks(axis: Axis, values: Floats) -> None:
-    """Ticks at the values that were run, if they are few."""
-    if len(distinct := np.unique(values)) <= 8:
-        _number(axis, FixedLocator(distinct.tolist()))
+    """Put numbers at the values that were run if they lie well apart, and else at round ones."""
+    values = np.unique(values)
+    positions = axis.get_transform().transform(values)
+    if (np.diff(positions) > np.ptp(positions) / 6).all():
+        _set_numbers(axis, ticker.FixedLocator(values.tolist()))
     elif axis.get_scale() == "log":
         log_ticks(axis)
 
 
-def _number(axis: Axis, *choices: Locator) -> None:
-    axis.set_major_locator(_Spaced(*choices))
-    axis.set_major_formatter(FuncFormatter(short))
-    axis.set_minor_locator(NullLocator())
+def label_ticks(axis: Axis, labels: Sequence[str], max_labels: int) -> None:
+    """Put labels at 0, 1, 2 and so on, turned if they would not fit across."""
+    step = math.ceil(len(labels) / max_labels)
+    shown = labels[::step]
+    texts = [literal(label, 24) if len(shown) <= 4 else literal(_clipped(label)) for label in shown]
+    axis.set_ticks(range(0, len(labels), step), texts)
+    axis.set_tick_params(labelsize="small", length=0)
+    if axis is axis.axes.xaxis and len(shown) * max(map(len, shown)) > 30:
+        axis.set_tick_params(labelrotation=90)
+
+
+def _clipped(label: str) -> str:
+    return label if len(label) <= 34 else f"{label[:16]}\N{HORIZONTAL ELLIPSIS}{label[-17:]}"
+
+
+def _set_numbers(axis: Axis, locator: ticker.Locator) -> None:
+    """Write large counts as 20k or 1M. Fractions stay plain, as "100m" would be misread."""
+    low, high = sorted(axis.get_view_interval())
+    large = low > 0.1 and 1e4 <= high < 1e12
+    axis.set_major_formatter(ticker.EngFormatter(sep="") if large else PLAIN_NUMBERS)
+    axis.set_major_locator(locator)
+    axis.set_minor_locator(ticker.NullLocator())

@@ -16,7 +16,7 @@ AWAY_SECONDS = 300
 
 _POLL_SECONDS = 1.0
 
-Run = dict[str, Any]
+RunJson = dict[str, Any]
 
 
 class _AwayError(InputError):
@@ -24,7 +24,7 @@ class _AwayError(InputError):
 
 
 class ServiceClient:
-    """A service, for as long as the context lasts."""
+    """A connection to a service."""
 
     def __init__(self, url: str, token: str) -> None:
         self._url = url.strip().rstrip("/")
@@ -39,23 +39,21 @@ class ServiceClient:
         except httpx.InvalidURL as error:
             raise InputError(f"--url {url!r} is no address: {error}.") from None
 
-    def __enter__(self) -> "ServiceClient":
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
+        """Close the connection."""
         self._client.close()
 
-    def page(self, run: Run) -> str:
-        """The address of a run's page."""
+    def page(self, run: RunJson) -> str:
+        """Return the address of a run's page."""
         return f"{self._url}/runs/{run['id']}"
 
-    def submit(self, spec: Path, retry: bool) -> Run:
+    def submit(self, spec: Path, retry: bool) -> RunJson:
         """Send a spec's file as it is. As for `geopac run`, its stem is the default name."""
         try:
             body = spec.read_bytes()
         except OSError as error:
             raise InputError(f"Cannot read the spec {spec}: {error.strerror}.") from None
-        return self._ask(
+        return self._request(
             "POST",
             "api/runs",
             content=body,
@@ -63,28 +61,31 @@ class ServiceClient:
             headers={"Content-Type": "application/toml"},
         )
 
-    def follow(self, run: Run) -> Run:
+    def follow(self, run: RunJson) -> RunJson:
         """Show a run's progress until it ends."""
-        seen, told = time.monotonic(), None
+        answered_at = time.monotonic()
+        last_news = None
         with show_progress(run["study"], in_logs=True) as report:
             while run["ended"] is None:
                 time.sleep(_POLL_SECONDS)
                 try:
-                    run, seen = self._ask("GET", f"api/runs/{run['id']}"), time.monotonic()
+                    run = self._request("GET", f"api/runs/{run['id']}")
+                    answered_at = time.monotonic()
                     news = None if run["ended"] else run["message"]
-                    slots = self._ask("GET", "api/service", "slots")["slots"]
+                    slots = self._request("GET", "api/service", "slots")["slots"]
                     if slots or not run["ended"]:  # An ended run waits for no worker.
                         report(run["done"], run["total"], slots)
                 except _AwayError as error:
-                    if time.monotonic() > seen + AWAY_SECONDS:
+                    if time.monotonic() > answered_at + AWAY_SECONDS:
                         raise InputError(f"{error} The run goes on when it is back.") from None
                     news = "The service does not answer. Waiting for it."
-                if news and news != told:
+                if news and news != last_news:
                     print(printable_lines(news), file=sys.stderr)
-                told = news
+                last_news = news
         return run
 
-    def _ask(self, method: str, path: str, key: str = "state", **more: Any) -> dict[str, Any]:
+    def _request(self, method: str, path: str, key: str = "state", **more: Any) -> dict[str, Any]:
+        """Return the JSON answer. One without `key` is an error, or is from another server."""
         try:
             response = self._client.request(method, path, **more)
         except httpx.HTTPError as error:
@@ -100,8 +101,8 @@ class ServiceClient:
         raise kind(printable_lines(str(answer.get("detail", other))))
 
 
-def print_ending(run: Run) -> None:
-    """One line on a run, and where its grid is."""
+def print_ending(run: RunJson) -> None:
+    """Print how a run stands or has ended, and where its snapshot is."""
     counts = f"{run['done']:,} of {run['total']:,} trials, {run['computed']:,} computed"
     failed = "" if run["failed"] is None else f", {run['failed']:,} failed"
     print(printable_lines(f"{run['study']}: run {run['id']} is {run['state']}; {counts}{failed}."))

@@ -1,14 +1,15 @@
-"""The commands of the service. Each imports what it needs."""
+"""`geopac serve` and `geopac submit`."""
 
 import json
 import logging
 import os
 import secrets
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from typer import Argument, Exit, Option
 
 from geopac_dist.cli.options import (
     INTERRUPTED,
@@ -16,32 +17,37 @@ from geopac_dist.cli.options import (
     WORK_LEFT,
     Cluster,
     Json,
+    Retry,
     Scheduler,
-    Workers,
+    Spec,
 )
 from geopac_dist.errors import InputError
 
-_TOKEN = "GEOPAC_TOKEN"
+_VARIABLE = "GEOPAC_TOKEN"
 _SHORT_TOKEN = 16
 
 
 def _limit(what: str) -> Any:
-    return typer.Option(min=1, help=f"The most {what}.")
+    return Option(min=1, help=f"The greatest number of {what} to accept.")
 
 
 def serve(
-    archive: Annotated[str, typer.Argument(help="An archive's folder or s3:// URL.")],
-    host: Annotated[str, typer.Option(help="The address to listen at.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
-    workers: Workers = None,
+    archive: Annotated[str, Argument(help="The folder or s3:// URL of the archive to serve.")],
+    host: Annotated[str, Option(help="The address to listen at.")] = "127.0.0.1",
+    port: Annotated[
+        int, Option(min=0, max=65535, help="The port to listen at. 0 takes any free one.")
+    ] = 8000,
+    workers: Annotated[
+        int | None, Option(help="The number of local workers. By default, one for each core.")
+    ] = None,
     scheduler: Scheduler = None,
     cluster: Cluster = None,
     data: Annotated[
         Path | None,
-        typer.Option(metavar="FOLDER", help="Let specs name the tables in this folder."),
+        Option(metavar="FOLDER", help="Let specs name the tables in this folder."),
     ] = None,
     public: Annotated[
-        bool, typer.Option("--public", help="Let anyone read. Submitting still needs the token.")
+        bool, Option("--public", help="Let anyone read. Submitting still needs the token.")
     ] = False,
     max_body: Annotated[int, _limit("bytes in a request")] = 10**6,
     max_trials: Annotated[int, _limit("trials in a run")] = 5 * 10**6,
@@ -49,14 +55,18 @@ def serve(
     max_d: Annotated[int, _limit("dimensions")] = 100,
     max_runs: Annotated[int, _limit("queued or running runs")] = 32,
     max_threads: Annotated[int, _limit("threads for a trial")] = 4,
-    max_timeout: Annotated[str, typer.Option(metavar="TIME", help="A trial's time.")] = "1h",
-    max_memory: Annotated[str, typer.Option(metavar="SIZE", help="A trial's memory.")] = "8GB",
+    max_timeout: Annotated[
+        str, Option(metavar="TIME", help="The longest time that a trial may take.")
+    ] = "1h",
+    max_memory: Annotated[
+        str, Option(metavar="SIZE", help="The most memory that a trial may use.")
+    ] = "8GB",
 ) -> None:
     """Serve an archive over HTTP, and run the studies that are submitted.
 
-    The token is GEOPAC_TOKEN, or is made and printed.
+    The access token is taken from the variable GEOPAC_TOKEN, or else is made and printed.
     """
-    given = _token()
+    given = _take_token()
     token = given or secrets.token_urlsafe(24)
     if data is not None and not data.is_dir():
         raise InputError(f"--data must be a folder, and {data} is none.")
@@ -92,8 +102,9 @@ def serve(
     settings = Settings(str(locate(archive)), limits, data and data.resolve(), public)
 
     def announce(port: int) -> None:
-        print(f"Serving {settings.archive} at http://{f'[{host}]' if ':' in host else host}:{port}")
-        print(f"The token is {_TOKEN}." if given else f"Token: {token}", flush=True)
+        address = f"[{host}]" if ":" in host else host
+        print(f"Serving {settings.archive} at http://{address}:{port}")
+        print(f"The token is {_VARIABLE}." if given else f"Token: {token}", flush=True)
 
     if given and len(given) < _SHORT_TOKEN:
         print(f"Warning: a token under {_SHORT_TOKEN} characters can be guessed.", file=sys.stderr)
@@ -104,37 +115,38 @@ def serve(
 
 
 def submit(
-    spec: Annotated[Path, typer.Argument(help="A study's TOML file.")],
-    url: Annotated[str, typer.Option(help="The service's address.")] = "http://127.0.0.1:8000",
-    retry: Annotated[
-        bool, typer.Option("--retry", help="Run again the trials that failed or timed out.")
-    ] = False,
-    wait: Annotated[bool, typer.Option(help="Follow the run until it ends.")] = True,
+    spec: Spec,
+    url: Annotated[str, Option(help="The service's address.")] = "http://127.0.0.1:8000",
+    retry: Retry = False,
+    wait: Annotated[bool, Option(help="Follow the run until it ends.")] = True,
     as_json: Json = False,
 ) -> None:
-    """Send a study to a service, and follow its progress. The token is GEOPAC_TOKEN."""
-    if not (token := _token()):
-        raise InputError(f"Set {_TOKEN} to the service's token.")
-    from geopac_dist.cli.remote import ServiceClient, print_ending
+    """Send a study to a service, and follow its progress. Set GEOPAC_TOKEN to its token."""
+    if not (token := _take_token()):
+        raise InputError(f"Set {_VARIABLE} to the service's token.")
+    from geopac_dist.cli.service_client import ServiceClient, print_ending
 
-    with ServiceClient(url, token) as remote:
-        run = remote.submit(spec, retry)
-        print(f"Accepted: {remote.page(run)}", file=sys.stderr)
+    with closing(ServiceClient(url, token)) as service:
+        run = service.submit(spec, retry)
+        print(f"Accepted: {service.page(run)}", file=sys.stderr)
         try:
-            run = remote.follow(run) if wait else run
+            run = service.follow(run) if wait else run
         except KeyboardInterrupt:
             print("No longer following. The run goes on; cancel it on its page.", file=sys.stderr)
-            raise typer.Exit(INTERRUPTED) from None
-    print(json.dumps(run)) if as_json else print_ending(run)
+            raise Exit(INTERRUPTED) from None
+    if as_json:
+        print(json.dumps(run))
+    else:
+        print_ending(run)
     if run["state"] in ("failed", "cancelled") or run["failed"]:
-        raise typer.Exit(SOME_FAILED if run["state"] == "done" else WORK_LEFT)
+        raise Exit(SOME_FAILED if run["state"] == "done" else WORK_LEFT)
 
 
-def _token() -> str:
-    """It is taken out of the environment, so that no worker or batch job inherits it."""
-    token = os.environ.pop(_TOKEN, "").strip()
+def _take_token() -> str:
+    """Take the token out of the environment, so that no worker or batch job inherits it."""
+    token = os.environ.pop(_VARIABLE, "").strip()
     if not (token.isascii() and token.isprintable()):
-        raise InputError(f"{_TOKEN} goes in an HTTP header, so it must be printable ASCII.")
+        raise InputError(f"{_VARIABLE} goes in an HTTP header, so it must be printable ASCII.")
     return token
 
 
@@ -145,8 +157,8 @@ def _log_to_stderr() -> None:
         logging.getLogger(name).addHandler(handler)
         logging.getLogger(name).setLevel(level)
     # Dask logs a traceback for each loss that the service deals with.
-    theirs = "distributed", "tornado", "bokeh"
-    for name in [*theirs, *logging.root.manager.loggerDict]:
-        if name.partition(".")[0] in theirs:
+    libraries = "distributed", "tornado", "bokeh"
+    for name in [*libraries, *logging.root.manager.loggerDict]:
+        if name.partition(".")[0] in libraries:
             logging.getLogger(name).handlers = [logging.NullHandler()]
             logging.getLogger(name).propagate = False

@@ -1,0 +1,215 @@
+"""`geopac fit` and `geopac predict`."""
+
+import csv
+import io
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, echo
+
+from geopac_dist._text import printable, spreadsheet_text
+from geopac_dist.cli.options import Json, Parameters, parse_parameters
+from geopac_dist.errors import InputError
+
+DEFAULT_LEARNER = "refined"
+
+_PICTURES = (".png", ".svg", ".pdf")
+_NUMBER_OR_BOOLEAN = re.compile(r"-?[0-9]+(\.[0-9]+)?|true|false", re.IGNORECASE)
+
+TablePath = Annotated[Path, Argument(help="The table: a CSV, TSV, Parquet, xlsx or npz file.")]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet to read.")]
+Header = Annotated[
+    int | None, Option(metavar="ROW", min=0, help="The row of column names, or 0 for none.")
+]
+Decimal = Annotated[str | None, Option(metavar="MARK", help="The decimal mark: '.' or ','.")]
+
+
+def fit(
+    table: TablePath,
+    label: Annotated[
+        str, Option(metavar="COLUMN", help="The column of classes, by name or number.")
+    ],
+    learner: Annotated[
+        str, Option(metavar="NAME", help="A learner's name, or package.module:Class.")
+    ] = DEFAULT_LEARNER,
+    settings: Parameters = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Save the model here, as JSON.")
+    ] = None,
+    plot: Annotated[
+        Path | None, Option(help="Draw a fit of two features, as .png, .svg or .pdf.")
+    ] = None,
+    holdout: Annotated[
+        float, Option(metavar="SHARE", help="The share of rows to test on. 0 fits on all.")
+    ] = 0.2,
+    seed: Annotated[
+        int, Option(min=0, max=2**32 - 1, help="The seed of the holdout and the learner.")
+    ] = 0,
+    features: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Use only these columns as features.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Leave these columns out of the features.")
+    ] = None,
+    positive: Annotated[
+        str | None, Option(metavar="CLASS", help="The positive class. By default, the greater.")
+    ] = None,
+    one_vs_rest: Annotated[
+        bool, Option("--one-vs-rest", help="Make every class but --positive negative.")
+    ] = False,
+    sheet: Sheet = None,
+    header: Header = None,
+    decimal: Decimal = None,
+    as_json: Json = False,
+) -> None:
+    """Fit a learner to a table, and print its held-out error and its planes."""
+    if not 0 <= holdout < 1:
+        raise InputError(f"--holdout must be at least 0 and under 1, such as 0.2, not {holdout:g}.")
+    if plot is not None and plot.suffix.lower() not in _PICTURES:
+        raise InputError(f"--plot must end in one of {', '.join(_PICTURES)}, to choose the format.")
+    _check_outputs([output, plot], inputs=[table])
+
+    from geopac_dist._progress import waiting
+    from geopac_dist.archive.storage.folder import replacing
+    from geopac_dist.learners.base import PartitionClassifier
+    from geopac_dist.learners.trace import after_each_round
+    from geopac_dist.reports.fit_summary import headline, print_fit, summarise
+    from geopac_dist.tables import Reading, read_table
+    from geopac_dist.tables.holdout import evaluate, seeded_learner
+    from geopac_dist.tables.model import model_of
+
+    params = parse_parameters(settings or [])
+    classifier = seeded_learner(learner, params, seed)
+    compiled = isinstance(classifier, PartitionClassifier)
+    has_planes = compiled and classifier.labels_cells()
+    if output is not None and not has_planes:
+        raise InputError(
+            f"A model holds labelled cells of planes, and {learner!r} has none. Leave out -o to"
+            f" measure its error, or choose a learner such as {DEFAULT_LEARNER}."
+        )
+    with waiting("Reading the table"):
+        data = read_table(
+            table,
+            label,
+            features=_column_names(features or []),
+            ignore=_column_names(ignore or []),
+            positive=positive,
+            one_vs_rest=one_vs_rest,
+            reading=Reading(sheet, header, decimal),
+        )
+    _print_notes(data.notes)
+    if plot is not None and len(data.features) != 2:
+        raise InputError(
+            f"--plot needs two features, and there are {len(data.features)}. Choose two with"
+            " --features A,B."
+        )
+    hint = "a first run compiles code" if compiled else ""
+    with waiting(f"Fitting {learner}", hint) as count_round, after_each_round(count_round):
+        evaluation = evaluate(classifier, data, holdout, seed)
+    summary = summarise(data, learner, params, classifier, evaluation, seed)
+    model = model_of(classifier, data, summary) if has_planes else None
+    if output is not None and model is not None:
+        with replacing(output) as draft:
+            draft.write_text(model.to_json(), encoding="ascii")
+    if plot is not None:
+        from geopac_dist.reports.plotting.planar import save_fit
+
+        with waiting("Drawing"), replacing(plot) as draft:
+            save_fit(data, classifier, headline(summary), draft, plot.suffix.lower()[1:])
+    files = {"model": str(output) if output else None, "plot": str(plot) if plot else None}
+    if as_json:
+        names = {"label": data.label, "features": data.features}
+        names |= {"negative": data.classes[0], "positive": data.classes[1]}
+        shape = model.model_dump(include={"planes", "cells"}) if model else {}
+        print(json.dumps(names | summary | {"planes": None, "cells": None} | shape | files))
+    else:
+        print_fit(data, summary, model, files)
+
+
+def predict(
+    model: Annotated[Path, Argument(help="The model's file, from geopac fit -o.")],
+    table: TablePath,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Write the CSV here, and not to stdout.")
+    ] = None,
+    sheet: Sheet = None,
+    header: Header = None,
+    decimal: Decimal = None,
+    as_json: Json = False,
+) -> None:
+    """Print a model's class for each row of a table, as CSV. Columns are matched by name."""
+    from geopac_dist.archive.storage.folder import replacing
+    from geopac_dist.tables import Reading, read_points
+    from geopac_dist.tables.model import read_model
+
+    if output is not None and output.suffix.lower() != ".csv":
+        raise InputError("Predictions are written as CSV, so -o must end in .csv.")
+    _check_outputs([output], inputs=[model, table])
+    fitted = read_model(model)
+    points = read_points(table, fitted.features, Reading(sheet, header, decimal), fitted.decimal)
+    _print_notes(points.notes)
+    classes = [fitted.positive if yes else fitted.negative for yes in fitted.predict(points.X)]
+    if output is not None:
+        with replacing(output) as draft:
+            draft.write_bytes(_predictions_csv(points.rows, classes, for_excel=True))
+    if as_json:
+        result = {"label": fitted.label, "rows": list(points.rows), "predictions": classes}
+        print(json.dumps(result | {"output": str(output) if output else None}))
+    elif output is not None:
+        print(output)
+    else:
+        echo(_predictions_csv(points.rows, classes, for_excel=False), nl=False)
+
+
+def _column_names(lists: Iterable[str]) -> list[str]:
+    """Return the columns in some comma-separated lists.
+
+    >>> _column_names(['a, "b, in cm"', "c"])
+    ['a', 'b, in cm', 'c']
+    """
+    rows = csv.reader((" ".join(text.split()) for text in lists), skipinitialspace=True)
+    return [name for row in rows for name in row or [""]]
+
+
+def _print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"Note: {note}", file=sys.stderr)
+
+
+def _check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
+    """Refuse, before any work, a file that cannot be written or that would replace another."""
+    from geopac_dist.archive.storage.folder import explained
+
+    taken = [os.path.realpath(path) for path in inputs]
+    for path in filter(None, outputs):
+        name = printable(str(path))
+        with explained("write", Path(name)):
+            if os.path.realpath(path) in taken:
+                raise InputError(
+                    f"Writing {name} would replace a file in use. Choose another name."
+                )
+            if path.exists() and not path.is_file():
+                raise InputError(f"{name} is a folder or a device. Name a file to write.")
+            if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+                raise InputError(f"Cannot write {name}: its folder is missing or read-only.")
+        taken.append(os.path.realpath(path))
+
+
+def _predictions_csv(rows: Sequence[int], classes: Sequence[str], *, for_excel: bool) -> bytes:
+    """Return a CSV in UTF-8. `for_excel` adds the byte-order mark, where Excel would need it."""
+    # A class that is a number or a truth value stays one, and any other stays text.
+    fields = {
+        name: name if _NUMBER_OR_BOOLEAN.fullmatch(name) else spreadsheet_text(printable(name))
+        for name in set(classes)
+    }
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["row", "prediction"])
+    writer.writerows(zip(rows, map(fields.get, classes), strict=True))
+    plain = all(field.isascii() for field in fields.values())
+    return text.getvalue().encode("utf-8-sig" if for_excel and not plain else "utf-8")

@@ -1,0 +1,42 @@
+"""`geopac status` and `geopac verify`."""
+
+import json
+
+from typer import Exit
+
+from geopac_dist.cli.options import (
+    SOME_FAILED,
+    Archive,
+    Json,
+    Studies,
+)
+
+
+def status(archive: Archive, study: Studies = None, as_json: Json = False) -> None:
+    """Show how far each study has come, who computed it, and why any trials failed."""
+    from geopac_dist.archive.studies import find_studies
+    from geopac_dist.reports import terminal
+    from geopac_dist.reports.summary import status_of
+
+    studies = [status_of(stored.read()) for stored in find_studies(archive, study)]
+    if as_json:
+        print(json.dumps({"studies": studies}))
+    else:
+        for summary in studies:
+            terminal.print_status(summary)
+
+
+def verify(archive: Archive, study: Studies = None, as_json: Json = False) -> None:
+    """Read every file of each study, and name any that is damaged."""
+    from geopac_dist.archive.studies import find_studies
+    from geopac_dist.archive.upkeep import maintenance
+    from geopac_dist.reports import terminal
+
+    reports = [maintenance.verify(stored) for stored in find_studies(archive, study)]
+    if as_json:
+        print(json.dumps({"studies": reports}))
+    else:
+        for report in reports:
+            terminal.print_verified(report)
+    if any(report["damage"] for report in reports):
+        raise Exit(SOME_FAILED)
