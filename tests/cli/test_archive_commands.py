@@ -12,9 +12,9 @@ import geopac_dist as gp
 from tests.support.specs import spec
 
 
-def test_a_study_goes_to_s3_and_back_with_its_provenance(geopac, tmp_path, client, s3):
-    gp.run(spec(), tmp_path / "results", client=client)
-    gp.run(spec({"m": 32}), shared := f"{s3}/cli", client=client)
+def test_a_study_goes_to_s3_and_back_with_its_provenance(geopac, tmp_path, s3):
+    gp.run(spec(), tmp_path / "results", workers=0)
+    gp.run(spec({"m": 32}), shared := f"{s3}/cli", workers=0)
     assert geopac("merge", "results", shared).stdout == "tiny: 4 rows added, 0 already there.\n"
     assert geopac("compact", shared).stdout.endswith("now 1.\n")
     (status,) = json.loads(geopac("status", shared, "--json").stdout)["studies"]

@@ -1,4 +1,4 @@
-"""The real command, in its own process."""
+"""`geopac run`, and what `status` and `snapshot` say afterwards."""
 
 import json
 import os
@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import psutil
 import pytest
 import xarray as xr
@@ -29,10 +30,10 @@ def counts(finished):
 
 
 @pytest.mark.slow
-def test_the_quickstart_then_status_and_snapshot(geopac, tmp_path):
+def test_the_quickstart_then_status_and_snapshot(geopac, geopac_process, tmp_path):
     text = (ROOT / "workflows" / "quickstart.toml").read_text()
     (tmp_path / "quickstart.toml").write_text(text.replace("trials = 80", "trials = 1"))
-    first = geopac("run", "quickstart.toml")
+    first = geopac_process("run", "quickstart.toml")
     assert first.returncode == 0, first.stderr
     assert "median error" in first.stdout
     assert all(line.startswith("quickstart: ") for line in first.stderr.splitlines())
@@ -45,6 +46,22 @@ def test_the_quickstart_then_status_and_snapshot(geopac, tmp_path):
     assert geopac("snapshot", "results").stdout.strip() == snapshot
     (study,) = json.loads(geopac("status", "results", "--json").stdout)["studies"]
     assert (study["ok"], study["missing"]) == (planned, 0)
+
+
+def test_a_run_prints_the_quantiles_of_each_cell(geopac, tmp_path):
+    (tmp_path / "tiny.toml").write_text(TOML.replace("trials = 2", "trials = 5"))
+    lines = [line.split() for line in geopac("run", "tiny.toml", "--workers", 0).stdout.split("\n")]
+    for m in 8, 16:
+        errors = gp.open_results(tmp_path / "results").error.sel(m=m).values
+        quantiles = [f"{value:.3g}" for value in np.quantile(errors, [0.5, 0.1, 0.9])]
+        assert [str(m), "5", *quantiles] in [line[:5] for line in lines]
+
+
+def test_a_run_in_process_draws_no_bar_on_a_terminal(geopac, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")  # Then rich takes stderr for a terminal.
+    shown = geopac("run", "tiny.toml", "--workers", 0).stderr
+    assert "tiny: 4/4 trials" in shown
+    assert "\x1b" not in shown
 
 
 def test_a_dry_run_writes_nothing(geopac, tmp_path):
@@ -68,12 +85,6 @@ def test_bad_input_exits_with_2_and_writes_nothing(geopac, tmp_path, words, text
     assert message in finished.stderr
     assert len(finished.stderr.splitlines()) == 1
     assert [path.name for path in tmp_path.iterdir()] == ["tiny.toml"]
-
-
-def test_list(geopac):
-    assert "lattice" in geopac("list").stdout
-    listed = json.loads(geopac("list", "--json").stdout)
-    assert {"greedy", "halfspace"} <= {learner["name"] for learner in listed["learners"]}
 
 
 @pytest.mark.slow
@@ -100,18 +111,19 @@ def test_an_unreachable_scheduler(geopac):
 
 
 @pytest.mark.slow
-def test_editing_a_learner_makes_its_rows_stale(geopac, tmp_path):
+def test_editing_a_learner_makes_its_rows_stale(geopac, geopac_process, tmp_path, monkeypatch):
     source = "from plugins import Constant\nclass Mine(Constant): pass\n"
-    (tmp_path / "mine.py").write_text(source)
-    (tmp_path / "tiny.toml").write_text(TOML.replace('"greedy"', '"greedy", "mine:Mine"'))
-    run = ["run", "tiny.toml", "--json", "--workers", 1]
-    assert counts(geopac(*run)) == [8, 0, 8, 0]
-    (tmp_path / "mine.py").write_text(source + "# edited\n")
+    (tmp_path / "edited.py").write_text(source)
+    (tmp_path / "tiny.toml").write_text(TOML.replace('"greedy"', '"greedy", "edited:Mine"'))
+    run = ["run", "tiny.toml", "--json", "--workers", 0]
+    assert counts(geopac_process(*run)) == [8, 0, 8, 0]  # This process imports only the edit.
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "edited.py").write_text(source + "# edited\n")
     refused = geopac(*run)
     assert refused.returncode == 2
-    assert "learner 'mine:Mine' has 4 rows" in refused.stderr
-    assert counts(geopac(*run, "--accept", "mine:Mine")) == [8, 8, 0, 0]
-    assert counts(geopac(*run, "--redo", "mine:Mine")) == [8, 4, 4, 0]
+    assert "learner 'edited:Mine' has 4 rows" in refused.stderr
+    assert counts(geopac(*run, "--accept", "edited:Mine")) == [8, 8, 0, 0]
+    assert counts(geopac(*run, "--redo", "edited:Mine")) == [8, 4, 4, 0]
 
 
 @pytest.mark.slow

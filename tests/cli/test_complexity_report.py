@@ -1,0 +1,57 @@
+"""`geopac complexity` and `geopac report`, on a real study."""
+
+import json
+import math
+import re
+
+import pytest
+
+import geopac_dist as gp
+from geopac_dist.estimates.complexity import sample_complexity
+from tests.reports.study import archive_in
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    return archive_in(tmp_path_factory.getbasetemp())
+
+
+@pytest.fixture(scope="module")
+def ds(archive):
+    return gp.open_results(archive).load()
+
+
+def test_the_complexity_command(geopac, archive, ds):
+    finished = geopac("complexity", archive, "--eps", "0.1,0.2", "--delta", 0.3, "--json")
+    assert finished.returncode == 0, finished.stderr
+    rows = json.loads(finished.stdout, parse_constant=pytest.fail)["answers"]
+    found = sample_complexity(ds, [0.1, 0.2], 0.3)
+    assert [row["m_high"] or math.inf for row in rows] == found.m_high.values.ravel().tolist()
+
+
+def test_the_table_says_what_to_run_next(geopac, archive):
+    shown = geopac("complexity", archive, "--eps", 0.2, "--delta", 0.01, "--where", "s=1").stdout
+    assert re.search(r"greedy .* or more +36 .*\[\d\]", shown)
+    assert "needs at least 368 trials" in shown
+
+
+def test_the_report_command_reads_a_snapshot(geopac, archive, tmp_path):
+    (snapshot,) = archive.glob("*/snapshots/*.zarr")
+    words = ["--where", "s=1", "--where", "m=4", "--no-replays"]
+    finished = geopac("report", snapshot, "-o", "out.html", *words)
+    assert (finished.returncode, finished.stderr) == (0, "")
+    assert "Learning curves" in (tmp_path / "out.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["complexity", "--eps", "10%", "--delta", 0.1], "--eps takes numbers"),
+        (["report", "--where", "s"], "NAME=VALUE"),
+        (["report", "-o", "no/such/folder.html"], "Cannot write"),
+    ],
+)
+def test_bad_options_exit_with_2(geopac, archive, words, message):
+    finished = geopac(*words, archive)
+    assert (finished.returncode, finished.stdout) == (2, "")
+    assert message in finished.stderr

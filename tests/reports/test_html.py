@@ -1,0 +1,99 @@
+"""The report's page, on a real study."""
+
+import base64
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+import geopac_dist as gp
+from geopac_dist.archive.studies import find_study
+from geopac_dist.estimates.complexity import sample_complexity
+from geopac_dist.reports.html import report
+from geopac_dist.reports.summary import status_of
+from tests.reports.study import ODD
+from tests.support.specs import spec
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.links, self.words = set(), [], []
+        self.pictures = {}  # The texts in each, by its description.
+        self.feed(html)
+        self.text = " ".join(" ".join(self.words).split())
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.links += [value for name, value in attrs if name in ("src", "href")]
+        if tag == "img":
+            svg = base64.b64decode(dict(attrs)["src"].partition(",")[2])
+            self.pictures[dict(attrs)["alt"]] = set(ElementTree.fromstring(svg).itertext())
+
+    def handle_data(self, data):
+        self.words.append(data)
+
+
+@pytest.fixture(scope="module")
+def page(archive):
+    return Page(report(archive, eps=0.2, delta=0.3))
+
+
+def test_a_report_gives_the_answer_then_plots_failures_and_spec(page, ds):
+    found = sample_complexity(ds.sel(learner="greedy", s=2).squeeze(), 0.2, 0.3)
+    answer = "greedy 2 {:.0f} {:.0f} to {:.0f}".format(
+        *found[["m_star", "m_low", "m_high"]].to_array()
+    )
+    parts = [answer, "Learning curves", "Single trials", "unlucky \\x1b[2J", "plugins:Faulty"]
+    positions = [page.text.rindex(part) for part in parts]
+    assert positions == sorted(positions)
+
+
+def test_a_report_needs_no_network_and_escapes_what_it_is_given(page):
+    assert f'"{ODD}": {{' in page.text  # In the spec.
+    assert not page.tags & {"b", "script", "iframe"}
+    assert all(link.startswith(("#", "data:")) for link in page.links)
+
+
+@pytest.mark.parametrize(
+    ("description", "label"),
+    [
+        ("m* against s. ", "examples needed, m*"),
+        ("m* over s and learner. ", "examples needed, m*"),
+        ("Learning curves. s = 1", "error"),
+        ("Learning curves. s = 2", "error"),
+        ("Failure probability. s = 2", "P(error > 0.2)"),
+        ("Cover size. s = 2", "concepts in the hypothesis"),
+        ("Fit time. s = 2", "seconds for the fit"),
+    ],
+)
+def test_each_kind_of_picture_shows_its_measure_and_names_its_learners(page, description, label):
+    learners = {"greedy"} if description.startswith("Cover") else {"greedy", ODD}
+    assert {label, *learners} <= page.pictures[description]
+
+
+def test_only_built_in_learners_are_replayed(page):
+    replayed = [text for text in page.pictures if text.startswith("Single trials")]
+    assert replayed
+    assert all(text.startswith("Single trials. greedy, ") for text in replayed)
+
+
+def test_a_report_gives_provenance_unless_it_is_anonymous(archive, page):
+    (source,) = status_of(find_study(archive, None).read())["provenance"]
+    times = f"from {source['first']} to {source['last']} geopac_dist {source['geopac_dist']}"
+    assert f"144 trials by {source['user']} on {source['host']} {times}" in page.text
+    where = {"learner": ODD, "s": "1", "m": 13}
+    anonymous = Page(report(archive, anonymous=True, where=where, replays=False)).text
+    assert f"144 trials {times}" in anonymous
+    assert f"numpy {np.__version__}" in anonymous
+    for private in "unlucky", "Traceback", "Request 1":
+        assert private in page.text
+        assert private not in anonymous
+
+
+def test_a_report_of_a_part_that_was_not_run_says_so(tmp_path):
+    gp.run(spec({"s": [1, 2]}, trials=1, exclude=[{"s": 1}]), tmp_path, workers=0)
+    page = Page(report(tmp_path, where={"s": 1}))
+    assert "No trial has been run here yet" in page.text
+    assert not page.pictures

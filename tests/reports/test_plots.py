@@ -1,0 +1,167 @@
+"""What each plot draws, against closed forms and a real study."""
+
+import itertools
+
+import numpy as np
+import pytest
+import xarray as xr
+from matplotlib.figure import Figure
+
+import geopac_dist as gp
+from geopac_dist.archive.manifests import encode
+from geopac_dist.errors import InputError
+from geopac_dist.estimates.bounds import Overlay
+from geopac_dist.estimates.complexity import sample_complexity
+from geopac_dist.estimates.curves import select
+from geopac_dist.reports import plots
+from geopac_dist.theory import bound
+from tests.support.closed_forms import closure_errors, four_a_doubling, grid
+from tests.support.specs import plan
+
+M = four_a_doubling(8, 256)
+
+
+@pytest.fixture
+def ax():
+    return Figure(layout="constrained").add_subplot()
+
+
+def test_learning_curves_follow_the_closed_form(ax):
+    """The median gap to the nearest of m points is 1 - 2^(-1/m)."""
+    plots.learning_curves(ax, grid(closure_errors(np.random.default_rng(0), M, 4000, sides=1), M))
+    np.testing.assert_allclose(ax.lines[0].get_xydata(), np.c_[M, 1 - 0.5 ** (1 / M)], rtol=0.08)
+
+
+def assert_numbers_stand_apart(axis):
+    low, high = axis.get_view_interval()
+    ticks = zip(axis.get_majorticklocs(), axis.get_majorticklabels(), strict=True)
+    labels = [label for value, label in ticks if low <= value <= high]
+    assert len({label.get_text() for label in labels}) == len(labels) >= 2
+    boxes = [label.get_window_extent() for label in labels]
+    assert not any(one.overlaps(other) for one, other in itertools.pairwise(boxes))
+
+
+@pytest.mark.parametrize(
+    "m",
+    [
+        *((8, 16), (100, 130), (1200, 1800), (1448, 2896), (12_000, 28_000), (21, 110)),
+        *((10**5, 5 * 10**5), (200, 7000), (10**4, 4 * 10**5), (128, 16384), (8, 10**7)),
+    ],
+    ids=str,
+)
+def test_the_numbers_along_both_axes_are_present_and_do_not_touch(m):
+    figure = Figure(layout="constrained")
+    errors = np.outer(0.5 * m[0] / np.array(m), np.ones(5))
+    ax = plots.learning_curves(figure.add_subplot(), grid(errors, np.array(m)))
+    for inches in 3, 8:
+        figure.set_size_inches(inches, 3)
+        figure.draw_without_rendering()
+        assert_numbers_stand_apart(ax.xaxis)
+        assert_numbers_stand_apart(ax.yaxis)
+
+
+@pytest.mark.parametrize(
+    ("eps", "numbers"),
+    [([0.3, 0.15, 0.07], ["0.07", "0.15", "0.3"]), ([0.3, 0.05, 0.048], ["0.05", "0.1", "0.2"])],
+)
+def test_the_values_that_were_run_are_numbered_unless_they_are_close(ax, eps, numbers):
+    ds = grid(closure_errors(np.random.default_rng(0), M, 100), M)
+    plots.complexity(ax, ds, "eps", eps, 0.1)
+    assert set(numbers) <= {label.get_text() for label in ax.get_xticklabels()}
+    assert_numbers_stand_apart(ax.xaxis)
+
+
+def test_the_legend_lies_under_long_labels_and_inside_the_figure():
+    rng = np.random.default_rng(0)
+    problems = [f"a-target-with-a-long-name[margin=0.{k}]/uniform/flip" for k in range(6)]
+    ds = grid([closure_errors(rng, M, 100) for _ in problems], M, "problem", problem=problems)
+    figure = Figure((4.4, 6), layout="constrained")
+    ax = plots.complexity(figure.add_subplot(), ds, "problem", 0.1, [0.1, 0.2])
+    figure.draw_without_rendering()
+    legend = ax.get_legend().get_window_extent()
+    assert 0 <= legend.y0 < legend.y1 <= ax.xaxis.label.get_window_extent().y0
+
+
+def test_failure_probability_follows_the_closed_form(ax):
+    simulated = grid(closure_errors(np.random.default_rng(0), M, 4000, sides=1), M)
+    plots.failure_probability(ax, simulated, 0.1, 0.05)
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), 0.9**M, atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("plot", "measure"), [(plots.cover_size, "n_concepts"), (plots.fit_time, "fit_seconds")]
+)
+def test_a_measure_is_drawn_by_its_median(ax, ds, plot, measure):
+    part = ds.sel(learner="greedy", s=2)
+    plot(ax, part)
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), part[measure].median("trial").squeeze())
+
+
+def test_only_bounds_with_constants_that_apply_are_drawn(ax, ds):
+    plots.complexity(ax, ds, "s", 0.2, 0.3)
+    unbounded = plots.complexity(Figure().add_subplot(), ds, "s", 0.2, 0.3, bounds=False)
+    upper = [line for line in ax.lines if "(upper" in line.get_label()]
+    assert [line.get_label() for line in upper] == ["theorem-3 (upper)"]
+    expected = [bound("theorem-3", d=2, s=s, eps=0.2, delta=0.3).value for s in (1, 2)]
+    assert upper[0].get_ydata().tolist() == expected
+    assert not any("(" in line.get_label() for line in unbounded.lines)
+    with pytest.raises(InputError, match="only an order"):
+        plots.complexity(ax, ds, "s", 0.2, 0.3, bounds=["theorem-3-printed"])
+
+
+def test_m_star_against_labels(ax):
+    rng = np.random.default_rng(0)
+    errors = [closure_errors(rng, M, 2000, sides) for sides in (1, 2)]
+    ds = grid(errors, M, "problem", problem=["threshold/uniform/flip", "box/uniform/flip"])
+    plots.complexity(ax, ds, "problem", 0.1, 0.05)
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["threshold", "box"]
+    np.testing.assert_allclose(ax.lines[0].get_xydata(), [[0, 29], [1, 46]], rtol=0.08)
+
+
+def test_the_subdivision_is_not_given_the_bound_for_another_q():
+    manifest = plan(learners=["subdivision"]).manifest
+    cell = {"problem": "parity/uniform/flip", "learner": "subdivision", "d": 2, "s": 2, "eta": 0}
+    ds = xr.Dataset(coords=dict(manifest.grid.axes), attrs={"geopac": encode(manifest)})
+    found = Overlay(ds).applying(cell | {"eps": 0.1, "delta": 0.05})
+    assert [item.name for item in found] == ["lower-confidence"]
+
+
+def test_a_heat_map_puts_each_estimate_in_its_tile(ax, ds):
+    part = ds.sel(learner="greedy")
+    plots.heat_map(ax, part, "s", "eps", [0.1, 0.2, 0.3], 0.3)
+    expected = sample_complexity(part, [0.1, 0.2, 0.3], 0.3).m_star.squeeze().transpose("eps", "s")
+    np.testing.assert_array_equal(ax.collections[-1].get_array(), expected)
+
+
+@pytest.mark.parametrize(
+    ("x", "message"), [("eps", "needs two of"), ("s", "at most 1 of the 2 values of learner")]
+)
+def test_a_heat_map_refuses_what_it_cannot_draw(ax, ds, x, message):
+    with pytest.raises(InputError, match=message):
+        plots.heat_map(ax, ds, x, "eps", [0.1, 0.2], 0.3)
+
+
+def test_a_trial_shows_mistakes_as_large_as_its_error(ax, ds):
+    replayed = gp.replay(ds, learner="greedy", s=2, m=200, trial=0)
+    plots.trial(ax, replayed)
+    assert (ax.images[0].get_array() == 2).mean() == pytest.approx(replayed.error, rel=0.4)
+    for line, plane in zip(ax.lines, replayed.learner.hyperplanes_, strict=True):
+        assert len(line.get_xydata()) >= 2
+        np.testing.assert_allclose(line.get_xydata() @ plane[:2], plane[2], atol=1e-9)
+
+
+def test_too_many_lines_are_refused(ax):
+    with pytest.raises(InputError, match="11 lines"):
+        plots.learning_curves(ax, grid(np.ones((11, 1, 1)), [8], "s"))
+
+
+def test_a_slice_is_given_by_values_or_text(ds):
+    part = select(ds, {"learner": "GREEDY", "eta": "0", "m": [4, "200"], "target": "parity"})
+    assert (part.learner.values.tolist(), part.m.values.tolist()) == (["greedy"], [4, 200])
+    with pytest.raises(InputError, match=r"no s = 3\. Choose from: 1, 2"):
+        select(ds, {"s": 3})
+
+
+def test_the_studys_own_test_points_limit_eps(ds):
+    with pytest.raises(InputError, match="at most 10,000 test points"):
+        sample_complexity(ds, 0.009, 0.05)
