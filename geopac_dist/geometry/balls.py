@@ -10,7 +10,7 @@ from geopac_dist.geometry.cloud import Cloud, standardise
 from geopac_dist.geometry.planes import project
 
 # Coordinates are clipped to this many units from the origin, so that their squares are finite.
-_FARTHEST = 1e140
+_MAX_UNITS = 1e140
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,23 +26,22 @@ class Lift:
 
     @classmethod
     def of(cls, cloud: Cloud) -> "Lift":
-        """A lift that suits the cloud. Its unit is a power of 2, which rounds nothing."""
+        """Return a lift that suits the cloud. Its unit is a power of 2, which rounds nothing."""
         varies = (cloud.X[0] != cloud.X).any(axis=0)
         scale = cloud.scale[varies].max() if varies.any() else 1.0
         return cls(standardise(cloud.X, cloud.scale)[1], math.ldexp(1, math.frexp(scale)[1]))
 
     def __call__(self, X: Floats) -> Floats:
-        """The lifted points."""
         lifted = np.zeros((len(X), len(self.origin) + 1))
         for k, column in enumerate(np.transpose(X)):
             with np.errstate(over="ignore"):
-                z = np.clip((column - self.origin[k]) / self.unit, -_FARTHEST, _FARTHEST)
+                z = np.clip((column - self.origin[k]) / self.unit, -_MAX_UNITS, _MAX_UNITS)
             lifted[:, k] = z
             lifted[:, -1] += z * z
         return lifted
 
     def cloud(self, cloud: Cloud) -> Cloud:
-        """The lifted cloud."""
+        """Return the lifted cloud."""
         return Cloud.of_distinct(self(cloud.X), cloud.pos, cloud.neg)
 
 
@@ -54,7 +53,7 @@ class Ball:
     plane: Floats
 
     def __call__(self, X: Floats) -> Bools:
-        """Whether each point is inside. For a huge ball this is more exact than its radius is."""
+        """Return whether each point is inside. For a huge ball this is more exact than `radius`."""
         above = project(self.lift(X), self.plane) > self.plane[-1]
         return np.asarray(above != (self.plane[-2] > 0))
 
@@ -63,13 +62,13 @@ class Ball:
 
     @property
     def centre(self) -> Floats:
-        """In the caller's coordinates. NaN for a halfspace."""
+        """The centre in the caller's coordinates, or NaN for a halfspace."""
         w, curvature = self.plane[:-2], self.plane[-2] or math.nan
         return np.asarray(self.lift.origin - w / (2 * curvature) * self.lift.unit)
 
     @property
     def radius(self) -> float:
-        """In the caller's units."""
+        """The radius in the caller's units."""
         w, curvature, b = self.plane[:-2], float(self.plane[-2]), float(self.plane[-1])
         if not curvature:
             return math.inf

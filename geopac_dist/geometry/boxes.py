@@ -45,26 +45,11 @@ class Box:
     high: Floats
 
     def __call__(self, X: Floats) -> Bools:
-        """Whether each point is inside."""
+        """Return whether each point is inside."""
         inside = np.ones(len(X), np.bool_)
-        for column, low, high in zip(np.transpose(X), self.low, self.high, strict=True):
+        for column, low, high in zip(np.asarray(X).T, self.low, self.high, strict=True):
             inside &= (low <= column) & (column <= high)
         return inside
-
-    @classmethod
-    def around(cls, X: Floats, inside: Bools, scale: Floats) -> "Box":
-        """A box that holds just the points `inside`, given that their bounding box does.
-
-        Each other point is left to the face that it is farthest beyond, and each face moves
-        halfway to the nearest of its own.
-        """
-        outward = np.hstack([-X, X])
-        faces, others = outward[inside].max(axis=0), outward[~inside]
-        owner = np.where(others > faces, (others - faces) / np.tile(scale, 2), -1).argmax(axis=1)
-        for k, face in enumerate(faces):
-            own = others[owner == k, k]
-            faces[k] = midway(face, own.min()) if len(own) else math.inf
-        return cls(0.0 - faces[: len(scale)], faces[len(scale) :])
 
 
 class BoxSearch:
@@ -76,12 +61,13 @@ class BoxSearch:
         self.inexact = False  #: Whether the limit has ended a round before its answer was proved.
 
     def best_box(self, partition: Partition) -> Box | None:
-        """The box that separates most +/- pairs of one cell, if any does."""
+        """Return the box that separates most +/- pairs of one cell, if any does."""
         # Points that no threshold parts are equal, so no box parts them either.
         plane = self._thresholds.best_plane(partition)
         if plane is None:
             return None
-        cloud, rows = partition.cloud, np.flatnonzero(partition.mixed)
+        cloud = partition.cloud
+        rows = np.flatnonzero(partition.mixed)
         upper = cloud.X[:, plane[:-1].argmax()] > plane[-1]
         X, inside = cloud.X[rows], upper[rows]
         best = partition.pairs - partition.divided(upper).pairs
@@ -90,7 +76,9 @@ class BoxSearch:
         points = np.column_stack([partition.cell[rows], cloud.pos[rows], cloud.neg[rows], ranks])
         work = 0
         for optimism in _OPTIMISM:
-            walk, top, before = _Walk.of(partition, points), 0, best
+            walk = _Walk.of(partition, points)
+            top = 0
+            before = best
             while top >= 0 and work < self._limit:
                 budget = math.ceil(min(_MAX_WORK, self._limit - work))
                 top, best, done = _walk(walk, top, best, optimism, budget)
@@ -98,7 +86,23 @@ class BoxSearch:
             if best > before:
                 inside = (ranks >= walk.best_faces).all(axis=1)
             self.inexact |= top >= 0
-        return Box.around(X, inside, cloud.scale)
+        return _box_with_margins(X, inside, cloud.scale)
+
+
+def _box_with_margins(X: Floats, inside: Bools, scale: Floats) -> Box:
+    """Return a box that holds just the points `inside`, given that their bounding box does.
+
+    Each other point is left to the face that it is farthest beyond, and each face moves halfway to
+    the nearest of its own.
+    """
+    outward = np.hstack([-X, X])
+    faces = outward[inside].max(axis=0)
+    others = outward[~inside]
+    owner = np.where(others > faces, (others - faces) / np.tile(scale, 2), -1).argmax(axis=1)
+    for k, face in enumerate(faces):
+        own = others[owner == k, k]
+        faces[k] = midway(face, own.min()) if len(own) else math.inf
+    return Box(0.0 - faces[: len(scale)], faces[len(scale) :])
 
 
 class _Walk(NamedTuple):
@@ -126,12 +130,13 @@ _WALK = struct(_Walk, *(array(np.int64, ndim) for ndim in (2, 2, 3, 1, 1)))
 
 @kernel(_WALK, INT, INT, FLOAT, INT)
 def _walk(walk: _Walk, top: int, best: int, optimism: float, budget: int) -> tuple[int, int, int]:
-    """Returns the new top of the stack, the best gain, and the work done."""
-    work, faces = 0, len(walk.best_faces)
+    """Walk on for `budget` work. Return the new top of the stack, the best gain and the work."""
+    work = 0
+    faces = len(walk.best_faces)
     while top >= 0 and work < budget:
         node = walk.nodes[top]
         work += _FACE_WORK * faces * (4 + node[_STRETCH, 1] - node[_STRETCH, 0])
-        _settle(walk, node)
+        _narrow(walk, node)
         if walk.tally[1] > best:
             best = walk.tally[1]
             for k in range(faces):
@@ -146,11 +151,12 @@ def _walk(walk: _Walk, top: int, best: int, optimism: float, budget: int) -> tup
 
 
 @inline
-def _settle(walk: _Walk, node: Ints) -> None:
+def _narrow(walk: _Walk, node: Ints) -> None:
     """Narrow the node's stretch from its parent's open points to its own."""
-    points, start, stop = walk.points, node[_STRETCH, 0], node[_STRETCH, 1]
+    points = walk.points
+    start, stop = node[_STRETCH, 0], node[_STRETCH, 1]
     for i in range(start, walk.tally[0]):
-        _count(walk, i, -1)
+        _count_inside(walk, i, -1)
     i = start
     while i < stop:
         outside, inside = False, True
@@ -162,7 +168,7 @@ def _settle(walk: _Walk, node: Ints) -> None:
             _swap(points, i, stop)
             continue
         if inside:
-            _count(walk, i, 1)
+            _count_inside(walk, i, 1)
             _swap(points, i, start)
             start += 1
         i += 1
@@ -177,7 +183,7 @@ def _swap(points: Ints, i: int, j: int) -> None:
 
 
 @inline
-def _count(walk: _Walk, i: int, sign: int) -> None:
+def _count_inside(walk: _Walk, i: int, sign: int) -> None:
     """Put a point inside, or with a sign of -1 take it out again."""
     cell = walk.cells[walk.points[i, _CELL]]
     walk.tally[1] -= cell_gain(_PAIRS, cell[_A], cell[_B], cell[_ALL_POS], cell[_ALL_NEG])
@@ -188,8 +194,9 @@ def _count(walk: _Walk, i: int, sign: int) -> None:
 
 @inline
 def _rate(walk: _Walk, node: Ints) -> tuple[int, float]:
-    """A bound on the gain, and a guess at it. Only cells with an open point are visited."""
-    points, bound, guess = walk.points, walk.tally[1], float(walk.tally[1])
+    """Return a bound on the gain, and a guess at it. Only cells with an open point are visited."""
+    points = walk.points
+    bound, guess = walk.tally[1], float(walk.tally[1])
     for i in range(node[_STRETCH, 0], node[_STRETCH, 1]):
         walk.cells[points[i, _CELL], _OPEN_POS] += points[i, _POS]
         walk.cells[points[i, _CELL], _OPEN_NEG] += points[i, _NEG]
@@ -209,17 +216,18 @@ def _rate(walk: _Walk, node: Ints) -> tuple[int, float]:
 @inline
 def _halve(walk: _Walk, node: Ints, sibling: Ints) -> None:
     """Share the range of the face that leaves most points undecided between two nodes."""
-    chosen = most = middle = 0
+    chosen = max_count = middle = 0
     for k in range(node.shape[1]):
-        count, least, greatest = 0, node[_LAST, k], -1
+        count = 0
+        lowest, highest = node[_LAST, k], -1
         for i in range(node[_STRETCH, 0], node[_STRETCH, 1]):
             rank = walk.points[i, _RANKS + k]
             undecided = rank < node[_LAST, k]
             count += undecided
-            least = min(least, rank)
-            greatest = max(greatest, rank if undecided else -1)
-        if count > most:
-            chosen, most, middle = k, count, (least + greatest) // 2
+            lowest = min(lowest, rank)
+            highest = max(highest, rank if undecided else -1)
+        if count > max_count:
+            chosen, max_count, middle = k, count, (lowest + highest) // 2
         for row in range(3):
             sibling[row, k] = node[row, k]
     node[_FIRST, chosen], sibling[_LAST, chosen] = middle + 1, middle

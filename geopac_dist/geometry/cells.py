@@ -12,14 +12,10 @@ _BATCH = 256
 
 
 def signatures(X: Floats, planes: Floats) -> Ints:
-    """For each point, words whose bit j says whether it is above row j of `planes`."""
+    """Return words for each point, whose bit j says whether it is above row j of `planes`."""
     words = np.zeros((len(X), (len(planes) + 63) // 64), np.int64)
-    _sign(
-        np.ascontiguousarray(X),
-        np.ascontiguousarray(planes),
-        words,
-        np.empty((X.shape[1] + 1, _BATCH)),
-    )
+    scratch = np.empty((X.shape[1] + 1, _BATCH))
+    _sign(np.ascontiguousarray(X), np.ascontiguousarray(planes), words, scratch)
     return words
 
 
@@ -59,24 +55,24 @@ class CellLabels:
         return len(self.known)
 
     def __call__(self, X: Floats) -> Bools:
-        """Whether each point is positive."""
+        """Return whether each point is positive."""
         return self.of_cells(signatures(X, self.planes))
 
     def of_cells(self, cells: Ints) -> Bools:
-        """Whether each signature's cell is positive."""
+        """Return whether each signature's cell is positive."""
         labels = np.empty(len(cells), np.bool_)
         _label(cells, self.known, self.votes, self.slots, labels)
         return labels
 
 
 def majority(pos: Ints, neg: Ints) -> Bools:
-    """Whether each cell is positive. A tie takes the majority of all."""
+    """Return whether each cell is positive. A tie takes the majority of all."""
     return np.asarray((pos > neg) | (pos == neg) & (pos.sum() > neg.sum()))
 
 
 @kernel(constant(float, 2), constant(float, 2), array(np.int64, 2), array(float, 2))
 def _sign(X: Floats, planes: Floats, words: Ints, batch: Floats) -> None:
-    """It sums as `planes.dot` does, but a column at a time, which uses vector instructions."""
+    """Fill `words`. It sums as `planes.dot` does, but by columns, to use vector instructions."""
     d = X.shape[1]
     heights = batch[d]
     for start in range(0, len(X), _BATCH):
@@ -98,7 +94,7 @@ def _sign(X: Floats, planes: Floats, words: Ints, batch: Floats) -> None:
 
 @inline
 def _distance(one: Ints, other: Ints) -> int:
-    """The number of planes between two cells."""
+    """Return the number of planes between two cells."""
     distance = 0
     for k in range(len(one)):
         distance += popcount(one[k] ^ other[k])
@@ -107,7 +103,7 @@ def _distance(one: Ints, other: Ints) -> int:
 
 @inline
 def _slot(signature: Ints, known: Ints, slots: Ints) -> int:
-    """The slot that holds the signature's row, or else the empty one where it belongs."""
+    """Return the slot that holds the signature's row, or else the empty one where it belongs."""
     mixed = np.uint64(0)
     for k in range(len(signature)):
         mixed = (mixed ^ np.uint64(signature[k])) * np.uint64(0x9E3779B97F4A7C15)

@@ -39,13 +39,13 @@ class Cloud:
 
     @classmethod
     def of_distinct(cls, X: Floats, pos: Ints, neg: Ints) -> "Cloud":
-        """The cloud of points that are merged and in order already."""
+        """Return the cloud of points that are merged and in order already."""
         scale = np.array([_scale(column) for column in X.T])
-        return cls(X, pos, neg, scale, _columns(X, scale))
+        return cls(X, pos, neg, scale, _independent_columns(X, scale))
 
 
 def standardise(X: Floats, scale: Floats) -> tuple[Floats, Floats, Floats]:
-    """The points centred and scaled, their centre, and the floor of `planes.slack_of`.
+    """Return the points centred and scaled, their centre, and the floor of `planes.slack_of`.
 
     Far from the origin the floor grows: there the caller's own `w @ x` is rounded coarsely.
     """
@@ -56,37 +56,38 @@ def standardise(X: Floats, scale: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def _scale(column: Floats) -> float:
-    centre = _middle(column)
+    centre = _upper_median(column)
     distances = np.abs(column - centre)
     distances = distances[distances > 0]
     if not len(distances):
         return max(abs(centre), 1.0)
     # The lower limits keep rounding noise small, and the scaled values and their squares finite.
-    return max(_middle(distances), 1e-9 * abs(centre), 1e-100 * distances.max(), 1 / MAX_COORDINATE)
+    lowest = max(1e-9 * abs(centre), 1e-100 * distances.max(), 1 / MAX_COORDINATE)
+    return float(max(_upper_median(distances), lowest))
 
 
-def _middle(values: Floats) -> float:
+def _upper_median(values: Floats) -> float:
     return float(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
-def _columns(X: Floats, scale: Floats) -> Ints:
-    """A few rows usually show that every column is needed."""
+def _independent_columns(X: Floats, scale: Floats) -> Ints:
+    """Return the cloud's `columns`. A few rows usually show that every column is needed."""
     d = X.shape[1]
     for rows in X[:: max(len(X) // 64, 1)], X:
         z, _, floor = standardise(rows, scale)
-        columns = spanning_columns(z, floor, most=_MAX_PIVOTS)
+        columns = spanning_columns(z, floor, max_rank=_MAX_PIVOTS)
         if len(columns) == min(d, _MAX_PIVOTS):
             return np.arange(d)
     return columns
 
 
-def spanning_columns(z: Floats, floor: Floats, most: int) -> Ints:
-    """Up to `most` columns of which the others are affine functions, by Gaussian elimination."""
+def spanning_columns(z: Floats, floor: Floats, max_rank: int) -> Ints:
+    """Find up to `max_rank` columns of which the others are affine functions, by elimination."""
     noise = TOLERANCE * np.abs(z) + floor
     origin = np.abs(z).max(axis=1).argmin()
     left, noise = z - z[origin], noise + noise[origin]
     pivots: list[int] = []
-    while len(pivots) < min(z.shape[1], most):
+    while len(pivots) < min(z.shape[1], max_rank):
         # What is left over counts only where it stands out from the noise of its own entry.
         real = np.where(np.abs(left) > noise / 2, np.abs(left), 0.0)
         row, column = divmod(int(real.argmax()), z.shape[1])

@@ -27,35 +27,40 @@ FLOAT = types.float64
 _KERNELS: list[Callable[[], object]] = []
 _COMPILING = threading.Lock()
 
-# Kernels work in arrays that their callers allocate. That lets them run without reference
-# counts (`_nrt`), which would otherwise cost more than a small node of the search does.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+def _compiler_options() -> dict[str, Any]:
+    """Return the options of all compiled code. `_nrt` is private to Numba.
+
+    Kernels work in arrays that their callers allocate. That lets them run without reference
+    counts, which would otherwise cost more than a small node of the search does.
+    """
+    return {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def array(dtype: Any, ndim: int = 1) -> Any:
-    """The Numba type of a writable C-ordered array."""
+    """Return the Numba type of a writable C-ordered array."""
     return types.Array(numba.from_dtype(np.dtype(dtype)), ndim, "C")
 
 
 def constant(dtype: Any, ndim: int = 1) -> Any:
-    """The Numba type of a C-ordered array that is only read, and so may be read-only."""
+    """Return the Numba type of a C-ordered array that is only read, and so may be read-only."""
     return array(dtype, ndim).copy(readonly=True)
 
 
 def struct(cls: type, *fields: Any) -> Any:
-    """The Numba type of the named tuple `cls`."""
+    """Return the Numba type of the named tuple `cls`."""
     return types.BaseTuple.from_types(fields, cls)
 
 
 def inline(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a helper into the kernels that call it."""
-    register_jitable(forceinline=True, **_OPTIONS)(function)
+    register_jitable(forceinline=True, **_compiler_options())(function)
     return function
 
 
 def view(function: Callable[P, R]) -> Callable[P, R]:
     """Like `inline`, for a helper that returns part of an array: Numba must paste that one in."""
-    return cast(Callable[P, R], numba.njit(inline="always", **_OPTIONS)(function))
+    return cast(Callable[P, R], numba.njit(inline="always", **_compiler_options())(function))
 
 
 def kernel(*signature: Any) -> Callable[[Callable[P, R]], Callable[P, R]]:
@@ -74,8 +79,7 @@ def kernel(*signature: Any) -> Callable[[Callable[P, R]], Callable[P, R]]:
         def call(*args: P.args, **kwargs: P.kwargs) -> R:
             return load()(*args, **kwargs)
 
-        # Numba notices edits to a kernel's own file only. The name is part of the cache's key.
-        function.__qualname__ += f"_{source_digest()}"
+        _key_cache_by_source(function)
         _KERNELS.append(load)
         return call
 
@@ -88,8 +92,16 @@ def warm_up() -> None:
         load()
 
 
+def _key_cache_by_source(function: Callable[..., Any]) -> None:
+    """Make an edit to any file of this package outdate the function's cached code.
+
+    Numba notices edits to a kernel's own file only, but it names cache files by `__qualname__`.
+    """
+    function.__qualname__ += f"_{source_digest()}"
+
+
 def _compile(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, **_compiler_options())(function)
     with contextlib.suppress(RuntimeError):  # With no writable folder, each process compiles.
         dispatcher.enable_caching()
     dispatcher.compile(signature)
@@ -99,6 +111,6 @@ def _compile(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
 
 @functools.cache
 def source_digest() -> str:
-    """A hash of the code of all kernels."""
+    """Return a hash of the code of all kernels."""
     sources = sorted(Path(__file__).parent.rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]

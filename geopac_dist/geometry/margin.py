@@ -1,8 +1,8 @@
-"""The plane with the widest margin for a given split, or the news that there is none.
+"""The plane with the widest margin for a given split, if any plane makes that split.
 
-It minimises `|w|^2 + (c / _LEVER)^2` subject to `side * (w @ z + c) >= _demand(z)` at every point,
-by the dual active-set method of Goldfarb and Idnani (1983). The method can go on from its last
-answer when the split gains a point.
+It minimises `|w|^2 + (c / _OFFSET_SCALE)^2` subject to `side * (w @ z + c) >= _required_margin(z)`
+at every point, by the dual active-set method of Goldfarb and Idnani (1983). The method can go on
+from its last answer when the split gains a point.
 """
 
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from geopac_dist.geometry.planes import TOLERANCE, clear_side, dot, slack_of
 
 # The offset is nearly free. Freeing it wholly would need differences of points, and those lose
 # everything to one outlier.
-_LEVER = 64.0
+_OFFSET_SCALE = 64.0
 
 # A normal counts as a combination of others when less than this share of it is left over.
 _DEPENDENT = 1e-14
@@ -26,7 +26,7 @@ class Solver(NamedTuple):
 
     planes: Floats  #: (states, d + 1).
     sizes: Ints  #: The number of active constraints in each state.
-    points: Ints  #: The point of each.
+    points: Ints  #: The point of each active constraint.
     weights: Floats  #: Their Lagrange multipliers.
     basis: Floats
     triangle: Floats
@@ -34,7 +34,7 @@ class Solver(NamedTuple):
 
     @classmethod
     def empty(cls, n: int, d: int, states: int) -> "Solver":
-        """Room for `n` points in `d` dimensions. Every state has no constraint."""
+        """Make room for `n` points in `d` dimensions. No state has a constraint yet."""
         room = min(n, d + 1) + 1
         return cls(
             planes=np.zeros((states, d + 1)),
@@ -58,7 +58,7 @@ SOLVER = struct(
 
 
 def widest_plane(z: Floats, sides: Ints, floor: Floats) -> Floats | None:
-    """The plane `(w, c)` farthest from the points, with `sides` of 1 above it and -1 below."""
+    """Return the plane `(w, c)` farthest from the points, with side 1 above it and -1 below."""
     solver = Solver.empty(z.shape[0], z.shape[1], states=1)
     return solver.planes[0] if _widen(solver, z, sides, floor) else None
 
@@ -83,18 +83,21 @@ def copy_state(solver: Solver, source: int, target: int) -> None:
 def separate(solver: Solver, state: int, z: Floats, sides: Ints, floor: Floats) -> bool:
     """Move a state to the widest plane for `sides`, where 0 leaves a point free.
 
-    Returns whether that plane exists and clears the points.
+    Return whether that plane exists and clears the points.
     """
-    d, plane = z.shape[1], solver.planes[state]
+    d = z.shape[1]
+    plane = solver.planes[state]
     for step in range(1000 + 100 * d):  # It ends long before, unless rounding makes it cycle.
-        worst, least = -1, 0.999
+        worst, worst_ratio = -1, 0.999
         for i in range(len(z)):
             if sides[i]:
-                supply, demand = sides[i] * (dot(plane, z[i]) + plane[d]), _demand(z[i])
-                if supply < least * demand:
-                    worst, least = i, supply / demand
+                margin = sides[i] * (dot(plane, z[i]) + plane[d])
+                required = _required_margin(z[i])
+                if margin < worst_ratio * required:
+                    worst, worst_ratio = i, margin / required
         if worst < 0:
-            slack, clear = slack_of(plane, floor), True
+            slack = slack_of(plane, floor)
+            clear = True
             for i in range(len(z)):
                 clear &= sides[i] == 0 or clear_side(plane, z[i], slack) == sides[i]
             return clear
@@ -106,8 +109,8 @@ def separate(solver: Solver, state: int, z: Floats, sides: Ints, floor: Floats) 
 
 
 @inline
-def _demand(z: Floats) -> float:
-    """The margin asked of a point. An outlier needs more, as its rounding errors are larger."""
+def _required_margin(z: Floats) -> float:
+    """Return the margin asked of a point. An outlier needs more, as it is rounded more coarsely."""
     size = 1024.0
     for k in range(len(z)):
         size = max(size, abs(z[k]))
@@ -116,18 +119,17 @@ def _demand(z: Floats) -> float:
 
 @inline
 def _enforce(solver: Solver, state: int, z: Floats, sides: Ints, point: int, known: int) -> bool:
-    """Make one point's constraint active, dropping those in its way. False if it cannot hold.
+    """Activate one point's constraint, dropping those in its way. Return whether it can hold.
 
     The first `known` constraints are already in the basis.
     """
     plane, points, weights = solver.planes[state], solver.points[state], solver.weights[state]
-    d, q = z.shape[1], solver.sizes[state]
+    d = z.shape[1]
+    q = solver.sizes[state]
     points[q], weights[q] = point, 0.0
     while True:
-        length, shares = (
-            _factorise(solver.basis, solver.triangle, z, sides, points, known, q),
-            solver.shares,
-        )
+        length = _factorise(solver.basis, solver.triangle, z, sides, points, known, q)
+        shares = solver.shares
         # The coefficients of the new normal on the active ones, by back-substitution.
         for k in range(q):
             shares[k] = solver.triangle[q, k]
@@ -140,14 +142,14 @@ def _enforce(solver: Solver, state: int, z: Floats, sides: Ints, point: int, kno
             if shares[k] > 0 and weights[k] / shares[k] < partial:
                 blocking, partial = k, weights[k] / shares[k]
         free = length > 0 and q + 1 < len(weights)
-        lacking = _demand(z[point]) - sides[point] * (dot(plane, z[point]) + plane[d])
+        lacking = _required_margin(z[point]) - sides[point] * (dot(plane, z[point]) + plane[d])
         full = lacking / length**2 if free else np.inf
         step = min(full, partial)
         if not step < np.inf:
             return False
         if free:
             for k in range(d + 1):
-                plane[k] += step * length * solver.basis[q, k] * (_LEVER if k == d else 1.0)
+                plane[k] += step * length * solver.basis[q, k] * (_OFFSET_SCALE if k == d else 1.0)
         for k in range(q):
             weights[k] -= step * shares[k]
         weights[q] += step
@@ -165,14 +167,15 @@ def _factorise(
 ) -> float:
     """Extend the QR factorisation of the normals from `known` to `q`.
 
-    Returns the length of the part of normal `q` that is orthogonal to the others, or 0 if that is
+    Return the length of the part of normal `q` that is orthogonal to the others, or 0 if that is
     only rounding.
     """
-    d, length = z.shape[1], 0.0
+    d = z.shape[1]
+    length = 0.0
     for j in range(known, q + 1):
         normal = basis[j]
         for k in range(d + 1):
-            normal[k] = sides[points[j]] * (_LEVER if k == d else z[points[j], k])
+            normal[k] = sides[points[j]] * (_OFFSET_SCALE if k == d else z[points[j], k])
         for i in range(j):
             triangle[j, i] = 0.0
         whole = left = dot(normal, normal)

@@ -22,27 +22,27 @@ class Partition:
 
     @classmethod
     def whole(cls, cloud: Cloud) -> "Partition":
-        """No planes, and one cell."""
+        """Return the partition with no planes, and one cell."""
         n, d = cloud.X.shape
         return cls(cloud, np.empty((0, d + 1)), np.zeros(n, np.int64))
 
     def cut(self, plane: Floats) -> "Partition":
-        """The partition with one more plane."""
+        """Return the partition with one more plane."""
         cell = halved(self.cell, project(self.cloud.X, plane) > plane[-1])
         return Partition(self.cloud, np.vstack([self.planes, plane]), cell)
 
     def divided(self, inside: Bools) -> "Partition":
-        """The partition with some points parted from the rest, by a shape that it does not keep."""
+        """Return the partition with `inside` parted from the rest, by a shape that is not kept."""
         return Partition(self.cloud, self.planes, halved(self.cell, inside))
 
     def with_planes(self, planes: Floats) -> "Partition":
-        """The partition by `planes`, which is quick if they begin with this one's."""
+        """Return the partition by `planes`, which is quick if they begin with this one's."""
         continues = np.array_equal(planes[: len(self.planes)], self.planes)
         start = self if continues else Partition.whole(self.cloud)
         return functools.reduce(Partition.cut, planes[len(start.planes) :], start)
 
     def without(self, j: int) -> "Partition":
-        """The partition by all planes but one."""
+        """Return the partition by all planes but one."""
         return self.with_planes(np.delete(self.planes, j, axis=0))
 
     @cached_property
@@ -71,19 +71,19 @@ class Partition:
         return np.asarray(((self.pos > 0) & (self.neg > 0))[self.cell])
 
     def members(self) -> Ints:
-        """One point of each cell."""
+        """Return one point of each cell."""
         member = np.empty(len(self.pos), np.int64)
         member[self.cell] = np.arange(len(self.cell))
         return member
 
     def labels(self) -> CellLabels:
-        """The hypothesis in which each cell takes the majority of its examples."""
+        """Return the hypothesis in which each cell takes the majority of its examples."""
         known = signatures(self.cloud.X[self.members()], self.planes)
         return CellLabels.by_majority(self.planes, known, self.pos, self.neg)
 
 
 def halved(cell: Ints, side: Bools) -> Ints:
-    """Each point's cell, counting from 0, when the cells are parted by `side`."""
+    """Return each point's cell, counting from 0, when the cells are parted by `side`."""
     halves = 2 * cell + side
     renumbered: Ints = np.cumsum(np.bincount(halves) > 0) - 1
     return renumbered[halves]

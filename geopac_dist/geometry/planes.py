@@ -15,7 +15,7 @@ TOLERANCE = 2.0**-40
 
 @inline
 def dot(w: Floats, x: Floats) -> float:
-    """`w[:len(x)] @ x`, summed in one fixed order. BLAS rounds differently on each machine."""
+    """Return `w[:len(x)] @ x`, summed in one order. BLAS rounds differently on each machine."""
     total = 0.0
     for k in range(len(x)):
         total += w[k] * x[k]
@@ -24,7 +24,7 @@ def dot(w: Floats, x: Floats) -> float:
 
 @inline
 def slack_of(plane: Floats, floor: Floats) -> float:
-    """The part of a plane's tolerance that is the same for every point.
+    """Return the part of a plane's tolerance that is the same for every point.
 
     `floor` gives, for each column, a distance too small to mean anything.
     """
@@ -36,7 +36,7 @@ def slack_of(plane: Floats, floor: Floats) -> float:
 
 @inline
 def clear_side(plane: Floats, z: Floats, slack: float) -> int:
-    """1 if `z` is above the plane by more than rounding can explain, -1 if below, else 0."""
+    """Return 1 if `z` is above the plane by more than rounding explains, -1 if below, else 0."""
     value, size = plane[len(z)], slack / TOLERANCE
     for k in range(len(z)):
         value += plane[k] * z[k]
@@ -45,14 +45,14 @@ def clear_side(plane: Floats, z: Floats, slack: float) -> int:
 
 
 def project(X: Floats, w: Floats) -> Floats:
-    """`X @ w[:d]`."""
+    """Return `X @ w[:d]`, summed as `dot` sums."""
     heights = np.empty(len(X))
     _project(X, w, heights)
     return heights
 
 
 def clear_sides(z: Floats, plane: Floats, floor: Floats) -> Ints:
-    """`clear_side` for each row of `z`."""
+    """Return the `clear_side` of each row of `z`."""
     sides = np.empty(len(z), np.int64)
     _clear_sides(z, plane, floor, sides)
     return sides

@@ -9,12 +9,12 @@ import numpy as np
 from geopac_dist._typing import Floats, Ints
 from geopac_dist.geometry.jit import FLOAT, array, constant, inline, kernel
 
-#: The most tries at one step. Each about halves the range that is left.
+#: The limit on tries at one step. Each try about halves the range that is left.
 TRIES = 16
 
 
 def mean_shift(heights: Floats, slopes: Floats, worth: Ints, cost: float, coins: Floats) -> Floats:
-    """The mean of t over the unit ball, by slice sampling along one axis after another.
+    """Return the mean of t over the unit ball, by slice sampling along one axis after another.
 
     Under t, point i is above if `heights[i] + t @ slopes[:, i] > 0`, which saves `worth[i]`
     mistakes. Each takes `cost` from the log-likelihood. `coins` are uniform on (0, 1], and of shape
@@ -42,18 +42,19 @@ def _sample(
     shift: Floats,
     total: Floats,
 ) -> None:
-    now, square = _saved(heights, slopes[0], 0.0, worth), 0.0
+    saved = _mistakes_saved(heights, slopes[0], 0.0, worth)
+    square = 0.0
     for sweep in range(len(coins)):
         for axis in range(len(slopes)):
-            level = now + np.log(coins[sweep, axis, 0]) / cost
+            level = saved + np.log(coins[sweep, axis, 0]) / cost
             square -= shift[axis] ** 2
             reach = np.sqrt(max(1 - square, 0.0))
             low, high = -reach - shift[axis], reach - shift[axis]
             for attempt in range(1, coins.shape[2]):
                 step = low + (high - low) * coins[sweep, axis, attempt]
-                there = _saved(heights, slopes[axis], step, worth)
-                if there >= level:
-                    now = there
+                saved_there = _mistakes_saved(heights, slopes[axis], step, worth)
+                if saved_there >= level:
+                    saved = saved_there
                     shift[axis] += step
                     for i in range(len(heights)):
                         heights[i] += step * slopes[axis, i]
@@ -64,7 +65,7 @@ def _sample(
 
 
 @inline
-def _saved(heights: Floats, slopes: Floats, step: float, worth: Ints) -> int:
+def _mistakes_saved(heights: Floats, slopes: Floats, step: float, worth: Ints) -> int:
     total = 0
     for i in range(len(heights)):
         total += worth[i] * (heights[i] + step * slopes[i] > 0)

@@ -35,7 +35,7 @@ class Score(NamedTuple):
     bits: int = 0  #: For the entropy: there are fewer than 2^bits examples.
 
     def scorer(self) -> Scorer:
-        """This score with its table, which is too large to send with every request."""
+        """Return this score with its table, which is too large to send with every request."""
         return Scorer(self.kind, self.unlike, self.like, _k_ln_k(self.bits))
 
 
@@ -47,7 +47,7 @@ MISTAKES = Score(_MISTAKES)
 
 
 def noisy_pairs(eta: float, m: int) -> Score:
-    """The estimate of the noise-free `PAIRS` from `m` examples with labels flipped at rate `eta`.
+    """Return the score that estimates noise-free `PAIRS` from `m` labels flipped at rate `eta`.
 
     It is that estimate times `(unlike + like) * (1 - 2 eta)^2`, with weights as fine as 64 bits
     allow: a pair with equal labels may be a +/- pair with one flip, and the other way round.
@@ -58,31 +58,32 @@ def noisy_pairs(eta: float, m: int) -> Score:
 
 
 def entropy(m: int) -> Score:
-    """The fall in the entropy of `m` labels given their cells, in units of 1 / `nat`."""
+    """Return the score that is the fall in the entropy of `m` labels, in units of 1 / `nat`."""
     return Score(_ENTROPY, bits=m.bit_length())
 
 
 def nat(score: Score) -> int:
-    """The gain under an `entropy` that stands for one nat: as large as 64 bits allow."""
+    """Return the gain under an `entropy` that stands for one nat: as large as 64 bits allow."""
     return 1 << min(40, 60 - score.bits - score.bits.bit_length())
 
 
 def entropy_left(score: Score, pos: Ints, neg: Ints) -> int:
-    """The `entropy` of the labels in cells with these counts. A split's gain is the fall in it."""
+    """Return the `entropy` of the labels in cells with these counts, which a split lowers."""
     table = _k_ln_k(score.bits)
     return int((table[pos + neg] - table[pos] - table[neg]).sum())
 
 
 @functools.lru_cache(maxsize=4)
 def _k_ln_k(bits: int) -> Ints:
-    """The table for each k under 2^bits.
+    """Return the table of k ln k, for each k under 2^bits.
 
     Rounding each entry would spoil the convexity that `corner_gains` needs. That holds just if the
     second differences never rise, so it is they that are rounded, and then summed twice. They come
     from their series in 1/k, because `log` rounds differently on each machine.
     """
     inverse = 1 / np.arange(1, 2**bits - 1)
-    bends, square = np.zeros(len(inverse)), inverse * inverse
+    bends = np.zeros(len(inverse))
+    square = inverse * inverse
     for j in range(20, 0, -1):
         bends *= square
         bends += 1 / (j * (2 * j - 1))
@@ -102,7 +103,7 @@ def _entropy(table: Ints, pos: int, neg: int) -> int:
 
 @inline
 def cell_gain(score: Scorer, a: int, b: int, pos: int, neg: int) -> int:
-    """The gain of putting `a` of a cell's `pos` positives and `b` of its `neg` negatives above."""
+    """Return the gain of putting `a` of a cell's `pos` positives and `b` of its `neg` above."""
     if score.kind == _MISTAKES:
         return min(pos, neg) - min(a, b) - min(pos - a, neg - b)
     if score.kind == _ENTROPY:
@@ -117,7 +118,7 @@ def cell_gain(score: Scorer, a: int, b: int, pos: int, neg: int) -> int:
 def corner_gains(
     score: Scorer, a: int, b: int, open_pos: int, open_neg: int, pos: int, neg: int
 ) -> tuple[int, int, int, int]:
-    """The gains when none, the positives, the negatives or all of the open examples go above.
+    """Return the gains when none, the positive, the negative or all open examples go above.
 
     Every score is convex in `a` for a fixed `b`, and in `b` for a fixed `a`. So however the open
     examples fall, the gain is at most the largest of these four.

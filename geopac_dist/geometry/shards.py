@@ -14,7 +14,7 @@ class Team(Protocol[S_co]):
     def __len__(self) -> int: ...
 
     def map(self, function: Callable[[S_co, Any], R], requests: Sequence[Any]) -> list[R]:
-        """`function(state, request)` on the first `len(requests)` shards, in order.
+        """Return `function(state, request)` from the first `len(requests)` shards, in order.
 
         The result must depend on the request alone, and not on earlier ones: a shard that is lost
         starts again from its first state.
@@ -23,33 +23,31 @@ class Team(Protocol[S_co]):
 
 
 class Shards(Protocol):
-    """A place to run the parts of one fit."""
+    """Where the parts of one fit run: this thread, or a cluster's workers."""
 
     @property
     def slots(self) -> int:
-        """How many can run at once."""
+        """The number of parts that can run at once."""
         ...
 
     def replicate(self, state: S) -> Team[S]:
-        """A team in which every shard has this state."""
+        """Return a team in which every shard has this state."""
         ...
 
     def distribute(self, states: Sequence[S]) -> Team[S]:
-        """A team with a shard for each state."""
+        """Return a team with a shard for each state."""
         ...
 
 
 class InProcess:
-    """One slot: this thread."""
+    """`Shards` with one slot, which is this thread."""
 
     slots = 1
 
     def replicate(self, state: S) -> Team[S]:
-        """See `Shards.replicate`."""
         return LocalTeam([state] * self.slots)
 
     def distribute(self, states: Sequence[S]) -> Team[S]:
-        """See `Shards.distribute`."""
         return LocalTeam(states)
 
 
@@ -63,11 +61,10 @@ class LocalTeam(Generic[S]):
         return len(self._states)
 
     def map(self, function: Callable[[S, Any], R], requests: Sequence[Any]) -> list[R]:
-        """See `Team.map`."""
         return [function(*pair) for pair in zip(self._states, requests, strict=False)]
 
 
 def even_ranges(n: int, parts: int) -> list[tuple[int, int]]:
-    """The starts and stops of up to `parts` nearly equal pieces of `range(n)`."""
+    """Return the starts and stops of up to `parts` nearly equal pieces of `range(n)`."""
     parts = max(min(parts, n), 1)
     return [(n * k // parts, n * (k + 1) // parts) for k in range(parts)]

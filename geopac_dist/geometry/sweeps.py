@@ -16,8 +16,10 @@ class ThresholdSearch:
         self._orders = np.argsort(cloud.X.T, axis=1, kind="stable")
 
     def best_plane(self, partition: Partition) -> Floats | None:
-        """The row `(w, b)`, with w along an axis, that separates most +/- pairs, if any does."""
-        best, plane, d = 0, None, len(self._orders)
+        """Return the axis-parallel row `(w, b)` that separates most +/- pairs, if any does."""
+        best = 0
+        plane = None
+        d = len(self._orders)
         for axis, order in enumerate(self._orders):
             rows = order[partition.mixed[order]]
             values = partition.cloud.X[rows, axis]
@@ -31,14 +33,15 @@ class ThresholdSearch:
 
 
 def midway(near: float, far: float) -> float:
-    """The number halfway between two, or `near` if that would round to `far`."""
+    """Return the number halfway between two, or `near` if that would round to `far`."""
     middle = near / 2 + far / 2
     return middle if min(near, far) < middle < max(near, far) else near
 
 
 def sweep(partition: Partition, score: Score, rows: Ints, moves: Ints) -> Ints:
-    """The gain after each of the points `rows` has crossed: upwards if its move is 1, else down."""
-    cloud, gains = partition.cloud, np.empty(len(rows), np.int64)
+    """Return the gain after each point of `rows` has crossed: up if its move is 1, else down."""
+    cloud = partition.cloud
+    gains = np.empty(len(rows), np.int64)
     counts = np.stack([partition.pos, partition.neg, *np.zeros((2, len(partition.pos)), np.int64)])
     pos, neg, cell = cloud.pos[rows], cloud.neg[rows], partition.cell[rows]
     _sweep(score.scorer(), pos, neg, cell, moves, counts, gains)

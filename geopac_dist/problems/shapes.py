@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geopac_dist._typing import Bools, Floats
+from geopac_dist.geometry import boxes
 from geopac_dist.geometry.planes import project
 
 
@@ -31,11 +32,8 @@ class Polyhedral:
 
 
 @dataclass(frozen=True, eq=False)
-class Box(Polyhedral):
-    """A closed axis-parallel box."""
-
-    low: Floats
-    high: Floats
+class Box(boxes.Box, Polyhedral):
+    """A closed axis-parallel box, as a concept. Pickles name both this class and its base."""
 
     @classmethod
     def around(cls, points: Floats) -> "Box":
@@ -47,13 +45,6 @@ class Box(Polyhedral):
         """Its faces, with the inside above each."""
         rows = np.eye(len(self.low))
         return np.vstack([np.column_stack([rows, self.low]), -np.column_stack([rows, self.high])])
-
-    def __call__(self, X: Floats) -> Bools:
-        """Return whether each point is inside."""
-        inside = np.ones(len(X), np.bool_)
-        for column, low, high in zip(np.asarray(X).T, self.low, self.high, strict=True):
-            inside &= (low <= column) & (column <= high)
-        return inside
 
 
 @dataclass(frozen=True, eq=False)

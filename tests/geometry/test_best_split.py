@@ -10,7 +10,7 @@ from geopac_dist.geometry.scores import PAIRS
 from geopac_dist.geometry.search import rounds
 from geopac_dist.geometry.search.best_split import BestSplitSearch
 from geopac_dist.geometry.search.cones import ConeTree
-from geopac_dist.geometry.search.frames import pack
+from geopac_dist.geometry.search.frames import first_frame
 from geopac_dist.geometry.search.stack import Stack
 from geopac_dist.geometry.search.tree import Span
 from tests.support import oracles
@@ -55,7 +55,7 @@ def test_the_oracle_finds_covers_number_of_splits(m, d, count):
 
 
 @pytest.mark.usefixtures("either_search")
-@pytest.mark.parametrize("d", [1, 2, 3, slow(4), slow(5)])
+@pytest.mark.parametrize("d", [1, 2, slow(3), slow(4), slow(5)])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_degenerate_points_in_every_disguise(shape, d):
     for repeat in range(2):
@@ -169,7 +169,7 @@ def test_ties_go_the_same_way_however_the_tree_is_cut_up(seed):
 
 def test_a_stack_that_is_too_small_grows():
     round_ = rounds.Round(Partition.whole(Cloud.of(*parity(2000))), PAIRS)
-    tree = ConeTree(pack(round_.z, round_.pos, round_.neg, round_.cell, round_.floor), PAIRS)
+    tree = ConeTree(first_frame(round_.z, round_.pos, round_.neg, round_.cell, round_.floor), PAIRS)
     tree._stack = Stack.empty(2000, 2, height=3)
     expected = round_.tree.visit(Span(), 1, 1.0, ENDLESS).best
     assert tree.visit(Span(), 1, 1.0, ENDLESS).best.path == expected.path

@@ -45,7 +45,7 @@ class AssignmentTree:
         self._score = score.scorer()
 
     def visit(self, span: Span, need: int, optimism: float, budget: int) -> Visit:
-        """See `Tree.visit`. It is exact at any optimism."""
+        """Visit the span as `Tree.visit` says. This tree is exact at any optimism."""
         n, d = self._points.z.shape
         walk = Walk.of(span, need, optimism, budget, d, n)
         self._points.sides[:] = 0
@@ -54,7 +54,8 @@ class AssignmentTree:
 
 @kernel(_POINTS, SOLVER, SCORER, WALK)
 def _walk(points: _Points, solver: Solver, score: Scorer, walk: Walk) -> tuple[int, int, int, int]:
-    (n, d), sides, chosen = points.z.shape, points.sides, points.chosen
+    n, d = points.z.shape
+    sides, chosen = points.sides, points.chosen
     need, best_depth = walk.need, NONE
     depth = work = 0
     guided = True
@@ -95,7 +96,7 @@ def _walk(points: _Points, solver: Solver, score: Scorer, walk: Walk) -> tuple[i
 
 @inline
 def _bound(points: _Points, score: Scorer) -> int:
-    """The four-corner bound over the free points. It also sets their wishes."""
+    """Return the four-corner bound over the free points. It also sets their wishes."""
     n, bound, start = len(points.z), 0, 0
     a = b = free_pos = free_neg = all_pos = all_neg = 0
     for i in range(n):
@@ -119,11 +120,11 @@ def _bound(points: _Points, score: Scorer) -> int:
 
 @inline
 def _worst_treated(points: _Points, plane: Floats) -> int:
-    """The free point that lies farthest from the side it wishes for."""
-    worst, least = NONE, np.inf
+    """Return the free point that lies farthest from the side it wishes for."""
+    worst, worst_margin = NONE, np.inf
     for i in range(len(points.z)):
         if not points.sides[i]:
-            comfort = points.wishes[i] * (dot(plane, points.z[i]) + plane[points.z.shape[1]])
-            if worst == NONE or comfort < least:
-                worst, least = i, comfort
+            margin = points.wishes[i] * (dot(plane, points.z[i]) + plane[points.z.shape[1]])
+            if worst == NONE or margin < worst_margin:
+                worst, worst_margin = i, margin
     return worst

@@ -11,19 +11,20 @@ from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.scores import Score
 from geopac_dist.geometry.search.climb import climb
 from geopac_dist.geometry.search.rounds import Only, Round
-from geopac_dist.geometry.search.shard import SearchRequest, SearchShard, better, explore
+from geopac_dist.geometry.search.shard import SearchRequest, SearchShard, better, visit_spans
 from geopac_dist.geometry.search.tree import Leaf, Span
 from geopac_dist.geometry.shards import InProcess, Shards
 
-# Compiled code cannot be interrupted, so one errand never does more work than this.
+# Compiled code cannot be interrupted, so one request never does more work than this.
 _MAX_WORK = 10**9
 
 # A shard that runs out of spans idles until its wave ends, and each wave costs a round trip. So
 # waves start short, and lengthen for as long as every shard stays busy.
-_SHORTEST, _FOR_EACH_SHARD, _LONGEST = 0.04, 0.003, 0.4
+_MIN_SECONDS, _MAX_SECONDS = 0.04, 0.4
+_SECONDS_PER_SHARD = 0.003
 
 # Nobody knows which spans hold the work, so each shard gets several.
-_SPANS_EACH = 3
+_SPANS_PER_SHARD = 3
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,11 @@ class BestSplitSearch:
     def __init__(
         self, cloud: Cloud, shards: Shards | None = None, work_limit: float | None = None
     ) -> None:
-        self._explorer = SearchShard(cloud)
+        self._own_shard = SearchShard(cloud)
         self._limit = math.inf if work_limit is None else work_limit
         if shards is None or work_limit is not None:
             shards = InProcess()
-        self._team = shards.replicate(self._explorer)
+        self._team = shards.replicate(self._own_shard)
         self.n_shards = len(self._team)
         self.inexact = False  #: Whether the limit has ended a round before its answer was proved.
 
@@ -61,18 +62,18 @@ class BestSplitSearch:
         only: Only = None,
         sure: bool = True,
     ) -> Split:
-        """The plane with the largest gain, summed over the cells, if that is at least `need` > 0.
+        """Return the plane with the largest gain over all cells, if that reaches `need` > 0.
 
         Unless `sure`, a quick look that finds no such plane settles that there is none.
         """
-        round_ = self._explorer.round_of(partition, score, only)
+        round_ = self._own_shard.round_of(partition, score, only)
         if not round_:
             return Split(None, 0)
         best, work = None, 0
         for optimism in round_.passes:
-            # A pass must find its forerunner's gain again: an earlier leaf may tie with that one.
-            least = need if best is None else best.gain
-            found, work, ended = self._walk(round_, least, optimism, work)
+            # A pass must find the last pass's gain again: an earlier leaf may tie with that one.
+            min_gain = need if best is None else best.gain
+            found, work, ended = self._walk(round_, min_gain, optimism, work)
             best = found or best
             if not ended:
                 self.inexact = True
@@ -81,38 +82,42 @@ class BestSplitSearch:
                 break
         if best is None:
             return Split(None, 0)
-        return Split(round_.realise(best.plane), best.gain)
+        return Split(round_.row_of(best.plane), best.gain)
 
     def _walk(
         self, round_: Round, need: int, optimism: float, work: int
     ) -> tuple[Leaf | None, int, bool]:
-        """One pass, in waves. Returns its best leaf, the round's work, and whether it ended."""
-        shards, planes = len(self._team), round_.partition.planes
-        best, spans, done = None, _first_spans(shards), 0
+        """Make one pass, in waves. Return its best leaf, the round's work and whether it ended."""
+        shards = len(self._team)
+        planes = round_.partition.planes
+        best = None
+        spans = _first_spans(shards)
+        done = 0
         # One shard watches no clock, so that a work limit falls in the same place every time.
-        seconds = shortest = _SHORTEST + _FOR_EACH_SHARD * shards if shards > 1 else math.inf
+        shortest = _MIN_SECONDS + _SECONDS_PER_SHARD * shards
+        seconds = shortest if shards > 1 else math.inf
         while spans:
             if work + done >= self._limit:
                 return best, work + done, False
             budget = math.ceil(min(_MAX_WORK, self._limit - work - done))
-            errands = [
+            requests = [
                 SearchRequest(
                     planes, round_.score, round_.only, share, need, best, optimism, budget, seconds
                 )
                 for share in _deal(spans, shards)
             ]
-            findings = self._team.map(explore, errands)
-            best = functools.reduce(better, (found.best for found in findings))
-            spans = [span for found in findings for span in found.spans]
-            done += sum(found.work for found in findings)
+            results = self._team.map(visit_spans, requests)
+            best = functools.reduce(better, (result.best for result in results))
+            spans = [span for result in results for span in result.spans]
+            done += sum(result.work for result in results)
             if shards > 1:
-                busy = sum(bool(found.spans) for found in findings) > 0.75 * shards
-                seconds = max(min(seconds * (2 if busy else 0.5), _LONGEST), shortest)
+                busy = sum(bool(result.spans) for result in results) > 0.75 * shards
+                seconds = max(min(seconds * (2 if busy else 0.5), _MAX_SECONDS), shortest)
         return best, work + done, True
 
 
 def _first_spans(shards: int) -> list[Span]:
-    """Equal subtrees near the root, one or two for each shard."""
+    """Return equal subtrees near the root, one or two for each shard."""
     depth = (shards - 1).bit_length()
     paths = (bytes(k >> bit & 1 for bit in reversed(range(depth))) for k in range(2**depth))
     return [Span(path) for path in paths]
@@ -122,7 +127,7 @@ def _deal(spans: list[Span], shards: int) -> list[list[Span]]:
     """Halve the spans with the most forks, and deal all out like cards."""
     heap = [(-len(span.forks), span) for span in spans]
     heapq.heapify(heap)
-    while shards > 1 and len(heap) < _SPANS_EACH * shards and heap[0][1].forks:
+    while shards > 1 and len(heap) < _SPANS_PER_SHARD * shards and heap[0][1].forks:
         for half in heapq.heappop(heap)[1].halves():
             heapq.heappush(heap, (-len(half.forks), half))
     spans = sorted(span for _, span in heap)

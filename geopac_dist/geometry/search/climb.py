@@ -45,7 +45,7 @@ def climb(round_: Round, best: Leaf | None, need: int, budget: int) -> Leaf | No
 
 
 def _turn(z: Floats, plane: Floats, rng: np.random.Generator) -> Floats:
-    """A random direction, half the time along one axis, that turns about a point near the plane."""
+    """Draw a direction, half the time along one axis, that turns about a point near the plane."""
     n, d = z.shape
     w: Floats = rng.uniform(-1, 1, size=(d,))
     if rng.random() < 0.5:

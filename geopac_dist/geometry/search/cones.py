@@ -54,7 +54,6 @@ class ConeTree:
         self._stack = Stack.empty(self._n, self._d, height=32 * self._d)
 
     def visit(self, span: Span, need: int, optimism: float, budget: int) -> Visit:
-        """See `Tree.visit`."""
         while True:
             height = len(self._stack.nodes)
             walk = Walk.of(span, need, optimism, budget, self._d, height)
@@ -68,7 +67,8 @@ class ConeTree:
 
 @kernel(FRAMES, STACK, SCORER, WALK)
 def _walk(store: Frames, stack: Stack, score: Scorer, walk: Walk) -> tuple[int, int, int, int]:
-    d, need = len(store.floor), walk.need
+    d = len(store.floor)
+    need = walk.need
     best_depth, work, top = NONE, 0, 0
     _plant(stack, store.frames[0])
     while top >= 0:
@@ -111,7 +111,8 @@ def _promising(bound: int, guess: float, need: int, optimism: float) -> bool:
 @inline
 def _plant(stack: Stack, frame: Record) -> None:
     """Make the root, whose corners are the unit vectors."""
-    root, corners = stack.nodes[0], len(stack.plane)
+    root = stack.nodes[0]
+    corners = len(stack.plane)
     root.bound, root.guess, root.words, root.guided = _UNBOUNDED, _UNBOUNDED, n_words(frame), 1
     root.n_open = root.level = root.first_word = root.depth = root.digit = 0
     root.pivot = NONE
@@ -122,7 +123,7 @@ def _plant(stack: Stack, frame: Record) -> None:
 
 @inline
 def _choose_sign(stack: Stack, top: int, walk: Walk) -> int:
-    """Branch on the sign of one weight, as the first d levels do. Returns the new top.
+    """Branch on the sign of one weight, as the first d levels do. Return the new top.
 
     The offset stays positive, because a plane and its negative make the same split.
     """
@@ -139,7 +140,7 @@ def _choose_sign(stack: Stack, top: int, walk: Walk) -> int:
 
 @inline
 def _in_span(node: Record, walk: Walk) -> tuple[bool, bool]:
-    """Whether the node's first child, and its second, hold some of the walk's span."""
+    """Return whether the node's first child, and its second, hold some of the walk's span."""
     if not node.guided or node.depth >= len(walk.start):
         return True, True
     first = walk.start[node.depth] == 0
@@ -193,8 +194,9 @@ def _refresh(store: Frames, stack: Stack, top: int, score: Scorer) -> None:
 
 @inline
 def _halve(store: Frames, stack: Stack, top: int, score: Scorer, walk: Walk, need: int) -> int:
-    """Replace the top node by its promising children, the likelier on top. Returns the new top."""
-    frame, draft = store.frames[stack.nodes[top].level], stack.draft
+    """Replace the top node by its promising children, the likelier on top. Return the new top."""
+    frame = store.frames[stack.nodes[top].level]
+    draft = stack.draft
     replaced = choose_cut(store, stack, top, score)
     n_open = _draft_children(store, stack, top, replaced[0], replaced[1])
     rates = (
@@ -211,7 +213,8 @@ def _halve(store: Frames, stack: Stack, top: int, score: Scorer, walk: Walk, nee
     if keep_first and keep_second:
         duplicate(stack, top)
     for digit in range(int(keep_second), int(not keep_first) - 1, -1):
-        node, child = stack.nodes[top], first ^ digit
+        node = stack.nodes[top]
+        child = first ^ digit
         _adopt(stack, top, child, replaced[child])
         _descend(node, digit, walk)
         node.bound, node.guess = rates[child]
@@ -224,11 +227,12 @@ def _halve(store: Frames, stack: Stack, top: int, score: Scorer, walk: Walk, nee
 def _draft_children(store: Frames, stack: Stack, top: int, i: int, j: int) -> tuple[int, int]:
     """Draft the children in which the new corner replaces corner `i`, and corner `j`.
 
-    Returns the number of open points in each, or NONE if some point lies on all of its corners,
+    Return the number of open points in each, or NONE if some point lies on all of its corners,
     so that none of its planes has a margin.
     """
     node, sets, draft = stack.nodes[top], stack.sets, stack.draft
-    frame, slack = store.frames[node.level], slack_of(stack.plane, store.floor)
+    frame = store.frames[node.level]
+    slack = slack_of(stack.plane, store.floor)
     n_first = n_second = flat_first = flat_second = 0
     for word in range(node.words):
         open_ = sets[at(node, OPEN, word)]
@@ -267,11 +271,13 @@ def _adopt(stack: Stack, top: int, child: int, corner: int) -> None:
 
 @inline
 def _centre_gain(store: Frames, stack: Stack, top: int, score: Scorer) -> int:
-    """The gain of a leaf's central plane, left in `stack.plane`, if it clears every point.
+    """Return the gain of a leaf's central plane, left in `stack.plane`, if it clears all points.
 
     A leaf can be a sliver that only rounding made. This keeps such a one from being the answer.
     """
-    corners, frame, draft = len(stack.plane), store.frames[0], stack.draft[0]
+    corners = len(stack.plane)
+    frame = store.frames[0]
+    draft = stack.draft[0]
     for axis in range(corners):
         stack.plane[axis] = 0.0
         for k in range(corners):

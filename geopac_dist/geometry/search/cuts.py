@@ -26,7 +26,8 @@ from geopac_dist.geometry.search.tree import NONE
 def choose_cut(store: Frames, stack: Stack, top: int, score: Scorer) -> tuple[int, int]:
     """Choose an edge `(i, j)` of the top node, and put the new corner in `stack.plane`."""
     node, sets, blocks = stack.nodes[top], stack.sets, store.blocks
-    frame, d = store.frames[node.level], blocks.shape[1]
+    frame = store.frames[node.level]
+    d = blocks.shape[1]
     runs = store.runs[frame.first_run : frame.end_run]
     weigh(store, frame, score, whole_set(sets, node, UP), whole_set(sets, node, OPEN))
     if node.pivot != NONE and not _holds(sets[at(node, OPEN, node.pivot >> 6)], node.pivot):
@@ -55,7 +56,7 @@ def _holds(word: int, point: int) -> bool:
 
 @inline
 def _crossing(sets: Ints, node: Record, i: int, j: int, word: int) -> int:
-    """The open points of one word that lie on opposite sides of corners `i` and `j`."""
+    """Return the open points of one word that lie on opposite sides of corners `i` and `j`."""
     falling = sets[at(node, ABOVE + 2 * i, word)] & sets[at(node, BELOW + 2 * j, word)]
     rising = sets[at(node, BELOW + 2 * i, word)] & sets[at(node, ABOVE + 2 * j, word)]
     return int((falling | rising) & sets[at(node, OPEN, word)])
@@ -63,7 +64,7 @@ def _crossing(sets: Ints, node: Record, i: int, j: int, word: int) -> int:
 
 @inline
 def _longest_edge(sets: Ints, node: Record, runs: Records, d: int) -> tuple[int, int, float]:
-    """The edge that the most weight crosses, and that weight. The pivot, if any, must cross it."""
+    """Return the edge that most weight crosses, and that weight. Any pivot must cross it."""
     best_i, best_j, longest, pivot = 0, 0, 0.0, node.pivot
     for i in range(d + 1):
         for j in range(i):
@@ -81,7 +82,7 @@ def _longest_edge(sets: Ints, node: Record, runs: Records, d: int) -> tuple[int,
 def _sample_crossings(
     sets: Ints, node: Record, runs: Records, i: int, j: int, length: float, points: Floats
 ) -> int:
-    """Fill `points` with some that cross an edge, evenly spaced by weight. Returns how many."""
+    """Fill `points` with some that cross an edge, evenly spaced by weight. Return how many."""
     wanted = min(node.n_open | 1, SAMPLES - 1)
     step = length / wanted
     n, ahead = 0, step / 2  # The weight to pass before the next sample.
@@ -101,7 +102,7 @@ def _sample_crossings(
 def _median(
     blocks: Floats, frame: Record, one: Floats, other: Floats, samples: Floats, n: int
 ) -> int:
-    """Of the `n` points in `samples[0]`, the one that crosses the edge between the others."""
+    """Return the point among the `n` of `samples[0]` that crosses the edge in the middle."""
     for k in range(SAMPLES):
         samples[1, k] = np.inf
     for k in range(n):
@@ -111,7 +112,7 @@ def _median(
     best = 0
     for k in range(n):
         rank = 0
-        for rival in range(SAMPLES):
-            rank += samples[1, rival] < samples[1, k]
+        for j in range(SAMPLES):
+            rank += samples[1, j] < samples[1, k]
         best = max(best, (rank * SAMPLES + k) * (rank <= n // 2))
     return int(samples[0, best % SAMPLES])

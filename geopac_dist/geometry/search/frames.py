@@ -44,7 +44,7 @@ class Frames(NamedTuple):
 FRAMES = struct(Frames, array(_FRAME), array(_CELL), array(_RUN), array(float, 3), array(float))
 
 
-def pack(z: Floats, pos: Ints, neg: Ints, cell: Ints, floor: Floats) -> Frames:
+def first_frame(z: Floats, pos: Ints, neg: Ints, cell: Ints, floor: Floats) -> Frames:
     """Make frame 0 of points sorted by (cell, pos, neg), with room for all later frames."""
     n, d = z.shape
     depth = n.bit_length() + 1
@@ -62,14 +62,14 @@ def pack(z: Floats, pos: Ints, neg: Ints, cell: Ints, floor: Floats) -> Frames:
 
 @inline
 def n_words(frame: Record) -> int:
-    """The number of words in a set of the frame's points."""
+    """Return the number of words in a set of the frame's points."""
     size: int = frame.size
     return (size + 63) >> 6
 
 
 @inline
 def whole_word(frame: Record, word: int) -> int:
-    """The set of all the frame's points in one word."""
+    """Return the set of all the frame's points in one word."""
     left: int = frame.size - 64 * word
     return -1 if left >= 64 else (1 << left) - 1
 
@@ -78,7 +78,7 @@ def whole_word(frame: Record, word: int) -> int:
 def sides(
     blocks: Floats, frame: Record, word: int, among: int, plane: Floats, slack: float
 ) -> tuple[int, int]:
-    """Of the points `among` one word, those clearly above the plane and those clearly below."""
+    """Return the points `among` one word that are clearly above the plane, and clearly below."""
     above = below = 0
     for part in range(64 // LANES):
         shift = part * LANES
@@ -94,12 +94,13 @@ def sides(
 def values_at(
     blocks: Floats, frame: Record, point: int, one: Floats, other: Floats
 ) -> tuple[float, float]:
-    """`w @ z + c` at one point of the frame, for each of two planes."""
-    d, lanes = blocks.shape[1], np.uint64(LANES)
-    place = np.uint64(point + frame.first_block * LANES)
+    """Return `w @ z + c` at one point of the frame, for each of two planes."""
+    d = blocks.shape[1]
+    lanes = np.uint64(LANES)
+    position = np.uint64(point + frame.first_block * LANES)
     at_one, at_other = one[np.uint64(d)], other[np.uint64(d)]
     for k in range(d):
-        z = blocks[place // lanes, k, place % lanes]
+        z = blocks[position // lanes, k, position % lanes]
         at_one += one[k] * z
         at_other += other[k] * z
     return at_one, at_other
@@ -107,9 +108,10 @@ def values_at(
 
 @inline
 def rate(store: Frames, frame: Record, score: Scorer, up: Ints, open_: Ints) -> tuple[int, float]:
-    """A bound on the gain, and a guess at it, with `up` above and `open_` on either side."""
+    """Return a bound on the gain, and a guess at it, with `up` above and `open_` undecided."""
     bound: int = frame.settled
-    guess, first_run = 4.0 * frame.settled, frame.first_run
+    guess = 4.0 * frame.settled
+    first_run = frame.first_run
     for c in range(frame.first_cell, frame.end_cell):
         cell = store.cells[np.uint64(c)]
         a, b, open_pos, open_neg = _tally(store.runs, cell, first_run, up, open_)
@@ -140,7 +142,7 @@ def weigh(store: Frames, frame: Record, score: Scorer, up: Ints, open_: Ints) ->
 def _tally(
     runs: Records, cell: Record, first_run: int, up: Ints, open_: Ints
 ) -> tuple[int, int, int, int]:
-    """A cell's positives and negatives that are above, and those that are open."""
+    """Return a cell's positives and negatives that are above, and those that are open."""
     a, b, open_pos, open_neg = cell.a, cell.b, 0, 0
     for r in range(first_run, cell.end_run):
         run = runs[np.uint64(r)]
@@ -189,13 +191,13 @@ def _start(frame: Record, first_block: int, first_cell: int, first_run: int) -> 
 @inline
 def _copy_points(blocks: Floats, origin: int, points: int, frame: Record) -> None:
     lanes = np.uint64(LANES)
-    place = frame.first_block * LANES + frame.size
+    position = frame.first_block * LANES + frame.size
     while points:
-        source, target = np.uint64(origin + lowest_bit(points)), np.uint64(place)
+        source, target = np.uint64(origin + lowest_bit(points)), np.uint64(position)
         for k in range(blocks.shape[1]):
             blocks[target // lanes, k, target % lanes] = blocks[source // lanes, k, source % lanes]
         points &= points - 1
-        place += 1
+        position += 1
 
 
 @inline

@@ -10,7 +10,7 @@ _CROSSOVER = {5: 100, 6: 150, 7: 300}
 
 
 def max_points_for_exact_search(d: int) -> int:
-    """The most distinct points, spanning `d` dimensions, that an exact learner takes on."""
+    """Return the most distinct points, spanning `d` dimensions, that an exact learner takes on."""
     if d <= 2:
         return sys.maxsize
     # With many dimensions for each point, most labellings are separable and quickly settled.
@@ -18,17 +18,14 @@ def max_points_for_exact_search(d: int) -> int:
 
 
 def search_seconds(n: int, d: int) -> float:
-    """A rough time for a noise-free greedy fit on one core, or 0 if it is out of reach."""
+    """Return a rough time for a noise-free greedy fit on one core, or 0 if it is out of reach."""
     if d <= 2:
         return (2e-7, 2e-6)[d - 1] * n
+    limit = max_points_for_exact_search(d)
     exponent = {3: 1.3, 4: 1.7, 5: 2.3}.get(d, 8.0)
-    return (
-        3600 * float((n / max_points_for_exact_search(d)) ** exponent)
-        if n <= max_points_for_exact_search(d)
-        else 0.0
-    )
+    return 3600 * float((n / limit) ** exponent) if n <= limit else 0.0
 
 
 def cones_are_quicker(n: int, d: int) -> bool:
-    """Whether to search `n` points of rank `d` by cones, or else by assignments."""
+    """Return whether to search `n` points of rank `d` by cones, and not by assignments."""
     return d <= 4 or n > _CROSSOVER.get(d, sys.maxsize)

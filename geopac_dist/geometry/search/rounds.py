@@ -14,7 +14,7 @@ from geopac_dist.geometry.planes import clear_sides, project
 from geopac_dist.geometry.scores import Score
 from geopac_dist.geometry.search.assignments import AssignmentTree
 from geopac_dist.geometry.search.cones import ConeTree
-from geopac_dist.geometry.search.frames import pack
+from geopac_dist.geometry.search.frames import first_frame
 from geopac_dist.geometry.search.reach import cones_are_quicker
 from geopac_dist.geometry.search.tree import Tree
 
@@ -45,7 +45,7 @@ class Round:
             self.floor = self._all_floor[cloud.columns]
 
     def __bool__(self) -> bool:
-        """Whether there is anything to split."""
+        """Return whether there is anything to split."""
         return len(self.rows) > 1 and len(self.partition.cloud.columns) > 0
 
     @property
@@ -57,23 +57,24 @@ class Round:
     def tree(self) -> Tree:
         """The quicker of the two exact searches. It serves one thread at a time."""
         if cones_are_quicker(*self.z.shape):
-            return ConeTree(pack(self.z, self.pos, self.neg, self.cell, self.floor), self.score)
+            store = first_frame(self.z, self.pos, self.neg, self.cell, self.floor)
+            return ConeTree(store, self.score)
         return AssignmentTree(self.z, self.pos, self.neg, self.cell, self.floor, self.score)
 
-    def realise(self, found: Floats) -> Floats:
-        """The row of `widest` for the split that a plane of the search makes."""
+    def row_of(self, found: Floats) -> Floats:
+        """Return the `widest` row for the split that a plane of the search makes."""
         sides = clear_sides(self.z, found, self.floor)
         row = self.widest(sides)
         if row is None:  # Rounding has spoilt it, but the plane found clears every point.
             cloud = self.partition.cloud
             w = np.zeros(len(cloud.scale))
             w[cloud.columns] = found[:-1] / cloud.scale[cloud.columns]
-            row = self._place(w * self._orientation(sides), sides * self._orientation(sides))
+            row = self._row_between(w * self._orientation(sides), sides * self._orientation(sides))
         assert row is not None
         return row
 
     def widest(self, sides: Ints) -> Floats | None:
-        """A row `(w, b)` with a wide margin that parts the points with side 1 from those with -1.
+        """Return a row `(w, b)` with a wide margin between the points of side 1 and side -1.
 
         Its upper side is the one with the larger share of positives.
         """
@@ -82,14 +83,14 @@ class Round:
         if plane is None or not plane[:-1].any():
             return None
         w = plane[:-1] / self.partition.cloud.scale
-        return self._place(w / math.hypot(*w), sides)
+        return self._row_between(w / math.hypot(*w), sides)
 
     def _orientation(self, sides: Ints) -> int:
         positives, negatives = int(self.pos.sum()), int(self.neg.sum())
         return 1 if int(self.pos @ sides) * negatives >= int(self.neg @ sides) * positives else -1
 
-    def _place(self, w: Floats, sides: Ints) -> Floats | None:
-        """The row with normal `w` midway between the sides, if that keeps them apart.
+    def _row_between(self, w: Floats, sides: Ints) -> Floats | None:
+        """Return the row with normal `w` midway between the sides, if that keeps them apart.
 
         A point of a pure cell may lie just there, on a lattice for one. Its side would then hang
         on rounding, so the plane moves a little, into the widest gap nearby.
@@ -106,6 +107,6 @@ class Round:
 
 
 def _order(cell: Ints, pos: Ints, neg: Ints) -> Ints:
-    """A stable sort by (cell, pos, neg). On narrow integers NumPy sorts in linear time."""
+    """Return the stable order by (cell, pos, neg). NumPy sorts narrow integers in linear time."""
     keys = [key.astype(np.min_scalar_type(key.max(initial=0))) for key in (neg, pos, cell)]
     return np.lexsort(keys)

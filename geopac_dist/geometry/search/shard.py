@@ -11,10 +11,10 @@ from geopac_dist.geometry.search.rounds import Only, Round
 from geopac_dist.geometry.search.tree import Leaf, Span
 
 # The work that a slow machine does in a second. It stands in until the real rate is known.
-_FIRST_RATE = 4e8
+_INITIAL_RATE = 4e8
 
-# Each visit finds its way down from the root again, so a wave's last moments are not worth one.
-_ENOUGH = 0.85
+# No visit starts after this share of a wave's time, as each must first descend from the root.
+_LAST_START = 0.85
 
 
 class SearchRequest(NamedTuple):
@@ -28,7 +28,7 @@ class SearchRequest(NamedTuple):
     best: Leaf | None  #: The best leaf of this pass so far, on any shard.
     optimism: float
     budget: int
-    seconds: float  #: If finite, it stops about then, so that all shards of a wave end together.
+    seconds: float  #: If finite, a time limit, so that all shards of a wave end together.
 
 
 class SearchResult(NamedTuple):
@@ -40,18 +40,15 @@ class SearchResult(NamedTuple):
 
 
 class SearchShard:
-    """Keeps the cloud, and the round that it last worked on."""
+    """A shard's state: the cloud, and its last round, which a copy or a pickle leaves behind."""
 
     def __init__(self, cloud: Cloud) -> None:
         self._partition = Partition.whole(cloud)
         self._round: Round | None = None
-        self.rate = _FIRST_RATE  #: The work lately done in a second.
+        self.rate = _INITIAL_RATE  #: The work lately done in a second.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SearchShard, (self._partition.cloud,)
-
-    def __copy__(self) -> "SearchShard":
-        return SearchShard(self._partition.cloud)
 
     @property
     def nbytes(self) -> int:
@@ -59,11 +56,11 @@ class SearchShard:
         return 8 * self._partition.cloud.X.nbytes
 
     def round(self, planes: Floats, score: Score, only: Only) -> Round:
-        """The round after these planes."""
+        """Return the round after these planes."""
         return self.round_of(self._partition.with_planes(planes), score, only)
 
     def round_of(self, partition: Partition, score: Score, only: Only) -> Round:
-        """The round for a partition of the cloud."""
+        """Return the round for a partition of the cloud."""
         last = self._round
         if (
             last is None
@@ -76,30 +73,33 @@ class SearchShard:
         return last
 
 
-def explore(explorer: SearchShard, errand: SearchRequest) -> SearchResult:
+def visit_spans(shard: SearchShard, request: SearchRequest) -> SearchResult:
     """Visit the spans in turn, until the budget or the time is spent."""
     began = time.perf_counter()
-    tree = explorer.round(errand.planes, errand.score, errand.only).tree
-    best, spans, work = errand.best, sorted(errand.spans, reverse=True), 0
-    while spans and work < errand.budget:
+    tree = shard.round(request.planes, request.score, request.only).tree
+    best = request.best
+    spans = sorted(request.spans, reverse=True)
+    work = 0
+    while spans and work < request.budget:
         spent = time.perf_counter() - began
-        if work and spent > _ENOUGH * errand.seconds:
+        if work and spent > _LAST_START * request.seconds:
             break
-        left = max(errand.seconds - spent, (1 - _ENOUGH) * errand.seconds)
-        stride = min(errand.budget - work, explorer.rate * left)
+        left = max(request.seconds - spent, (1 - _LAST_START) * request.seconds)
+        stride = min(request.budget - work, shard.rate * left)
         span = spans.pop()
         # A leaf that comes earlier in the walk wins a tie.
-        need = errand.need if best is None else best.gain + (span.start > best.path)
-        visit = tree.visit(span, need, errand.optimism, int(stride))
+        need = request.need if best is None else best.gain + (span.start > best.path)
+        visit = tree.visit(span, need, request.optimism, int(stride))
         took = time.perf_counter() - began - spent
-        explorer.rate = (visit.work + 0.05 * explorer.rate) / (took + 0.05)
-        best, work = better(best, visit.best), work + visit.work
+        shard.rate = (visit.work + 0.05 * shard.rate) / (took + 0.05)
+        best = better(best, visit.best)
+        work += visit.work
         if visit.rest is not None:
             spans.append(visit.rest)
     return SearchResult(best, spans, work)
 
 
 def better(one: Leaf | None, other: Leaf | None) -> Leaf | None:
-    """The leaf with the larger gain, or else the one that is first in the walk."""
+    """Return the leaf with the larger gain, or else the one that is first in the walk."""
     leaves = (leaf for leaf in (one, other) if leaf is not None)
     return min(leaves, key=lambda leaf: (-leaf.gain, leaf.path), default=None)

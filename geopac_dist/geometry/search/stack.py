@@ -27,7 +27,7 @@ _NODE = np.dtype(
 #: above it are in set `ABOVE + 2 * k`, and those clearly below in `BELOW + 2 * k`.
 UP, OPEN, ABOVE, BELOW = 0, 1, 2, 3
 
-#: The most points from which a median is estimated.
+#: The largest sample from which a median is estimated.
 SAMPLES = 16
 
 
@@ -43,7 +43,7 @@ class Stack(NamedTuple):
 
     @classmethod
     def empty(cls, n: int, d: int, height: int) -> "Stack":
-        """Room for a tree of `height` levels over `n` points, most of them in smaller frames."""
+        """Make room for a tree of `height` levels over `n` points, most in smaller frames."""
         words = (n + 63) // 64
         return cls(
             nodes=np.empty(height, _NODE),
@@ -68,25 +68,25 @@ STACK = struct(
 
 @inline
 def n_sets(d: int) -> int:
-    """The number of sets that a node has."""
+    """Return the number of sets that a node has."""
     return ABOVE + 2 * (d + 1)
 
 
 @inline
 def at(node: Record, which: int, word: int) -> np.uint64:
-    """The index in `Stack.sets` of one word. Unsigned, so that it is not checked for wrapping."""
+    """Return one word's index in `Stack.sets`: unsigned, so that Numba skips the wrap-around."""
     return np.uint64(node.first_word + which * node.words + word)
 
 
 @view
 def whole_set(sets: Ints, node: Record, which: int) -> Ints:
-    """All the words of one set."""
+    """Return all the words of one set."""
     return sets[at(node, which, 0) : at(node, which + 1, 0)]
 
 
 @inline
 def has_room(stack: Stack, node: Record) -> bool:
-    """Whether the top node can be replaced by two children."""
+    """Return whether the top node can be replaced by two children."""
     end = node.first_word + 2 * n_sets(len(stack.plane) - 1) * node.words
     return bool(node.depth + 2 <= len(stack.nodes) and end <= len(stack.sets))
 
@@ -94,7 +94,8 @@ def has_room(stack: Stack, node: Record) -> bool:
 @inline
 def duplicate(stack: Stack, top: int) -> None:
     """Push a copy of the top node."""
-    corners, node = len(stack.plane), stack.nodes[top]
+    corners = len(stack.plane)
+    node = stack.nodes[top]
     size = n_sets(corners - 1) * node.words
     stack.nodes[top + 1] = node
     stack.nodes[top + 1].first_word += size

@@ -1,4 +1,4 @@
-"""Places in a search tree, and what a visit to part of the tree returns.
+"""Paths in a search tree, and what a visit to part of the tree returns.
 
 Both exact searches walk a binary tree, depth first. The tree's shape depends on the data alone,
 never on the best gain so far. So a node is named by its *path*, one byte of 0 or 1 for each level,
@@ -76,7 +76,7 @@ class Walk(NamedTuple):
 
     @classmethod
     def of(cls, span: Span, need: int, optimism: float, budget: int, d: int, height: int) -> "Walk":
-        """A walk in `d` dimensions over a tree of at most `height` levels."""
+        """Return a walk in `d` dimensions over a tree of at most `height` levels."""
         start = np.frombuffer(span.start, np.uint8)
         forks, path, best_path = np.zeros((3, max(height, len(start)) + 1), np.uint8)
         forks[list(span.forks)] = 1

@@ -17,32 +17,32 @@ _CHUNK = 2**20
 
 
 def max_points_to_list(d: int) -> int:
-    """The most distinct points, spanning `d` dimensions, whose splits are listed."""
+    """Return the most distinct points, spanning `d` dimensions, whose splits are listed."""
     sizes = range(d + 1, _MAX_POINTS + 1)
     return max((n for n in sizes if math.comb(n, d) * 2**d <= _MAX_TILTS), default=1)
 
 
-def all_splits(cloud: Cloud, mend: str = "Use fewer.") -> Ints:
-    """A row of words for each split of the cloud's points that has a point on either side.
+def all_splits(cloud: Cloud, advice: str = "Use fewer.") -> Ints:
+    """Return a row of words for each split of the cloud's points that has a point on either side.
 
     Bit i is set if point i is on the side without point 0. Too many points are refused, in a
-    message that ends with `mend`.
+    message that ends with `advice`.
     """
     n, d = len(cloud.X), len(cloud.columns)
     if n > max_points_to_list(d):
         raise NotApplicableError(
             f"Every split is listed, which in {d} dimensions allows at most"
-            f" {max_points_to_list(d):,} distinct points, not {n:,}. {mend}"
+            f" {max_points_to_list(d):,} distinct points, not {n:,}. {advice}"
         )
     z, _, floor = standardise(cloud.X, cloud.scale)
     words = _splits(z[:, cloud.columns], floor[cloud.columns])
     return words[words.any(axis=1)]
 
 
-def split_planes(cloud: Cloud, mend: str = "Use fewer.") -> Floats:
-    """A row `(w, b)` with the widest margin for each of `all_splits`."""
+def split_planes(cloud: Cloud, advice: str = "Use fewer.") -> Floats:
+    """Return a row `(w, b)` with the widest margin for each of `all_splits`."""
     z, centre, floor = standardise(cloud.X, cloud.scale)
-    sides = np.where(unpack(all_splits(cloud, mend), len(z)), 1, -1)
+    sides = np.where(unpack(all_splits(cloud, advice), len(z)), 1, -1)
     found = (widest_plane(z, split, floor) for split in sides)
     planes = np.array([plane for plane in found if plane is not None]).reshape(-1, z.shape[1] + 1)
     # Exactly midway, a plane would pass through other points of a lattice. The margin here is 1.
@@ -55,23 +55,25 @@ def split_planes(cloud: Cloud, mend: str = "Use fewer.") -> Floats:
 
 
 def pack(members: Bools) -> Ints:
-    """Each row of flags as words."""
+    """Pack each row of flags into 64-bit words."""
     padded = np.zeros((*members.shape[:-1], -(-members.shape[-1] // 64) * 64), np.bool_)
     padded[..., : members.shape[-1]] = members
     return np.packbits(padded, axis=-1, bitorder="little").view(np.int64)
 
 
 def unpack(words: Ints, n: int) -> Bools:
-    """The inverse of `pack`."""
+    """Undo `pack`, for rows of `n` flags."""
     return np.unpackbits(words.view(np.uint8), axis=-1, count=n, bitorder="little").view(np.bool_)
 
 
 def _splits(z: Floats, floor: Floats) -> Ints:
-    """Any plane can be moved until d points span it, and then tilted off the points on it."""
+    """List the splits: any plane can move until d points span it, and then tilt off its points."""
     n, d = z.shape
     if d == 0:
         return pack(np.zeros((1, n), np.bool_))
-    singles, found, flats = pack(np.eye(n, dtype=np.bool_)), [], set()
+    singles = pack(np.eye(n, dtype=np.bool_))
+    found = []
+    flats = set()
     subsets = itertools.combinations(range(n), d)
     while chunk := list(itertools.islice(subsets, _CHUNK // n)):
         spanning = np.array(chunk)
@@ -94,7 +96,7 @@ def _splits(z: Floats, floor: Floats) -> Ints:
 
 def _tilts_of_flat(z: Floats, floor: Floats, above: Bools, on: Bools) -> Bools:
     flat = z[on]
-    columns = spanning_columns(flat, floor, most=z.shape[1] - 1)
+    columns = spanning_columns(flat, floor, max_rank=z.shape[1] - 1)
     parts = unpack(_splits(flat[:, columns], floor[columns]), len(flat))
     tilts = np.repeat(above[None], 2 * len(parts), axis=0)
     tilts[:, on] = np.concatenate([parts, ~parts])
@@ -102,11 +104,12 @@ def _tilts_of_flat(z: Floats, floor: Floats, above: Bools, on: Bools) -> Bools:
 
 
 def _sides(z: Floats, floor: Floats, spanning: Ints) -> tuple[Bools, Bools]:
-    """The points above the plane through each row of d points, and those on it.
+    """Return the points above the plane through each row of d points, and those on it.
 
     If the d points are dependent, every point is on it.
     """
-    d, origins = z.shape[1], z[spanning[:, 0]]
+    d = z.shape[1]
+    origins = z[spanning[:, 0]]
     edges = z[spanning[:, 1:]] - origins[:, None]
     normals = _cofactors(edges)
     heights = normals @ z.T - (normals * origins).sum(axis=1, keepdims=True)
@@ -134,7 +137,7 @@ def _sides(z: Floats, floor: Floats, spanning: Ints) -> tuple[Bools, Bools]:
 
 
 def _cofactors(edges: Floats) -> Floats:
-    """For each d - 1 edges in d dimensions, their generalised cross product."""
+    """Return the generalised cross product of each d - 1 edges in d dimensions."""
     d = edges.shape[2]
     return np.column_stack(
         [(-1) ** k * np.linalg.det(np.delete(edges, k, axis=2)) for k in range(d)]

@@ -17,7 +17,7 @@ _ROWS_AT_ONCE = 2**18
 
 
 def held_out(first_row: int, n: int) -> Bools:
-    """Which of `n` consecutive rows are held out."""
+    """Return which of `n` consecutive rows are held out."""
     held = np.zeros(n, np.bool_)
     held[(HELD_OUT - 1 - first_row) % HELD_OUT :: HELD_OUT] = True
     return held
@@ -31,12 +31,11 @@ class Census(NamedTuple):
 
     @classmethod
     def total(cls, parts: "list[Census]") -> "Census":
-        """The census of the whole sample."""
-        cells, place = np.unique(
-            np.concatenate([p.cells for p in parts]), axis=0, return_inverse=True
-        )
+        """Return the census of the whole sample."""
+        all_cells = np.concatenate([part.cells for part in parts])
+        cells, index = np.unique(all_cells, axis=0, return_inverse=True)
         counts = np.zeros((len(cells), 2, 2), np.int64)
-        np.add.at(counts, place.ravel(), np.concatenate([part.counts for part in parts]))
+        np.add.at(counts, index.ravel(), np.concatenate([part.counts for part in parts]))
         return cls(cells, counts)
 
 
@@ -56,29 +55,29 @@ class SamplePart:
         return 2 * self.X.nbytes + 5 * len(self.X)
 
     def rows(self, numbers: Ints) -> Floats:
-        """The points of those rows of the sample that are here."""
+        """Return the points of those rows of the sample that are here."""
         local = numbers - self.first_row
         return self.X[local[(local >= 0) & (local < len(self.X))]]
 
     def census(self, planes: Floats) -> Census:
-        """The counts in each cell of the planes."""
-        self._follow(planes)
+        """Return the counts in each cell of the planes."""
+        self._update_groups(planes)
         counts = np.bincount(self._group, minlength=4 * len(self._cells))
         return Census(self._cells, counts.reshape(-1, 2, 2))
 
     def count_above(self, request: tuple[Floats, Ints, Floats, bool]) -> Ints:
-        """The examples above each candidate, by (cell, label, candidate).
+        """Return the examples above each candidate, by (cell, label, candidate).
 
         The request is (planes, the cells to count, candidates, whether to count held-out rows).
         """
-        planes, cells, candidates, everyone = request
-        self._follow(planes)
-        wanted = {cell.tobytes(): place for place, cell in enumerate(cells)}
-        places = np.array([wanted.get(cell.tobytes(), -1) for cell in self._cells], np.int64)
-        slots = 2 * places[:, None, None] + np.array([[0, 1], [0, 1]])
-        slots[places < 0] = -1
-        if not everyone:
-            slots[:, 1] = -1
+        planes, cells, candidates, with_held_out = request
+        self._update_groups(planes)
+        wanted = {cell.tobytes(): k for k, cell in enumerate(cells)}
+        positions = np.array([wanted.get(cell.tobytes(), -1) for cell in self._cells], np.int64)
+        bins = 2 * positions[:, None, None] + np.array([[0, 1], [0, 1]])
+        bins[positions < 0] = -1
+        if not with_held_out:
+            bins[:, 1] = -1
         above = np.zeros((2 * len(cells), len(candidates)), np.int64)
         d = self.X.shape[1]
         scratch = np.empty((len(above), d, _BATCH)), np.zeros(len(above), np.int64)
@@ -87,19 +86,11 @@ class SamplePart:
         for start in range(0, len(self.X), _ROWS_AT_ONCE):  # So that it can be interrupted.
             rows = slice(start, start + _ROWS_AT_ONCE)
             last = rows.stop >= len(self.X)
-            _count(
-                self._X[rows],
-                self._group[rows],
-                slots.ravel(),
-                columns,
-                above,
-                *scratch,
-                work,
-                last,
-            )
+            X, group = self._X[rows], self._group[rows]
+            _count(X, group, bins.ravel(), columns, above, *scratch, work, last)
         return above.reshape(len(cells), 2, len(candidates))
 
-    def _follow(self, planes: Floats) -> None:
+    def _update_groups(self, planes: Floats) -> None:
         """Bring each row's group, 4 * cell + 2 * held out + label, up to date with the planes."""
         if self._planes is None:
             order = _nearby_together(self.X)
@@ -108,7 +99,8 @@ class SamplePart:
             self._group = np.take(kinds, order)
         if self._planes is None or not np.array_equal(planes[: len(self._planes)], self._planes):
             self._group &= 3
-            self._planes, self._members = planes[:0], np.zeros(min(len(self.X), 1), np.int64)
+            self._planes = planes[:0]
+            self._members = np.zeros(min(len(self.X), 1), np.int64)
         for plane in planes[len(self._planes) :]:
             numbers, members = np.full((2, 2 * len(self._members)), -1)
             self._members = members[: _cut(self._X, plane, self._group, numbers, members)]
@@ -117,7 +109,7 @@ class SamplePart:
 
 
 def _nearby_together(X: Floats) -> Ints:
-    """An order in which runs of points have small bounding boxes: by the cells of a k-d grid."""
+    """Return an order in which runs of points have small bounding boxes: that of a k-d grid."""
     d = X.shape[1]
     bits = min(16 // d, len(X).bit_length() // d)
     if not bits:
@@ -131,7 +123,7 @@ def _nearby_together(X: Floats) -> Ints:
 
 @kernel(constant(float, 2), constant(float, 2), INT, array(np.uint16))
 def _interleave(X: Floats, edges: Floats, bits: int, keys: Any) -> None:
-    """Morton codes of the points' ranks among the edges of each column."""
+    """Fill `keys` with the Morton codes of the points' ranks among each column's edges."""
     d = X.shape[1]
     for i in range(len(X)):
         key = 0
@@ -146,7 +138,7 @@ def _interleave(X: Floats, edges: Floats, bits: int, keys: Any) -> None:
 
 @kernel(constant(float, 2), constant(float), array(np.int32), array(np.int64), array(np.int64))
 def _cut(X: Floats, plane: Floats, group: Any, numbers: Ints, members: Ints) -> int:
-    """Renumber the cells after one more plane, and note a row of each. Returns their number."""
+    """Renumber the cells after one more plane, and note a row of each. Return their number."""
     n_cells = 0
     for i in range(len(X)):
         half = 2 * (group[i] >> 2) + int(dot(plane, X[i]) > plane[-1])
@@ -171,7 +163,7 @@ def _cut(X: Floats, plane: Floats, group: Any, numbers: Ints, members: Ints) -> 
 def _count(
     X: Floats,
     group: Any,
-    slots: Ints,
+    bins: Ints,
     columns: Floats,
     above: Ints,
     batches: Floats,
@@ -179,23 +171,23 @@ def _count(
     work: Floats,
     last: bool,
 ) -> None:
-    """Gather each slot's rows into batches, and count each batch when it is full, or at the end."""
-    for i in range(len(X) + last * len(sizes)):
-        slot = slots[group[i]] if i < len(X) else i - len(X)
-        if slot < 0:
+    """Gather each bin's rows into batches, and count each batch when it is full, or at the end."""
+    for i in range(len(X) + (len(sizes) if last else 0)):
+        bin_ = bins[group[i]] if i < len(X) else i - len(X)
+        if bin_ < 0:
             continue
         if i < len(X):
             for k in range(X.shape[1]):
-                batches[slot, k, sizes[slot]] = X[i, k]
-            sizes[slot] += 1
-        if sizes[slot] == _BATCH or (i >= len(X) and sizes[slot]):
-            _count_batch(batches[slot], sizes[slot], columns, above[slot], work)
-            sizes[slot] = 0
+                batches[bin_, k, sizes[bin_]] = X[i, k]
+            sizes[bin_] += 1
+        if sizes[bin_] == _BATCH or (i >= len(X) and sizes[bin_]):
+            _count_batch(batches[bin_], sizes[bin_], columns, above[bin_], work)
+            sizes[bin_] = 0
 
 
 @inline
 def _count_batch(batch: Floats, n: int, columns: Floats, above: Ints, work: Floats) -> None:
-    """Only a plane that cuts the batch's bounding box is tested on its points.
+    """Add a batch to `above`. Only a plane that cuts its bounding box is tested on its points.
 
     Rounding is monotone, so the box's heights, summed as `planes.dot` sums, bound the points' own.
     """
@@ -204,13 +196,13 @@ def _count_batch(batch: Floats, n: int, columns: Floats, above: Ints, work: Floa
     for c in range(count):
         lows[c] = highs[c] = 0.0
     for k in range(d):
-        least = most = batch[k, 0]
+        low = high = batch[k, 0]
         for i in range(n):
-            least, most = min(least, batch[k, i]), max(most, batch[k, i])
+            low, high = min(low, batch[k, i]), max(high, batch[k, i])
         weights = columns[k]
         for c in range(count):
-            lows[c] += min(weights[c] * least, weights[c] * most)
-            highs[c] += max(weights[c] * least, weights[c] * most)
+            lows[c] += min(weights[c] * low, weights[c] * high)
+            highs[c] += max(weights[c] * low, weights[c] * high)
     for c in range(count):
         above[c] += n * (lows[c] > offsets[c])
     for c in range(count):

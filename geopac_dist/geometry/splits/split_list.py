@@ -1,4 +1,4 @@
-"""Questions about a list of splits, each shard answering for its own stretch of the list."""
+"""Questions about a list of splits, each shard answering for its own range of the list."""
 
 from collections.abc import Iterator
 
@@ -16,40 +16,40 @@ _ROWS_AT_ONCE = 4096
 
 
 class SplitList:
-    """The rows of `candidates.all_splits`. `members` are sorted places in the list."""
+    """The rows of `candidates.all_splits`. `members` are sorted positions in the list."""
 
     def __init__(self, splits: Ints, shards: Shards) -> None:
         self._splits = splits
-        self._stretches = even_ranges(len(splits), shards.slots)
-        self._team = shards.distribute([splits[start:stop] for start, stop in self._stretches])
+        self._ranges = even_ranges(len(splits), shards.slots)
+        self._team = shards.distribute([splits[start:stop] for start, stop in self._ranges])
         self.n_shards = len(self._team)
 
     def __len__(self) -> int:
         return len(self._splits)
 
     def sides(self, members: Ints, points: Ints) -> Bools:
-        """For each member, the side of each of the points."""
+        """Return the side of each of the points, for each member."""
         return _sides(self._splits[members], points)
 
     def gains(self, partition: Partition) -> Ints:
-        """The +/- pairs that each split newly separates."""
+        """Return the +/- pairs that each split newly separates."""
         request = partition.cell, partition.cloud.pos, partition.cloud.neg
         return np.concatenate(self._team.map(_gains, [request] * self.n_shards))
 
     def separators(self, members: Ints, points: Ints) -> Ints:
-        """For each two of the points, the number of members that part them."""
+        """Return the number of members that part each two of the points."""
         requests = [(own, points) for own in self._shared_out(members)]
         return np.asarray(sum(self._team.map(_separators, requests)))
 
     def covered(self, members: Ints, points: Ints, pairs: Ints) -> Ints:
-        """For each member, the sum of `pairs[i, j]` over the points i and j that it parts."""
+        """Return each member's sum of `pairs[i, j]` over the points i and j that it parts."""
         ends = np.flatnonzero(pairs.any(axis=0) | pairs.any(axis=1))
         weights = (pairs + pairs.T)[np.ix_(ends, ends)]
         requests = [(own, points[ends], weights) for own in self._shared_out(members)]
         return np.concatenate(self._team.map(_covered, requests))
 
     def _shared_out(self, members: Ints) -> list[Ints]:
-        return [members[(a <= members) & (members < b)] - a for a, b in self._stretches]
+        return [members[(a <= members) & (members < b)] - a for a, b in self._ranges]
 
 
 def _sides(splits: Ints, points: Ints) -> Bools:
@@ -57,7 +57,7 @@ def _sides(splits: Ints, points: Ints) -> Bools:
 
 
 def _chunks(splits: Ints, members: Ints, points: Ints) -> Iterator[NDArray[np.float32]]:
-    """The sides as floats, for BLAS. Their sums are whole and small, and so exact."""
+    """Yield the sides as floats, for BLAS. Their sums are whole and small, and so exact."""
     for start in range(0, len(members), _ROWS_AT_ONCE):
         yield _sides(splits[members[start : start + _ROWS_AT_ONCE]], points).astype(np.float32)
 

@@ -29,7 +29,7 @@ class Weights(Protocol):
         ...
 
     def draw(self, uniform: Floats) -> Bools:
-        """The side of every point, in one split drawn by weight for each row of two uniforms."""
+        """Draw a split by weight for each row of two uniforms, and return every point's side."""
         ...
 
     def double(self, p: int, q: int, share: float) -> bool:
@@ -37,14 +37,14 @@ class Weights(Protocol):
         ...
 
 
-def weigh_splits(cloud: Cloud, mend: str) -> Weights:
-    """The weights that suit the cloud's rank. `mend` is as for `all_splits`."""
+def weigh_splits(cloud: Cloud, advice: str) -> Weights:
+    """Return the weights that suit the cloud's rank. A refusal ends with `advice`."""
     if len(cloud.columns) > 2:
-        return ListedWeights(all_splits(cloud, mend), len(cloud.X))
+        return ListedWeights(all_splits(cloud, advice), len(cloud.X))
     if len(cloud.X) > MAX_PLANAR_POINTS:
         raise NotApplicableError(
             f"Every split has a weight, which allows at most {MAX_PLANAR_POINTS:,} distinct"
-            f" points, not {len(cloud.X):,}. {mend}"
+            f" points, not {len(cloud.X):,}. {advice}"
         )
     return PlanarWeights(cloud)
 
@@ -63,15 +63,12 @@ class ListedWeights:
         return len(self._weights)
 
     def reset(self) -> None:
-        """See `Weights.reset`."""
         self._weights.fill(1)
 
     def draw(self, uniform: Floats) -> Bools:
-        """See `Weights.draw`."""
         return self._sides[:, _pick(self._weights, uniform[:, 0])].T
 
     def double(self, p: int, q: int, share: float) -> bool:
-        """See `Weights.double`."""
         parting = np.flatnonzero(self._sides[p] != self._sides[q])
         light = bool(self._weights[parting].sum() <= share * self._weights.sum())
         if light:
@@ -89,7 +86,8 @@ class PlanarWeights:
 
     def __init__(self, cloud: Cloud) -> None:
         z, _, floor = standardise(cloud.X, cloud.scale)
-        n, columns = len(z), cloud.columns
+        n = len(z)
+        columns = cloud.columns
         self._points = np.zeros((3, n))  # Two coordinates, and their rounding error.
         self._points[: len(columns)] = z[:, columns].T
         self._points[2] = TOLERANCE / 16 * np.abs(self._points).sum(axis=0) + floor[columns].sum()
@@ -104,12 +102,10 @@ class PlanarWeights:
         return len(self._weights)
 
     def reset(self) -> None:
-        """See `Weights.reset`."""
         self._weights.fill(1)
         self._totals = np.arange(len(self.twins), dtype=float)  # For each j.
 
     def draw(self, uniform: Floats) -> Bools:
-        """See `Weights.draw`."""
         seconds = _pick(self._totals, uniform[:, 0])
         firsts = [
             _pick(self._weights[self._origins[:j] + j], chance)
@@ -118,13 +114,13 @@ class PlanarWeights:
         return self.sides(np.array(firsts), seconds)
 
     def sides(self, firsts: Ints, seconds: Ints) -> Bools:
-        """The side of every point in the splits (i, j)."""
+        """Return the side of every point in the splits (i, j)."""
         sides = np.empty((len(firsts), len(self.twins)), np.bool_)
         _sides(self._points, firsts, seconds, sides)
         return sides
 
     def double(self, p: int, q: int, share: float) -> bool:
-        """See `Weights.double`. Most pairs are light, so it doubles first and undoes if need be."""
+        """Double as `Weights` says. Most pairs are light, so double first and undo if need be."""
         before = self._totals.sum()
         _scale(self._points, p, q, 2.0, self._weights, self._totals)
         light = bool(self._totals.sum() <= (1 + share) * before)
@@ -143,13 +139,13 @@ _Point = tuple[float, float, float]
 
 @inline
 def _point(points: Floats, i: int) -> _Point:
-    place = np.uint64(i)
-    return points[0, place], points[1, place], points[2, place]
+    column = np.uint64(i)
+    return points[0, column], points[1, column], points[2, column]
 
 
 @inline
 def _takes(i: _Point, j: _Point, p: _Point) -> bool:
-    """Whether the split (i, j) takes p."""
+    """Return whether the split (i, j) takes p."""
     ax, ay, bx, by = i[0] - p[0], i[1] - p[1], j[0] - p[0], j[1] - p[1]
     ex, ey = j[0] - i[0], j[1] - i[1]
     area, a, b = ax * by - ay * bx, abs(ax) + abs(ay), abs(bx) + abs(by)
@@ -172,7 +168,9 @@ def _scale(
     points: Floats, p: int, q: int, factor: float, weights: NDArray[np.float32], totals: Floats
 ) -> None:
     """Multiply the weights of the splits that part p from q, and sum all anew."""
-    n, start, one, other = len(totals), 0, _point(points, p), _point(points, q)
+    n = len(totals)
+    start = 0
+    one, other = _point(points, p), _point(points, q)
     for j in range(n):
         totals[j] = 0.0
     for i in range(n - 1):
