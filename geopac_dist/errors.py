@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 
 class InputError(ValueError):
-    """A spec, an argument or an archive cannot be used. The message gives cause and mend."""
+    """A spec, an argument or an archive cannot be used. The message gives the cause and the fix."""
 
 
 class DamageError(InputError):
@@ -20,12 +20,20 @@ class OutOfTimeError(Exception):
     """A run has used its `max_time`. It stops, and keeps what is done."""
 
 
+class HttpError(Exception):
+    """The service refuses a request, with a status of its own. An InputError gets 422."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
 class NotApplicableError(ValueError):
     """A learner does not apply to this sample. In a study the trial is `skipped`, not `failed`."""
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest of the `known` words, or else lists them."""
+    """Return a sentence that offers the nearest of the `known` words, or else lists them."""
     by_key = {name.casefold(): name for name in sorted(known)}
     close = difflib.get_close_matches(word.casefold(), by_key, n=1)
     if close:

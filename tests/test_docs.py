@@ -48,8 +48,9 @@ def test_the_links_of_a_page_outside_the_site_lead_somewhere(name):
 
 
 def test_every_key_of_a_spec_has_a_meaning_in_the_reference():
-    tables = [table for table in references.SPEC_TABLES.values() if ".spec." in table.__module__]
-    rows = [row for table in tables for row in references.field_rows(table)]
+    rows = [
+        row for table in references.SPEC_TABLES.values() for row in references.field_rows(table)
+    ]
     assert [key for key, *_, meaning in rows if not meaning] == []
     assert ("`d`", "list of integer ≥ 1, ≤ 1,000", "", "The dimension.") in rows
 

@@ -13,8 +13,8 @@ from geopac_dist.archive import snapshots
 from geopac_dist.archive.dataset import to_dataset
 from geopac_dist.archive.journal import COLUMNS_WITH_PROVENANCE, GRID_COLUMNS, Journal, read_journal
 from geopac_dist.archive.manifests import create_manifest, manifest_numbers, read_manifests
+from geopac_dist.archive.provenance import read_specs
 from geopac_dist.archive.results import Results
-from geopac_dist.archive.specs import read_specs
 from geopac_dist.archive.storage.paths import ArchiveLike, StoragePath, locate
 from geopac_dist.errors import InputError, suggestion
 from geopac_dist.study.manifest import Manifest

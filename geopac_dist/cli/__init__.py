@@ -4,7 +4,6 @@ import signal
 import sys
 import warnings
 
-from geopac_dist import _progress as waiting  # noqa: F401 (tests/tables imports it from here)
 from geopac_dist.cli.commands import app
 from geopac_dist.cli.options import BAD_INPUT
 from geopac_dist.errors import ClusterError, InputError

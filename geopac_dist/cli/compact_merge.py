@@ -5,12 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from geopac_dist.cli.options import (
-    SOME_FAILED,
-    Archive,
-    Json,
-    Studies,
-)
+from geopac_dist.cli.options import SOME_FAILED, Archive, Json, Studies
 
 
 def compact(archive: Archive, study: Studies = None, as_json: Json = False) -> None:

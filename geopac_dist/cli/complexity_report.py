@@ -8,7 +8,7 @@ from typer import Option
 
 from geopac_dist.cli.options import Anonymous, Archive, Json, Study
 from geopac_dist.errors import InputError
-from geopac_dist.estimates.arguments import numbers, slices
+from geopac_dist.estimates.arguments import parse_numbers, parse_slices
 
 _EPS = "The error to reach. Repeat the option, or use commas, for several."
 _DELTA = "The allowed chance of an error over eps. Repeat the option, or use commas, for several."
@@ -33,8 +33,8 @@ def complexity(
     as_json: Json = False,
 ) -> None:
     """Say how many examples each learner needs, with an interval."""
-    goals = numbers("--eps", eps), numbers("--delta", delta)
-    kept = slices("--where", where or [])
+    goals = parse_numbers("--eps", eps), parse_numbers("--delta", delta)
+    kept = parse_slices("--where", where or [])
     from geopac_dist.archive.studies import open_results
     from geopac_dist.estimates.complexity import sample_complexity
     from geopac_dist.estimates.curves import select
@@ -68,9 +68,9 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Write a study's answers and plots as one HTML file, and print its path."""
-    eps_values = numbers("--eps", eps or [])
-    delta_values = numbers("--delta", delta or [])
-    kept = slices("--where", where or [])
+    eps_values = parse_numbers("--eps", eps or [])
+    delta_values = parse_numbers("--delta", delta or [])
+    kept = parse_slices("--where", where or [])
     if output.is_dir() or not output.parent.is_dir():
         raise InputError(f"Cannot write {output}. Give -o a file's name, in a folder that exists.")
     from geopac_dist.reports.html import report as make_report

@@ -81,7 +81,7 @@ def serve(
         ) from None
     from geopac_dist.archive.storage.paths import locate
     from geopac_dist.engine.clusters.choice import choose_service_cluster
-    from geopac_dist.service.settings import ServiceLimits, Settings
+    from geopac_dist.service.settings import Limits, Settings
     from geopac_dist.study.spec.durations import parse_duration
     from geopac_dist.study.spec.fields import bytes_of
 
@@ -89,7 +89,7 @@ def serve(
         memory = bytes_of(max_memory)
     except ValueError as error:
         raise InputError(f"--max-memory {error}") from None
-    limits = ServiceLimits(
+    limits = Limits(
         body=max_body,
         trials=max_trials,
         m=max_m,

@@ -6,12 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from geopac_dist.cli.options import (
-    Anonymous,
-    Archive,
-    Json,
-    Study,
-)
+from geopac_dist.cli.options import Anonymous, Archive, Json, Study
 
 
 def snapshot(archive: Archive, study: Study = None, as_json: Json = False) -> None:

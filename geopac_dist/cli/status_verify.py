@@ -4,12 +4,7 @@ import json
 
 from typer import Exit
 
-from geopac_dist.cli.options import (
-    SOME_FAILED,
-    Archive,
-    Json,
-    Studies,
-)
+from geopac_dist.cli.options import SOME_FAILED, Archive, Json, Studies
 
 
 def status(archive: Archive, study: Studies = None, as_json: Json = False) -> None:

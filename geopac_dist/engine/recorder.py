@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from geopac_dist._progress import ProgressCallback
 from geopac_dist.archive.journal import write_segment
+from geopac_dist.archive.provenance import write_spec
 from geopac_dist.archive.segments import Provenance, Row
-from geopac_dist.archive.specs import write_spec
 from geopac_dist.archive.studies import StoredStudy
 from geopac_dist.engine.schedule import Schedule
 from geopac_dist.engine.software import Environment

@@ -14,8 +14,8 @@ def estimate_with_advice(
     whole: Curve, eps: float, delta: float, goals: Goals, n_curves: int
 ) -> MStarEstimate:
     """Estimate m* for one goal, on one of `n_curves` curves whose worst is wanted."""
-    max_m = float("inf") if goals.rows is None else max_table_m(eps, goals.rows)
-    curve = whole.judging(eps, goals.rows)
+    max_m = float("inf") if goals.table_rows is None else max_table_m(eps, goals.table_rows)
+    curve = whole.measurable_at(eps, goals.table_rows)
     cut_short = whole.status[whole.m > max_m].any()
     if curve.rungs:
         found = estimate_m_star(curve.rungs, eps, delta, goals.confidence, curve.searched, n_curves)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from geopac_dist.errors import InputError
 
 
-def numbers(option: str, given: list[str]) -> list[float]:
+def parse_numbers(option: str, given: list[str]) -> list[float]:
     """Parse the numbers in some texts, each of which may have several between commas."""
     try:
         return [float(word) for text in given for word in text.split(",")]
@@ -16,7 +16,7 @@ def numbers(option: str, given: list[str]) -> list[float]:
         ) from None
 
 
-def slices(option: str, where: Iterable[str]) -> dict[str, list[str]]:
+def parse_slices(option: str, where: Iterable[str]) -> dict[str, list[str]]:
     """Parse texts of the form NAME=VALUE into the values to keep of each coordinate."""
     kept = defaultdict(list)
     for text in where:

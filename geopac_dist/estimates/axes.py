@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 
 from geopac_dist.errors import InputError, suggestion
-from geopac_dist.estimates.curves import cell_sizes
+from geopac_dist.estimates.curves import curve_sizes
 from geopac_dist.estimates.goals import Goals
 from geopac_dist.estimates.listing import brief_labels
 
@@ -21,7 +21,7 @@ def axis_of(ds: xr.Dataset, goals: Goals, along: str) -> tuple[str, xr.DataArray
     """Return the dimension along which a coordinate or a measure varies, and its values."""
     if along in goals.coords:
         return along, xr.DataArray(goals.coords[along], dims=along)
-    curve_dims = cell_sizes(ds)
+    curve_dims = curve_sizes(ds)
     coords = [
         str(name)
         for name, values in ds.coords.items()

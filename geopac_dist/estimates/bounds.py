@@ -21,7 +21,7 @@ from geopac_dist.theory import Bound, bound, bounds
 _FOR_OTHER_PARAMETERS = {"subdivision"}
 
 
-class Overlay:
+class BoundFinder:
     """Finds the bounds that have a number at each point of one grid: a curve and a goal."""
 
     def __init__(self, ds: xr.Dataset) -> None:

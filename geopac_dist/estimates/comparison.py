@@ -6,13 +6,18 @@ from scipy.special import stdtrit
 
 from geopac_dist.errors import InputError
 from geopac_dist.estimates.curves import check_grid, select
-from geopac_dist.estimates.goals import Chances, Goals
+from geopac_dist.estimates.goals import Goals, Probabilities
 from geopac_dist.estimates.resampling import m_star_draws, weighted_sum
 from geopac_dist.study.records import Status
 
 
 def compare_learners(
-    ds: xr.Dataset, first: str, second: str, eps: Chances, delta: Chances, confidence: float = 0.95
+    ds: xr.Dataset,
+    first: str,
+    second: str,
+    eps: Probabilities,
+    delta: Probabilities,
+    confidence: float = 0.95,
 ) -> xr.Dataset:
     """Compare two learners trial by trial, so that the luck of a shared sample cancels.
 

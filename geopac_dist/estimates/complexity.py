@@ -7,7 +7,7 @@ import xarray as xr
 
 from geopac_dist.estimates.advice import estimate_with_advice
 from geopac_dist.estimates.curves import check_grid, map_curves
-from geopac_dist.estimates.goals import Chances, Goals, check_worst_case
+from geopac_dist.estimates.goals import Goals, Probabilities, check_worst_case
 from geopac_dist.stats.m_star import MStarEstimate, Verdict, largest_m_star
 
 _LONG_NAMES = {
@@ -26,8 +26,8 @@ _LONG_NAMES = {
 
 def sample_complexity(
     ds: xr.Dataset,
-    eps: Chances,
-    delta: Chances,
+    eps: Probabilities,
+    delta: Probabilities,
     confidence: float = 0.95,
     *,
     worst_case: bool = False,

@@ -34,7 +34,7 @@ class Curve:
     values: NDArray[np.float64]  #: One measure, by (m, trial).
     searched: bool  #: Whether its trials were chosen by looking at their errors.
 
-    def judging(self, eps: float, rows: int | None) -> "Curve":
+    def measurable_at(self, eps: float, rows: int | None) -> "Curve":
         """Return the curve without the m that hold out too few of a table's rows to judge eps."""
         if rows is None or (kept := self.m <= max_table_m(eps, rows)).all():
             return self
@@ -80,7 +80,7 @@ def check_grid(ds: xr.Dataset, measure: str = "error") -> xr.Dataset:
     return ds
 
 
-def cell_sizes(ds: xr.Dataset) -> dict[str, int]:
+def curve_sizes(ds: xr.Dataset) -> dict[str, int]:
     """Return the dimensions that tell one curve from another, and their lengths."""
     return {str(dim): n for dim, n in ds["status"].sizes.items() if dim not in _INNER_DIMS}
 

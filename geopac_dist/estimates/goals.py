@@ -12,13 +12,13 @@ import xarray as xr
 
 from geopac_dist.archive.dataset import manifest_of
 from geopac_dist.errors import InputError
-from geopac_dist.estimates.curves import cell_sizes
+from geopac_dist.estimates.curves import curve_sizes
 from geopac_dist.problems.error import ErrorMeter
 from geopac_dist.study.component import TEST_KEY
 from geopac_dist.study.manifest import Manifest
 from geopac_dist.study.spec.search import check_measurable
 
-Chances: TypeAlias = float | Sequence[float]
+Probabilities: TypeAlias = float | Sequence[float]
 
 #: The limit on curves times goals, in one call.
 MAX_ANSWERS = 10**7
@@ -32,10 +32,12 @@ class Goals:
     delta: list[float]
     confidence: float
     single: tuple[str, ...]  #: Which of the two was given as one number, and not as a list.
-    rows: int | None  #: The number of rows in the study's table, if it has one.
+    table_rows: int | None  #: The number of rows in the study's table, if it has one.
 
     @classmethod
-    def of(cls, ds: xr.Dataset, eps: Chances, delta: Chances, confidence: float) -> "Goals":
+    def of(
+        cls, ds: xr.Dataset, eps: Probabilities, delta: Probabilities, confidence: float
+    ) -> "Goals":
         """Check the goals, and that this grid's errors are fine enough to judge them."""
         given = {"eps": eps, "delta": delta}
         single = tuple(name for name, value in given.items() if np.ndim(value) == 0)
@@ -53,7 +55,7 @@ class Goals:
 
     def check_count(self, ds: xr.Dataset, noun: str, limit: int) -> None:
         """Raise InputError if the grid's curves times the goals are over a limit."""
-        if (count := math.prod(cell_sizes(ds).values()) * len(self.eps) * len(self.delta)) > limit:
+        if (count := math.prod(curve_sizes(ds).values()) * len(self.eps) * len(self.delta)) > limit:
             raise InputError(
                 f"The grid's curves, eps and delta make {count:,} {noun}; the limit is {limit:,}."
                 " Select a part of the grid."
@@ -75,7 +77,7 @@ class Goals:
 
 def check_worst_case(ds: xr.Dataset, worst_case: bool) -> None:
     """Raise InputError if the worst case is asked of a grid with no dimension `problem`."""
-    if worst_case and "problem" not in cell_sizes(ds):
+    if worst_case and "problem" not in curve_sizes(ds):
         raise InputError("The worst case is taken along `problem`. Keep that dimension.")
 
 

@@ -12,7 +12,7 @@ from geopac_dist.stats.m_star import Verdict
 from geopac_dist.study.keys import CURVE_DIMS, ProblemLabel
 
 #: The coordinates that name one answer.
-KEYS = (*CURVE_DIMS, "eps", "delta")
+ANSWER_KEYS = (*CURVE_DIMS, "eps", "delta")
 
 
 def rows_of(
@@ -21,7 +21,10 @@ def rows_of(
     """Return a dict of keys and variables for each of the first `limit` entries that are kept."""
     positions = np.argwhere(kept.values)[:limit]
     columns = {}
-    for name in (*(key for key in KEYS if key in result.coords), *map(str, result.data_vars)):
+    for name in (
+        *(key for key in ANSWER_KEYS if key in result.coords),
+        *map(str, result.data_vars),
+    ):
         values = result[name].variable.set_dims(kept.sizes).values  # type: ignore[no-untyped-call]
         columns[name] = [values.item(*position) for position in positions]
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
@@ -48,7 +51,7 @@ def answers_json(answers: xr.Dataset) -> dict[str, Any]:
 
 def split_keys(rows: Sequence[Mapping[str, Any]]) -> tuple[dict[str, Any], list[str]]:
     """Return the keys on which all rows agree, with their values, and the keys that vary."""
-    keys = [key for key in KEYS if rows and key in rows[0]]
+    keys = [key for key in ANSWER_KEYS if rows and key in rows[0]]
     varying = [key for key in keys if len({row[key] for row in rows}) > 1]
     return {key: rows[0][key] for key in keys if key not in varying}, varying
 
@@ -59,25 +62,25 @@ def number_advice(rows: Iterable[Mapping[str, Any]]) -> dict[str, int]:
     return {advice: number for number, advice in enumerate(distinct, 1)}
 
 
-def answer_words(row: Mapping[str, Any]) -> tuple[str, str]:
+def format_answer(row: Mapping[str, Any]) -> tuple[str, str]:
     """Format an answer's m* and its interval. A guess with no upper limit gets a question mark."""
     low, high = row["m_low"], row["m_high"]
     if row["verdict"] in (Verdict.SKIPPED, Verdict.MISSING):
         return "-", row["verdict"]
-    estimate = count_words(row["m_guess"])
+    estimate = format_count(row["m_guess"])
     if high == math.inf:
         if row["m_guess"] < math.inf:
             estimate += "?"
-        return estimate, f"{count_words(low)} or more" if low > 1 else "unknown"
-    return estimate, f"{count_words(low)} to {count_words(high)}"
+        return estimate, f"{format_count(low)} or more" if low > 1 else "unknown"
+    return estimate, f"{format_count(low)} to {format_count(high)}"
 
 
-def count_words(number: float) -> str:
+def format_count(number: float) -> str:
     """Format a whole number with commas, or as a dash if it is not finite."""
     return f"{number:,.0f}" if math.isfinite(number) else "-"
 
 
-def value_words(value: Any) -> str:
+def format_value(value: Any) -> str:
     """Format one value of a coordinate."""
     return f"{value:.12g}" if isinstance(value, float) else str(value)
 
@@ -98,13 +101,13 @@ def brief_labels(labels: Sequence[str]) -> list[str]:
     return ["/".join(itertools.compress(problem, varying)) for problem in problems]
 
 
-def cell_words(coords: Mapping[str, Any]) -> str:
+def format_coords(coords: Mapping[str, Any]) -> str:
     """Format some coordinates: a label alone, and a number with its name.
 
-    >>> cell_words({"learner": "sq", "d": 2, "eta": 0.0})
+    >>> format_coords({"learner": "sq", "d": 2, "eta": 0.0})
     'sq, d = 2, eta = 0'
     """
     return ", ".join(
-        value if isinstance(value, str) else f"{name} = {value_words(value)}"
+        value if isinstance(value, str) else f"{name} = {format_value(value)}"
         for name, value in coords.items()
     )

@@ -26,7 +26,11 @@ def m_star_draws(ds: xr.Dataset, goals: Goals, *, worst_case: bool = False) -> x
             return None
         return [
             bootstrap.draw_m_star(
-                curve.judging(eps, goals.rows).rungs, eps, delta, goals.confidence, curve.searched
+                curve.measurable_at(eps, goals.table_rows).rungs,
+                eps,
+                delta,
+                goals.confidence,
+                curve.searched,
             )
             for eps, delta in goals
         ]

@@ -8,7 +8,7 @@ import xarray as xr
 from geopac_dist.errors import InputError
 from geopac_dist.estimates.axes import axis_of
 from geopac_dist.estimates.curves import check_grid
-from geopac_dist.estimates.goals import Chances, Goals
+from geopac_dist.estimates.goals import Goals, Probabilities
 from geopac_dist.estimates.resampling import m_star_draws, weighted_sum
 from geopac_dist.stats.bootstrap import ESTIMATE
 
@@ -19,8 +19,8 @@ SCALES = {"eps": "1/eps", "delta": "1/delta", "eta": "1/(1 - 2 eta)"}
 def fit_scaling(
     ds: xr.Dataset,
     along: str,
-    eps: Chances,
-    delta: Chances,
+    eps: Probabilities,
+    delta: Probabilities,
     confidence: float = 0.95,
     *,
     law: Literal["power", "linear"] = "power",

@@ -10,7 +10,7 @@ from geopac_dist._typing import Floats, Ints
 from geopac_dist.geometry.jit import FLOAT, array, constant, inline, kernel
 
 #: The limit on tries at one step. Each try about halves the range that is left.
-TRIES = 16
+MAX_TRIES = 16
 
 
 def mean_shift(heights: Floats, slopes: Floats, worth: Ints, cost: float, coins: Floats) -> Floats:
@@ -18,7 +18,7 @@ def mean_shift(heights: Floats, slopes: Floats, worth: Ints, cost: float, coins:
 
     Under t, point i is above if `heights[i] + t @ slopes[:, i] > 0`, which saves `worth[i]`
     mistakes. Each takes `cost` from the log-likelihood. `coins` are uniform on (0, 1], and of shape
-    (sweeps, axes, 1 + TRIES).
+    (sweeps, axes, 1 + MAX_TRIES).
     """
     shift, total = np.zeros((2, len(slopes)))
     _sample(heights.copy(), np.ascontiguousarray(slopes), worth, cost, coins, shift, total)

@@ -77,12 +77,12 @@ def make_learner(name: str, **params: Any) -> Any:
     >>> make_learner("greedy", work_limit=1e9)
     GreedyCover(work_limit=1000000000.0)
     """
-    return construct(name, params)
+    return build_learner(name, params)
 
 
-def construct(name: str, params: Mapping[str, Any]) -> Any:
+def build_learner(name: str, params: Mapping[str, Any]) -> Any:
     """Do as `make_learner` does, but allow any parameter, even one that is called `name`."""
-    learner = instance_of(learner_class(name), name, params)
+    learner = instantiate(learner_class(name), name, params)
     try:
         ours = name.strip().casefold() in LEARNERS or isinstance(learner, PartitionClassifier)
         if ours and hasattr(learner, "check_params"):
@@ -92,7 +92,7 @@ def construct(name: str, params: Mapping[str, Any]) -> Any:
     return learner
 
 
-def instance_of(cls: type[Any], name: str, params: Mapping[str, Any]) -> Any:
+def instantiate(cls: type[Any], name: str, params: Mapping[str, Any]) -> Any:
     """Return `cls(**params)`, or raise InputError. Messages call the class `name`."""
     parameters = inspect.signature(cls).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
@@ -107,7 +107,7 @@ def instance_of(cls: type[Any], name: str, params: Mapping[str, Any]) -> Any:
         raise InputError(f"{name} raised {type(error).__name__}: {error}") from error
 
 
-def full_name(kind: str, name: str, built_in: Collection[str]) -> str:
+def resolve_name(kind: str, name: str, built_in: Collection[str]) -> str:
     """Return a built-in name in lower case, or else "package.module:Class"."""
     if is_import_path(name):
         return name.strip()
@@ -124,7 +124,7 @@ def full_name(kind: str, name: str, built_in: Collection[str]) -> str:
 
 def learner_class(name: str) -> type[Any]:
     """Return the class that a registered name, or "package.module:Class", stands for."""
-    name = full_name("learner", name, LEARNERS)
+    name = resolve_name("learner", name, LEARNERS)
     if not is_import_path(name):
         return LEARNERS[name]
     cls = import_object(name)

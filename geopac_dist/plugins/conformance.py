@@ -11,11 +11,11 @@ from scipy.stats import ks_2samp
 from geopac_dist._typing import Bools, Floats
 from geopac_dist.errors import InputError, NotApplicableError, suggestion
 from geopac_dist.learners.base import predict_positive
-from geopac_dist.learners.registry import LEARNERS, instance_of
+from geopac_dist.learners.registry import LEARNERS, instantiate
 from geopac_dist.plugins.loading import entry_points, import_object, is_import_path
 from geopac_dist.plugins.objects import Prototype
 from geopac_dist.problems.base import Concept
-from geopac_dist.problems.own import OwnDistribution, OwnTarget
+from geopac_dist.problems.own import UserDistribution, UserTarget
 from geopac_dist.problems.streams import BLOCK, generator
 from geopac_dist.study import limits
 from geopac_dist.study.construction import METHODS, resolve
@@ -84,11 +84,11 @@ def examine(
     else:
         if params and not inspect.isclass(code):
             raise InputError(f"An instance of a {kind} has its parameters. Pass its class instead.")
-        instance = instance_of(code, code.__name__, params) if inspect.isclass(code) else code
+        instance = instantiate(code, code.__name__, params) if inspect.isclass(code) else code
         if kind == "target":
-            checks = _target_checks(OwnTarget(make=lambda: instance), d, s)
+            checks = _target_checks(UserTarget(make=lambda: instance), d, s)
         else:
-            checks = _distribution_checks(OwnDistribution(make=lambda: instance), d)
+            checks = _distribution_checks(UserDistribution(make=lambda: instance), d)
     results = (CheckResult(rule, _fault_in(check)) for rule, check in checks.items())
     first = next(results)
     return kind, [first] if first.fault else [first, *results]
@@ -194,7 +194,7 @@ def _learner_checks(prototype: Prototype, d: int) -> _Checks:
     }
 
 
-def _target_checks(target: OwnTarget, d: int, s: int) -> _Checks:
+def _target_checks(target: UserTarget, d: int, s: int) -> _Checks:
     X = _points("reference", BLOCK, d)
 
     def draw(number: int) -> Concept:
@@ -220,7 +220,7 @@ def _target_checks(target: OwnTarget, d: int, s: int) -> _Checks:
     }
 
 
-def _distribution_checks(distribution: OwnDistribution, d: int) -> _Checks:
+def _distribution_checks(distribution: UserDistribution, d: int) -> _Checks:
     def sample(number: int) -> Floats:
         return distribution.sample(generator("check", "points", number), BLOCK, d)
 

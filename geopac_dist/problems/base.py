@@ -31,7 +31,7 @@ class Concept(Protocol):
 HardCase = tuple[Floats, Concept]
 
 
-class Generator(BaseModel):
+class ProblemComponent(BaseModel):
     """The base of a problem's components. Its fields are the parameters that a spec can set."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
@@ -43,7 +43,7 @@ class Generator(BaseModel):
         """Raise ValueError, with the reason, if these parameters make no sense at this d and s."""
 
 
-class Target(Generator, ABC):
+class Target(ProblemComponent, ABC):
     """A way to draw concepts."""
 
     #: Makes the target the same in every trial, and for every seed.
@@ -77,7 +77,7 @@ class Target(Generator, ABC):
         """
 
 
-class Distribution(Generator, ABC):
+class Distribution(ProblemComponent, ABC):
     """A distribution of points in any dimension."""
 
     @abstractmethod
@@ -97,7 +97,7 @@ class Distribution(Generator, ABC):
         return None
 
 
-class Noise(Generator, ABC):
+class Noise(ProblemComponent, ABC):
     """A way to corrupt examples, each on its own."""
 
     @abstractmethod

@@ -46,7 +46,7 @@ class Cauchy(Distribution):
 class Clusters(Distribution):
     """Tight normal clusters of equal mass, far apart in the unit cube."""
 
-    count: Annotated[int, Field(ge=1, le=1000)] = 5
+    count: Annotated[int, Field(ge=1, le=1000)] = 5  #: The number of clusters.
     #: The standard deviation of each.
     spread: Annotated[float, Field(gt=0, le=1e6)] = 0.005
 

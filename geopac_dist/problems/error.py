@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from geopac_dist._typing import Bools, Floats
-from geopac_dist.problems.base import Generator
+from geopac_dist.problems.base import ProblemComponent
 from geopac_dist.problems.source import Source
 from geopac_dist.problems.streams import BLOCK
 
@@ -18,11 +18,12 @@ MIN_POINTS = 10**4
 _MAX_STEP = 16 * BLOCK
 
 
-class ErrorMeter(Generator):
+class ErrorMeter(ProblemComponent):
     """How closely the error is measured."""
 
     #: The relative standard error at which testing stops.
     precision: Annotated[float, Field(gt=0, le=1)] = 0.05
+    #: The most test points behind one error.
     max_points: Annotated[int, Field(ge=MIN_POINTS, le=10**10)] = 10**6
 
     def measure(self, predict: Callable[[Floats], Bools], source: Source) -> tuple[float, float]:

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field
 
 from geopac_dist._typing import Floats
 from geopac_dist.errors import NotApplicableError
-from geopac_dist.problems.base import Concept, Distribution, Generator, Target
+from geopac_dist.problems.base import Concept, Distribution, ProblemComponent, Target
 from geopac_dist.problems.distributions import MAX_SUPPORT
 from geopac_dist.problems.shapes import BallParity, Box, BoxParity
 from geopac_dist.problems.streams import integers_below
@@ -17,7 +17,7 @@ from geopac_dist.problems.streams import integers_below
 _MAX_COORDINATES = 2**24
 
 
-class Hard(Generator):
+class Hard(ProblemComponent):
     """The lower bounds' constructions: a few points that the target's class shatters."""
 
     #: The number of points. By default, all that the construction for the class has.

@@ -85,7 +85,7 @@ class Hull(Polyhedral):
         return inside
 
 
-def most_facets(n: int, d: int) -> int:
+def max_facets(n: int, d: int) -> int:
     """Return the most facets of the hull of n > d points: those of the cyclic polytope."""
     return math.comb(n - (d + 1) // 2, n - d) + math.comb(n - d // 2 - 1, n - d)
 
@@ -111,7 +111,7 @@ def _full_hull(points: Floats) -> tuple[Ints, Floats]:
 
 def _check_hull_size(n: int, rank: int) -> None:
     limit = _MAX_POINTS.get(rank, rank + 1)
-    while rank not in _MAX_POINTS and most_facets(limit + 1, rank) * rank**2 <= _MAX_WORK:
+    while rank not in _MAX_POINTS and max_facets(limit + 1, rank) * rank**2 <= _MAX_WORK:
         limit += 1
     if n > limit:
         raise NotApplicableError(

@@ -13,7 +13,7 @@ from geopac_dist.problems.base import Concept, Distribution, HardCase, Target
 from geopac_dist.problems.shapes import Polyhedral
 
 
-class OwnTarget(Target):
+class UserTarget(Target):
     """A user's target: a class with `draw(rng, s, points)`."""
 
     #: Makes the user's object on demand, so that a report can read `instance` and import nothing.
@@ -52,7 +52,7 @@ class OwnConcept(Polyhedral):
         return super().approach(X, squeeze)
 
 
-class OwnDistribution(Distribution):
+class UserDistribution(Distribution):
     """A user's distribution: a class with `sample(rng, n, d)`."""
 
     make: Callable[[], Any]

@@ -12,7 +12,7 @@ from geopac_dist.geometry.planes import project
 from geopac_dist.problems import hard
 from geopac_dist.problems.balance import balanced_mass, draw_balanced, threshold
 from geopac_dist.problems.base import Concept, HardCase, Target
-from geopac_dist.problems.hull import Hull, most_facets
+from geopac_dist.problems.hull import Hull, max_facets
 from geopac_dist.problems.shapes import BallParity, Box, BoxParity, PointSet, distances
 from geopac_dist.problems.streams import directions, integers_below
 
@@ -82,8 +82,9 @@ class Boxes(Target):
 class OneBox(Target):
     """Positive in one axis-parallel box, whatever s is."""
 
-    #: Explicit corners, in place of drawn ones. One number stands for every coordinate.
+    #: The lower corner, in place of a drawn one. One number stands for every coordinate.
     low: _Coordinate | list[_Coordinate] | None = None
+    #: The upper corner, likewise.
     high: _Coordinate | list[_Coordinate] | None = None
 
     @property
@@ -127,7 +128,7 @@ class Convex(Target):
         if self.vertices is not None and any(len(row) != d for row in self.vertices):
             raise ValueError(f"each vertex must be d = {d} numbers")
         n = max(s if self.vertices is None else len(self.vertices), d + 1)
-        if most_facets(n, d) > _MAX_FACETS:
+        if max_facets(n, d) > _MAX_FACETS:
             raise ValueError(f"{n:,} vertices could make over {_MAX_FACETS:,} facets, the limit")
 
     def vc_dim(self, d: int, s: int) -> float:

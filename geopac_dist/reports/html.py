@@ -16,10 +16,10 @@ from geopac_dist.archive.storage.paths import ArchiveLike
 from geopac_dist.archive.studies import find_study
 from geopac_dist.errors import InputError
 from geopac_dist.estimates import listing
-from geopac_dist.estimates.bounds import Overlay, tightest
+from geopac_dist.estimates.bounds import BoundFinder, tightest
 from geopac_dist.estimates.complexity import sample_complexity
-from geopac_dist.estimates.curves import cell_sizes, select
-from geopac_dist.estimates.goals import Chances, Goals
+from geopac_dist.estimates.curves import curve_sizes, select
+from geopac_dist.estimates.goals import Goals, Probabilities
 from geopac_dist.estimates.scaling import SCALES, fit_scaling
 from geopac_dist.reports.panels import Subject, galleries
 from geopac_dist.reports.summary import answer_table, result_table, status_of
@@ -40,8 +40,8 @@ def report(
     archive: ArchiveLike,
     study: str | None = None,
     *,
-    eps: Chances | None = None,
-    delta: Chances | None = None,
+    eps: Probabilities | None = None,
+    delta: Probabilities | None = None,
     confidence: float = 0.95,
     where: Mapping[str, Any] | None = None,
     replays: bool = True,
@@ -92,11 +92,11 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     pages.filters |= {
-        "cell": lambda cell: _unbroken(listing.cell_words(cell)),
+        "cell": lambda cell: _unbroken(listing.format_coords(cell)),
         "unbroken": _unbroken,
-        "count": listing.count_words,
-        "value": listing.value_words,
-        "answer": listing.answer_words,
+        "count": listing.format_count,
+        "value": listing.format_value,
+        "answer": listing.format_answer,
         "json": lambda value, **options: json.dumps(value, ensure_ascii=False, **options),
         "visible": printable_lines,
     }
@@ -108,20 +108,22 @@ def _findings(ds: xr.Dataset, manifest: Manifest, goals: Goals, replays: bool) -
     answers = sample_complexity(ds, goals.eps, goals.delta, goals.confidence)
     if not (run := listing.was_run(answers)).any():
         return {"answers": None, "worst": None, "fits": [], "galleries": []}
-    used = {dim: run.any([d for d in run.dims if d != dim]).values for dim in cell_sizes(ds)}
+    used = {dim: run.any([d for d in run.dims if d != dim]).values for dim in curve_sizes(ds)}
     used = {dim: flags for dim, flags in used.items() if not flags.all()}
     ds, answers = ds.isel(used), answers.isel(used)
-    subject = Subject(ds, manifest, goals, answers, Overlay(ds))
+    subject = Subject(ds, manifest, goals, answers, BoundFinder(ds))
     return {
         "answers": _with_bounds(answer_table(answers, MAX_ROWS), subject.overlay),
-        "shared": {key: answers[key].item() for key in listing.KEYS if answers[key].size == 1},
+        "shared": {
+            key: answers[key].item() for key in listing.ANSWER_KEYS if answers[key].size == 1
+        },
         "worst": _worst_case(subject),
         "fits": _fits(subject) if answers["m_star"].size <= _MAX_FITTED else None,
         "galleries": [kind for kind in galleries(subject, replays=replays) if kind.panels],
     }
 
 
-def _with_bounds(table: dict[str, Any], overlay: Overlay) -> dict[str, Any]:
+def _with_bounds(table: dict[str, Any], overlay: BoundFinder) -> dict[str, Any]:
     sides = "lower", "upper"
     for row in table["rows"]:
         bounds = overlay.applying(row) if row["n_trials"] else []

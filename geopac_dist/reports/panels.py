@@ -13,9 +13,9 @@ from matplotlib.axes import Axes
 from geopac_dist.engine.replay import replay
 from geopac_dist.errors import InputError
 from geopac_dist.estimates.axes import axis_of
-from geopac_dist.estimates.bounds import Overlay
+from geopac_dist.estimates.bounds import BoundFinder
 from geopac_dist.estimates.goals import Goals
-from geopac_dist.estimates.listing import cell_words, is_informative
+from geopac_dist.estimates.listing import format_coords, is_informative
 from geopac_dist.reports import plots
 from geopac_dist.reports.plotting import series
 from geopac_dist.reports.plotting.drawing import draw_bands, finish
@@ -64,7 +64,7 @@ class Subject:
     manifest: Manifest
     goals: Goals
     answers: xr.Dataset  #: The `sample_complexity` of `ds` at the goals.
-    overlay: Overlay
+    overlay: BoundFinder
 
     def numeric_axes(self) -> dict[str, str]:
         """Return the axes against which m* can be drawn and fitted, with the dimension of each."""
@@ -176,7 +176,7 @@ def _views(
         named = {dim: part[dim].item() for dim in free if part[dim].size == 1 < wanted.sizes[dim]}
         values = {dim: part[dim].values for dim in wanted.dims}
         ds = subject.ds.sel({dim: values[dim] for dim in values if dim in subject.ds.dims})
-        views.append(View(cell_words(named), ds, subject.answers.sel(values)))
+        views.append(View(format_coords(named), ds, subject.answers.sel(values)))
     return views, len(slices)
 
 
@@ -204,7 +204,7 @@ def _replays(subject: Subject, run: xr.DataArray) -> Gallery:
             except (ValueError, OSError):  # This installation cannot run what the archive holds.
                 continue
         if replayed.error == first["error"].item():  # Otherwise the code has changed since.
-            which = cell_words({name: first[name].item() for name in ("m", "trial")})
+            which = format_coords({name: first[name].item() for name in ("m", "trial")})
             if uri := svg_uri(functools.partial(plots.trial, replayed=replayed)):
                 panels.append((", ".join(filter(None, [view.caption, which])), uri))
     about = "Each is run again from its identity, at the first m from m* on, or else the largest."

@@ -14,10 +14,10 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from geopac_dist.errors import InputError
-from geopac_dist.estimates.bounds import Overlay
+from geopac_dist.estimates.bounds import BoundFinder
 from geopac_dist.estimates.complexity import sample_complexity
-from geopac_dist.estimates.curves import cell_sizes, check_grid
-from geopac_dist.estimates.goals import Chances, Goals
+from geopac_dist.estimates.curves import check_grid, curve_sizes
+from geopac_dist.estimates.goals import Goals, Probabilities
 from geopac_dist.reports.plotting import series
 from geopac_dist.reports.plotting.drawing import DASHES, draw_bands, draw_log_bands, finish
 from geopac_dist.reports.plotting.m_star import draw_heat_map, draw_m_star
@@ -81,8 +81,8 @@ def complexity(
     ax: Axes,
     ds: xr.Dataset,
     along: str,
-    eps: Chances,
-    delta: Chances,
+    eps: Probabilities,
+    delta: Probabilities,
     confidence: float = 0.95,
     *,
     bounds: bool | Sequence[str] = True,
@@ -97,14 +97,20 @@ def complexity(
     axis = series.x_axis(ds, goals, along)
     series.check_line_count({dim: n for dim, n in _sizes(ds, goals).items() if dim != axis.dim})
     answers = sample_complexity(ds, goals.eps, goals.delta, confidence)
-    overlay = Overlay(ds)
+    overlay = BoundFinder(ds)
     names = [bounds] if isinstance(bounds, str) else bounds
     find = overlay.applying if names is True else functools.partial(overlay.named, names or [])
     return draw_m_star(ax, axis, *series.m_star_lines(answers, axis, find))
 
 
 def heat_map(
-    ax: Axes, ds: xr.Dataset, x: str, y: str, eps: Chances, delta: Chances, confidence: float = 0.95
+    ax: Axes,
+    ds: xr.Dataset,
+    x: str,
+    y: str,
+    eps: Probabilities,
+    delta: Probabilities,
+    confidence: float = 0.95,
 ) -> Axes:
     """Draw m* over two dimensions, which may be eps and delta. Each other must have one value.
 
@@ -163,7 +169,7 @@ def trial(ax: Axes, replayed: Replay) -> Axes:
 
 def _sizes(ds: xr.Dataset, goals: Goals) -> dict[str, int]:
     """Return the sizes that a `sample_complexity` would have, before it is computed."""
-    return cell_sizes(ds) | {name: len(values) for name, values in goals.coords.items()}
+    return curve_sizes(ds) | {name: len(values) for name, values in goals.coords.items()}
 
 
 def _how_many(count: int, limit: int) -> str:

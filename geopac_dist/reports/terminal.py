@@ -133,10 +133,10 @@ def print_answers(study: str, answers: "xr.Dataset") -> None:
         note = "" if row["monotone"] else "not monotone "
         if row["advice"]:
             note += f"[{notes[row['advice']]}]"
-        values = [listing.value_words(row[key]) for key in keys]
-        numbers = [listing.count_words(row[name]) for name in counts]
-        lines.append([*values, *listing.answer_words(row), *numbers, note])
-    print(f"{study}: {listing.cell_words(table['shared'])}" if table["shared"] else study)
+        values = [listing.format_value(row[key]) for key in keys]
+        numbers = [listing.format_count(row[name]) for name in counts]
+        lines.append([*values, *listing.format_answer(row), *numbers, note])
+    print(f"{study}: {listing.format_coords(table['shared'])}" if table["shared"] else study)
     print_table(lines, text_columns=len(keys))
     if table["guesses"]:
         print("A question mark is a guess: the trials do not yet show that the goal is met.")

@@ -9,7 +9,7 @@ from itsdangerous import BadData, TimestampSigner
 from starlette.requests import Request
 from starlette.responses import Response
 
-from geopac_dist.service.errors import HttpError
+from geopac_dist.errors import HttpError
 from geopac_dist.service.settings import Settings
 
 SESSION_SECONDS = 30 * 86400

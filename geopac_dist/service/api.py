@@ -9,9 +9,9 @@ from fastapi.responses import FileResponse, JSONResponse
 from fastapi.security import HTTPBearer
 
 from geopac_dist._version import __version__
+from geopac_dist.errors import HttpError
 from geopac_dist.service import schemas, subprocess_jobs
 from geopac_dist.service.access import read_body
-from geopac_dist.service.errors import HttpError
 from geopac_dist.service.operations import ServiceDep
 from geopac_dist.service.subprocess_jobs import SpecUpload
 

@@ -20,10 +20,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from geopac_dist._version import __version__
 from geopac_dist.archive.studies import study_to_write
 from geopac_dist.engine.clusters.base import Launcher
-from geopac_dist.errors import InputError
+from geopac_dist.errors import HttpError, InputError
 from geopac_dist.service import api, pages
 from geopac_dist.service.access import Auth, is_api_request
-from geopac_dist.service.errors import HttpError
 from geopac_dist.service.operations import Service, start_service
 from geopac_dist.service.rendering import render
 from geopac_dist.service.settings import Settings

@@ -18,9 +18,8 @@ import psutil
 from pebble import ProcessExpired, ProcessPool
 
 from geopac_dist._processes import exit_when_closed
-from geopac_dist.errors import InputError
+from geopac_dist.errors import HttpError, InputError
 from geopac_dist.learners.threads import one_native_thread
-from geopac_dist.service.errors import HttpError
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from geopac_dist.estimates.listing import cell_words
+from geopac_dist.estimates.listing import format_coords
 from geopac_dist.reports import plots
 from geopac_dist.reports.plotting.series import MAX_LINES
 from geopac_dist.reports.plotting.svg import svg_uri
@@ -27,5 +27,5 @@ def live_plot(ds: xr.Dataset, axes: Mapping[str, Sequence[Any]]) -> list[tuple[s
     for positions in np.argwhere(begun.values)[:MAX_PANELS]:
         setting = {dim: axes[dim][k] for dim, k in zip(_PANEL_DIMS, positions, strict=True)}
         if uri := svg_uri(functools.partial(plots.learning_curves, ds=ds.sel(setting))):
-            panels.append((cell_words(setting), uri))
+            panels.append((format_coords(setting), uri))
     return panels

@@ -13,8 +13,8 @@ from starlette.background import BackgroundTask
 
 from geopac_dist.engine.clusters.base import Launcher
 from geopac_dist.engine.clusters.reconnecting import ReconnectingCluster
+from geopac_dist.errors import HttpError
 from geopac_dist.service import subprocess_jobs
-from geopac_dist.service.errors import HttpError
 from geopac_dist.service.job_pool import JobPool
 from geopac_dist.service.result_cache import ResultCache
 from geopac_dist.service.run_queue import RunQueue, SubmittedRun

@@ -7,11 +7,10 @@ from urllib.parse import parse_qsl
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
-from geopac_dist.errors import InputError
+from geopac_dist.errors import HttpError, InputError
 from geopac_dist.service import subprocess_jobs
 from geopac_dist.service.access import check_form, read_body
 from geopac_dist.service.editor import line_of, workflows
-from geopac_dist.service.errors import HttpError
 from geopac_dist.service.live_plot import MAX_PANELS
 from geopac_dist.service.operations import Service, ServiceDep
 from geopac_dist.service.rendering import redirect, render

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse
 
 from geopac_dist._text import printable_lines
-from geopac_dist.estimates.listing import count_words, value_words
+from geopac_dist.estimates.listing import format_count, format_value
 
 _FOLDER = Path(__file__).with_name("templates")
 _STYLE, _SCRIPT = ((_FOLDER / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
@@ -39,8 +39,8 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.globals |= {"style": Markup(_STYLE), "script": Markup(_SCRIPT)}
 _TEMPLATES.filters |= {
-    "count": count_words,
-    "value": value_words,
+    "count": format_count,
+    "value": format_value,
     "url_part": lambda name: quote(name, safe="", errors="replace"),
     "repr": repr,
     "printable": printable_lines,

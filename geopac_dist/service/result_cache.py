@@ -9,8 +9,7 @@ from typing import Any, TypeVar, cast
 
 from geopac_dist.archive.manifests import manifest_numbers, read_manifests
 from geopac_dist.archive.storage.paths import locate
-from geopac_dist.errors import InputError
-from geopac_dist.service.errors import HttpError
+from geopac_dist.errors import HttpError, InputError
 from geopac_dist.service.settings import Settings
 from geopac_dist.study.manifest import Manifest
 

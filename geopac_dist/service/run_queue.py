@@ -15,9 +15,8 @@ from geopac_dist.archive.storage.paths import locate
 from geopac_dist.engine.clusters.reconnecting import ClusterLostError, ReconnectingCluster
 from geopac_dist.engine.dispatch import DaskExecutor
 from geopac_dist.engine.run import FinishedRun, PreparedRun, prepare
-from geopac_dist.errors import ClusterError, InputError
+from geopac_dist.errors import ClusterError, HttpError, InputError
 from geopac_dist.service.admission import admit
-from geopac_dist.service.errors import HttpError
 from geopac_dist.service.settings import Settings
 from geopac_dist.service.subprocess_jobs import Axes, CheckedSpec
 from geopac_dist.study.plan import Plan
@@ -208,7 +207,7 @@ class RunQueue:
         if must_wait := self._cluster.health.state != "connected":
             del prepared
         try:
-            with self._cluster.seat(lambda: self._raise_if_stopped(run)) as pool:
+            with self._cluster.share(lambda: self._raise_if_stopped(run)) as pool:
                 if must_wait:
                     prepared = self._prepare(run, plan)
                 reused = run.done

@@ -19,9 +19,6 @@ class Limits(BaseModel, frozen=True):  # OpenAPI publishes this name.
     threads: int = Field(description="Threads for one trial.")
 
 
-ServiceLimits = Limits
-
-
 @dataclass(frozen=True)
 class Settings:
     """All settings but the token, so that they can be sent to other processes."""

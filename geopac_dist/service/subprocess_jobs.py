@@ -11,7 +11,7 @@ from geopac_dist.archive.studies import find_study, open_results
 from geopac_dist.archive.upkeep.export import export as write_export
 from geopac_dist.engine.run import prepare
 from geopac_dist.errors import InputError
-from geopac_dist.estimates.arguments import numbers, slices
+from geopac_dist.estimates.arguments import parse_numbers, parse_slices
 from geopac_dist.estimates.complexity import sample_complexity
 from geopac_dist.estimates.curves import select
 from geopac_dist.estimates.listing import answers_json
@@ -63,10 +63,10 @@ def parse_query(
     eps: list[str], delta: list[str], confidence: float, where: list[str], worst_case: bool = False
 ) -> ComplexityQuery:
     """Parse a URL's parameters, which are written as on the command line."""
-    epsilons, deltas = tuple(numbers("eps", eps)), tuple(numbers("delta", delta))
+    epsilons, deltas = tuple(parse_numbers("eps", eps)), tuple(parse_numbers("delta", delta))
     if len(epsilons) * len(deltas) > MAX_GOALS:
         raise InputError(f"eps and delta make over {MAX_GOALS} pairs, the limit. List fewer.")
-    kept = _frozen(slices("where", filter(None, where)))
+    kept = _frozen(parse_slices("where", filter(None, where)))
     return ComplexityQuery(epsilons, deltas, confidence, kept, worst_case)
 
 

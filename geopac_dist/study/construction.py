@@ -13,10 +13,10 @@ from geopac_dist.errors import InputError
 from geopac_dist.learners.greedy.consistency import consistency_test
 from geopac_dist.learners.registry import (
     LEARNERS,
-    construct,
-    full_name,
-    instance_of,
+    build_learner,
+    instantiate,
     learner_class,
+    resolve_name,
 )
 from geopac_dist.plugins.constructors import constructor_defaults
 from geopac_dist.plugins.loading import (
@@ -28,7 +28,7 @@ from geopac_dist.plugins.loading import (
 from geopac_dist.plugins.metrics import metric_function
 from geopac_dist.plugins.source_hash import source_digest
 from geopac_dist.problems.error import ErrorMeter
-from geopac_dist.problems.own import OwnDistribution, OwnTarget
+from geopac_dist.problems.own import UserDistribution, UserTarget
 from geopac_dist.problems.registry import DISTRIBUTIONS, NOISES, TARGETS
 from geopac_dist.study.component import Component, Kind, Origin
 from geopac_dist.study.spec.values import explain_validation, to_json_value
@@ -74,7 +74,7 @@ def resolve(kind: Kind, name: str) -> str:
         if kind == "learner":
             advice += ", or put the estimator itself in the spec"
         raise InputError(f"workers cannot import {name.strip()!r}. {advice}.")
-    return full_name(kind, name, REGISTRIES.get(kind, ()))
+    return resolve_name(kind, name, REGISTRIES.get(kind, ()))
 
 
 def defaults(kind: Kind, use: str) -> Mapping[str, Any]:
@@ -106,13 +106,13 @@ def build(kind: Kind, component: Component, coordinates: Mapping[str, Any]) -> A
     use = component.use
     params = {**component.params, **{key: coordinates[key] for key in component.from_trial}}
     if kind == "learner":
-        return construct(use, params)
+        return build_learner(use, params)
     if component.origin is Origin.IMPORTED and kind in METHODS:
-        cls: Any = OwnTarget if kind == "target" else OwnDistribution
+        cls: Any = UserTarget if kind == "target" else UserDistribution
         adapter_keys = cls.model_fields.keys() - {"make"}
         own = {key: value for key, value in params.items() if key not in adapter_keys}
         params = {key: value for key, value in params.items() if key in adapter_keys}
-        params["make"] = functools.cache(lambda: instance_of(class_of(kind, use), use, own))
+        params["make"] = functools.cache(lambda: instantiate(class_of(kind, use), use, own))
     else:
         cls = class_of(kind, use)
     try:
@@ -124,7 +124,7 @@ def build(kind: Kind, component: Component, coordinates: Mapping[str, Any]) -> A
 def check_builds(kind: Kind, component: Component, coordinates: Mapping[str, Any]) -> Any:
     """`build` the object, and also any user's class inside it, to find a wrong parameter now."""
     built = build(kind, component, coordinates)
-    if isinstance(built, OwnTarget | OwnDistribution):
+    if isinstance(built, UserTarget | UserDistribution):
         built.make()
     return built
 

@@ -12,7 +12,7 @@ from geopac_dist.errors import InputError
 from geopac_dist.plugins.loading import is_import_path
 from geopac_dist.plugins.metrics import metric_names
 from geopac_dist.plugins.source_hash import check_unedited
-from geopac_dist.problems.base import Distribution, Generator
+from geopac_dist.problems.base import Distribution, ProblemComponent
 from geopac_dist.problems.noise import LabelNoise
 from geopac_dist.stats.stopping import first_m
 from geopac_dist.study import limits
@@ -223,7 +223,7 @@ def _check_builds(
                 "it moves points towards a target's planes, and a table has none. Use flip or"
                 " adversarial-label."
             )
-        if isinstance(built, Generator):
+        if isinstance(built, ProblemComponent):
             d, s = coordinates["d"], coordinates["s"]
             try:
                 built.check(d, s)

@@ -10,7 +10,7 @@ from geopac_dist._text import printable
 from geopac_dist._typing import Bools, Ints
 from geopac_dist.errors import InputError, NotApplicableError
 from geopac_dist.learners.base import PartitionClassifier, predict_positive
-from geopac_dist.learners.registry import construct, learner_class
+from geopac_dist.learners.registry import build_learner, learner_class
 from geopac_dist.plugins.constructors import with_seed
 from geopac_dist.problems.streams import generator
 from geopac_dist.stats.binomial import lower_limit, upper_limit
@@ -47,7 +47,7 @@ class Evaluation:
 
 def seeded_learner(name: str, params: Mapping[str, Any], seed: int) -> Any:
     """Return an unfitted learner, with `seed` as its `random_state` if that is not set."""
-    return construct(name, with_seed(learner_class(name), params, seed))
+    return build_learner(name, with_seed(learner_class(name), params, seed))
 
 
 def split(n: int, share: float, seed: int) -> tuple[Ints, Ints]:

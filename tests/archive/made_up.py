@@ -2,9 +2,7 @@
 
 from geopac_dist.archive.journal import write_segment
 from geopac_dist.archive.studies import study_to_write
-from tests.support.rows import (
-    register,
-)
+from tests.support.rows import register
 from tests.support.specs import plan
 
 MANIFEST = plan().manifest

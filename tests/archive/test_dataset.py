@@ -13,11 +13,7 @@ from geopac_dist.reports.summary import status_of
 from geopac_dist.study.grid import Grid
 from geopac_dist.study.keys import DIMS
 from tests.archive.made_up import files_under
-from tests.support.rows import (
-    grid_of,
-    register,
-    row,
-)
+from tests.support.rows import dataset_of, register, row
 from tests.support.specs import plan
 
 
@@ -25,7 +21,7 @@ def test_a_cell_never_run_is_told_from_an_error_of_zero(study):
     manifest = plan().manifest
     register(study, manifest)
     write_segment(study.path, [row(manifest, 0.0)])
-    for ds in grid_of(study), xr.open_zarr(study.snapshot()[1].zarr_store()):
+    for ds in dataset_of(study), xr.open_zarr(study.snapshot()[1].zarr_store()):
         assert ds.status.dtype == np.uint8
         assert ds.status.values.ravel().tolist() == [1, 0, 0, 0]
         assert ds.status.attrs["flag_meanings"] == "missing ok failed timeout skipped"
@@ -39,7 +35,7 @@ def test_a_large_empty_grid_is_lazy_and_its_snapshot_is_small(any_study):
     _, path = any_study.snapshot()
     assert len(files_under(path / "error")) == 3  # Its metadata, and two chunks.
     assert status_of(find_study(str(path), None).read())["missing"] == 10**7 - 2
-    for ds in grid_of(any_study), gp.open_results(str(path)):
+    for ds in dataset_of(any_study), gp.open_results(str(path)):
         assert ds.error.chunks
         assert ds.error.sel(m=900, trial=9999).compute(scheduler="sync").item() == 0.5
         assert ds.status.sel(m=slice(1, 20)).sum().compute(scheduler="sync") == 1

@@ -11,16 +11,13 @@ import xarray as xr
 import geopac_dist as gp
 from geopac_dist.archive.anonymity import anonymous
 from geopac_dist.archive.journal import write_segment
-from geopac_dist.archive.specs import write_spec
+from geopac_dist.archive.provenance import write_spec
 from geopac_dist.archive.studies import find_study
 from geopac_dist.archive.upkeep.export import export
 from geopac_dist.errors import InputError
 from geopac_dist.study.records import Status
 from tests.archive.made_up import filled
-from tests.support.rows import (
-    grid_of,
-    row,
-)
+from tests.support.rows import dataset_of, row
 from tests.support.specs import files, plan
 
 
@@ -51,7 +48,7 @@ def private(tmp_path_factory):
 def test_an_exported_dataset_equals_the_studys(private, tmp_path, suffix):
     export(private.read(), path := tmp_path / f"out{suffix}")
     with xr.open_dataset(path, engine="zarr" if suffix == ".zarr" else None) as ds:
-        xr.testing.assert_equal(ds, grid_of(private))
+        xr.testing.assert_equal(ds, dataset_of(private))
         assert json.loads(ds.attrs["provenance"])[0]["host"] == "secret-host"
 
 

@@ -12,12 +12,7 @@ from geopac_dist.archive.upkeep.maintenance import compact, verify
 from geopac_dist.reports.summary import status_of
 from geopac_dist.study.records import Status
 from tests.archive.made_up import MANIFEST, filled
-from tests.support.rows import (
-    overwrite,
-    register,
-    row,
-    segments,
-)
+from tests.support.rows import overwrite, register, row, segments
 from tests.support.specs import plan
 
 

@@ -10,12 +10,7 @@ from geopac_dist.archive.studies import find_study
 from geopac_dist.errors import InputError
 from geopac_dist.reports.summary import status_of
 from tests.archive.made_up import files_under
-from tests.support.rows import (
-    grid_of,
-    overwrite,
-    register,
-    row,
-)
+from tests.support.rows import dataset_of, overwrite, register, row
 from tests.support.specs import plan
 
 
@@ -25,7 +20,7 @@ def test_a_snapshot_is_plain_zarr_that_never_changes_and_serves_as_an_archive(an
     register(any_study, manifest)
     write_segment(any_study.path, [row(manifest, 0.5, learner="wide[work_limit=40]")])
     _, path = any_study.snapshot()
-    live, before = grid_of(any_study), files_under(path)
+    live, before = dataset_of(any_study), files_under(path)
     assert any_study.snapshot()[1] == path
     assert status_of(find_study(str(path), None).read()) == status_of(any_study.read()) | {
         "provenance": []

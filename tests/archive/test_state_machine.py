@@ -7,12 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import (
-    RuleBasedStateMachine,
-    precondition,
-    rule,
-    run_state_machine_as_test,
-)
+from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
 import geopac_dist as gp
 from geopac_dist.archive.journal import write_segment
@@ -20,7 +15,7 @@ from geopac_dist.archive.studies import study_to_write
 from geopac_dist.archive.upkeep.maintenance import compact, verify
 from geopac_dist.archive.upkeep.merge import merge
 from geopac_dist.study.records import Status
-from tests.support.rows import grid_of, overwrite, register, row, segments
+from tests.support.rows import dataset_of, overwrite, register, row, segments
 from tests.support.specs import plan
 
 SIDES = st.sampled_from([0, 1])
@@ -104,7 +99,7 @@ class Archives(RuleBasedStateMachine):
         model = self.models[side]
         for key, status in outcomes.items():
             model[key] = min(status, model.get(key, status), key=BEST_FIRST.index)
-        assert content(grid_of(self.studies[side])) == model
+        assert content(dataset_of(self.studies[side])) == model
 
     def teardown(self):
         for path, model in self.snapshots:

@@ -15,10 +15,7 @@ from geopac_dist.archive.studies import StoredStudy
 from geopac_dist.archive.upkeep.maintenance import compact, verify
 from geopac_dist.errors import InputError
 from tests.archive.made_up import MANIFEST, files_under, filled
-from tests.support.rows import (
-    errors,
-    row,
-)
+from tests.support.rows import errors, row
 from tests.support.specs import plan
 
 

@@ -17,14 +17,7 @@ from geopac_dist.reports.summary import status_of
 from geopac_dist.study.records import Status
 from geopac_dist.study.versions import check_still_counts
 from tests.archive.made_up import files_under
-from tests.support.rows import (
-    at_version,
-    errors,
-    grid_of,
-    overwrite,
-    register,
-    row,
-)
+from tests.support.rows import at_version, dataset_of, errors, overwrite, register, row
 from tests.support.specs import plan
 
 
@@ -138,14 +131,14 @@ def test_writers_that_race_for_a_manifests_number_all_get_one(any_study):
     manifests = [plan({"m": m}).manifest for m in range(1, 7)]
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda manifest: register(any_study, manifest), manifests))
-    assert grid_of(any_study).m.values.tolist() == list(range(1, 7))
+    assert dataset_of(any_study).m.values.tolist() == list(range(1, 7))
 
 
 def test_a_newer_format_is_refused(study):
     register(study, plan().manifest)
     (study.path / "plans" / "000002.json").create(json.dumps({"format": 2}).encode())
     with pytest.raises(InputError, match=r"format 2.*Upgrade"):
-        grid_of(study)
+        dataset_of(study)
 
 
 def test_finding_a_study(new_archive):
@@ -166,7 +159,7 @@ def test_finding_a_study(new_archive):
 def test_reading_imports_nothing_that_the_archive_names(study):
     register(study, plan(learners=["plugins:Constant"]).manifest)
     overwrite(study.path / "plans" / "000001.json", b"plugins:", b"this:")
-    assert grid_of(study).learner.item() == "this:Constant"
+    assert dataset_of(study).learner.item() == "this:Constant"
     assert status_of(study.snapshot()[0])["planned"] == 4
     assert "this" not in sys.modules
 

@@ -142,8 +142,8 @@ def test_a_score_that_penalises_parting_like_examples(d):
 def test_nothing_is_found_under_the_gain_needed():
     partition = Partition.whole(Cloud.of(*parity(500)))
     best = best_split(partition, PAIRS)
-    assert np.array_equal(best_split(partition, PAIRS, need=best.gain).plane, best.plane)
-    assert best_split(partition, PAIRS, need=best.gain + 1).plane is None
+    assert np.array_equal(best_split(partition, PAIRS, min_gain=best.gain).plane, best.plane)
+    assert best_split(partition, PAIRS, min_gain=best.gain + 1).plane is None
 
 
 @pytest.mark.usefixtures("either_search")

@@ -10,7 +10,7 @@ from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.shards import InProcess
 from geopac_dist.geometry.splits.candidates import all_splits, split_planes, unpack
-from geopac_dist.geometry.splits.counts import Census, SamplePart
+from geopac_dist.geometry.splits.counts import CellCounts, SamplePart
 from geopac_dist.geometry.splits.split_list import SplitList
 from tests.support import oracles
 from tests.support.samples import CLOUDS, DISGUISES, SHAPES, SIZES, parity, seeded
@@ -60,14 +60,17 @@ def test_counts_of_parts_add_up_to_a_direct_count(m, d):
     parts = [SamplePart(X[a:b], y[a:b], a) for a, b in [(0, 1), (1, m // 3 + 1), (m // 3 + 1, m)]]
     candidates, held = rows[3:], np.arange(m) % 5 == 4
     for planes in rows[:1], rows[:3], rows[1:3], rows[:0]:
-        census = Census.total([part.census(planes) for part in parts])
-        request = planes, census.cells, candidates, False
+        cell_counts = CellCounts.total([part.cell_counts(planes) for part in parts])
+        request = planes, cell_counts.cells, candidates, False
         above = sum(part.count_above(request) for part in parts)
-        assert census.counts.sum() == m
-        for k, cell in enumerate(unpack(census.cells, len(planes))):
+        assert cell_counts.counts.sum() == m
+        for k, cell in enumerate(unpack(cell_counts.cells, len(planes))):
             for label in (0, 1):
                 own = (oracles.sides(X, planes) == cell).all(axis=1) & (y == label)
-                assert census.counts[k, :, label].tolist() == [sum(own & ~held), sum(own & held)]
+                assert cell_counts.counts[k, :, label].tolist() == [
+                    sum(own & ~held),
+                    sum(own & held),
+                ]
                 assert (above[k, label] == oracles.sides(X[own & ~held], candidates).sum(0)).all()
 
 

@@ -9,7 +9,7 @@ from scipy.spatial import ConvexHull
 
 import geopac_dist as gp
 from geopac_dist.learners.closure.algorithm import ClosureClassifier
-from geopac_dist.problems.hull import most_facets
+from geopac_dist.problems.hull import max_facets
 from tests.support import oracles
 from tests.support.samples import CLOUDS, DISGUISES, SHAPES, seeded
 
@@ -64,7 +64,7 @@ def test_a_sliver_does_not_reach_past_its_tip():
 @pytest.mark.parametrize(("n", "d"), [(9, 2), (9, 3), (9, 4), (10, 5)])
 def test_no_hull_has_more_facets_than_the_cyclic_polytope(n, d):
     curve = np.linspace(-1, 1, n)[:, None] ** np.arange(1, d + 1)
-    assert len(ConvexHull(curve).simplices) == most_facets(n, d)
+    assert len(ConvexHull(curve).simplices) == max_facets(n, d)
 
 
 @pytest.mark.parametrize(("n", "d"), [(1001, 7), (200, 12), (100, 60)])

@@ -9,7 +9,7 @@ import pytest
 import geopac_dist as gp
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.partition import Partition
-from geopac_dist.geometry.posterior import TRIES, mean_shift
+from geopac_dist.geometry.posterior import MAX_TRIES, mean_shift
 from geopac_dist.geometry.scores import entropy, nat
 from geopac_dist.geometry.search.best_split import BestSplitSearch
 from geopac_dist.learners.refined.centring import centred
@@ -24,7 +24,7 @@ def assert_best_by_entropy(X, y, splits):
     search, score = BestSplitSearch(partition.cloud), entropy(len(X))
     for _ in range(3):
         best = oracles.entropy_gains(splits, y, cell).max()
-        split = search.best_split(partition, score, need=nat(score) // 10**6)
+        split = search.best_split(partition, score, min_gain=nat(score) // 10**6)
         assert split.gain / nat(score) == pytest.approx(best, abs=1e-6)
         if split.plane is None:
             break
@@ -78,7 +78,7 @@ def test_the_sampled_mean_is_that_of_a_grid(cost):
     saved = (heights + grid @ slopes > 0) @ worth
     weights = math.exp(-cost) ** (saved.max() - saved)
     expected = weights @ grid / weights.sum()
-    coins = 1 - rng.random((20_000, 2, 1 + TRIES))
+    coins = 1 - rng.random((20_000, 2, 1 + MAX_TRIES))
     assert np.abs(expected).max() > 0.08
     assert mean_shift(heights, slopes, worth, cost, coins) == pytest.approx(expected, abs=0.02)
 

@@ -23,7 +23,7 @@ from geopac_dist.plugins.metrics import measure
 from geopac_dist.reports.summary import status_of
 from geopac_dist.study.records import Status
 from geopac_dist.study.trial import replay_trial
-from tests.support.rows import at_version, grid_of, register, row
+from tests.support.rows import at_version, dataset_of, register, row
 from tests.support.specs import assert_same_results, plan, spec
 from tests.support.trials import first_trial
 
@@ -127,7 +127,7 @@ def test_which_row_gives_a_metric(tmp_path):
         write_segment(study.path, [made])
 
     def values():
-        ds = grid_of(study).sel(trial=0).squeeze().fillna(-1)
+        ds = dataset_of(study).sel(trial=0).squeeze().fillna(-1)
         return ds.error.values.tolist(), ds.metric_positives.values.tolist()
 
     assert values() == ([0.1, 0.4], [1, 3])

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 import geopac_dist as gp
 from geopac_dist.archive.manifests import encode
 from geopac_dist.errors import InputError
-from geopac_dist.estimates.bounds import Overlay
+from geopac_dist.estimates.bounds import BoundFinder
 from geopac_dist.estimates.complexity import sample_complexity
 from geopac_dist.estimates.curves import select
 from geopac_dist.reports import plots
@@ -122,7 +122,7 @@ def test_the_subdivision_is_not_given_the_bound_for_another_q():
     manifest = plan(learners=["subdivision"]).manifest
     cell = {"problem": "parity/uniform/flip", "learner": "subdivision", "d": 2, "s": 2, "eta": 0}
     ds = xr.Dataset(coords=dict(manifest.grid.axes), attrs={"geopac": encode(manifest)})
-    found = Overlay(ds).applying(cell | {"eps": 0.1, "delta": 0.05})
+    found = BoundFinder(ds).applying(cell | {"eps": 0.1, "delta": 0.05})
     assert [item.name for item in found] == ["lower-confidence"]
 
 

@@ -7,8 +7,8 @@ import pytest
 from starlette.requests import Request
 from starlette.responses import Response
 
+from geopac_dist.errors import HttpError
 from geopac_dist.service.access import SESSION_SECONDS, Auth, check_form
-from geopac_dist.service.errors import HttpError
 from tests.service.settings import SETTINGS
 from tests.support.services import TOKEN
 

@@ -8,9 +8,8 @@ from dataclasses import replace
 import pytest
 
 import geopac_dist as gp
-from geopac_dist.errors import InputError
+from geopac_dist.errors import HttpError, InputError
 from geopac_dist.service import result_cache
-from geopac_dist.service.errors import HttpError
 from geopac_dist.service.result_cache import ResultCache
 from tests.service.settings import SETTINGS
 from tests.support.specs import spec

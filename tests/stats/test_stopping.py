@@ -8,11 +8,7 @@ from pydantic import ValidationError
 
 from geopac_dist.stats.stopping import advance
 from geopac_dist.study.spec.search import AdaptiveSearchConfig
-from tests.support.closed_forms import (
-    closure_errors,
-    closure_m_star,
-    endless,
-)
+from tests.support.closed_forms import closure_errors, closure_m_star, endless
 
 GOAL = {"eps": 0.1, "delta": 0.05}
 

@@ -128,7 +128,7 @@ def test_a_path_is_relative_to_its_spec(study, tmp_path, monkeypatch):
     [
         ({"label": None}, {}, "'problem.label' is missing"),
         ({"data": None}, {}, "problem.label is about a table"),
-        ({"data": "nowhere.csv"}, {}, "nowhere.csv: It cannot be read"),
+        ({"data": "nowhere.csv"}, {}, "Cannot read the table .*nowhere.csv"),
         ({"data": "a\0b"}, {}, "must be a file's path"),
         ({"data": "sklearn/cancer"}, {}, "Did you mean 'sklearn/breast_cancer'"),
         ({"target": "box"}, {"grid": {"s": 0, "m": 9}}, "Remove problem.target, grid.s"),

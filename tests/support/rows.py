@@ -28,19 +28,12 @@ def at_version(manifest, version, name=("learner", "greedy")):
     return replace(manifest, components={**manifest.components, name: component})
 
 
-def grid_of(study):
+def dataset_of(study):
     return gp.open_results(str(study.path))
 
 
 def errors(study):
-    return np.nan_to_num(grid_of(study).error.values.ravel(), nan=-1).tolist()
-
-
-def stored(path):
-    """The bytes of every file under a path."""
-    if path.is_file():
-        return {str(path): path.read()}
-    return {path: data for name in path.listing() for path, data in stored(path / name).items()}
+    return np.nan_to_num(dataset_of(study).error.values.ravel(), nan=-1).tolist()
 
 
 def segments(study):

@@ -13,7 +13,7 @@ from scipy.stats import binom
 from typer.testing import CliRunner
 
 import geopac_dist as gp
-from geopac_dist.cli import waiting
+from geopac_dist import _progress
 from geopac_dist.cli.commands import app
 from geopac_dist.errors import InputError
 from geopac_dist.learners.trace import after_each_round
@@ -195,9 +195,9 @@ def test_the_drawing_shades_each_side_for_its_class(frame):
 
 
 def test_a_long_step_keeps_reporting(monkeypatch, capsys):
-    monkeypatch.setattr(waiting, "_LINE_SECONDS", 0.01)
+    monkeypatch.setattr(_progress, "_LINE_SECONDS", 0.01)
     seen = ""
-    with waiting.waiting("Fitting") as count, after_each_round(count):
+    with _progress.waiting("Fitting") as count, after_each_round(count):
         rounds = gp.make_learner("greedy").fit(*parity(100)).n_rounds_
         line = f"Fitting, {rounds} rounds done: "
         for _ in range(3000):

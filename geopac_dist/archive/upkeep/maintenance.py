@@ -7,9 +7,9 @@ import pandas as pd
 
 from geopac_dist.archive.journal import FULL_ROWS, distinct, read_journal, write_packed
 from geopac_dist.archive.manifests import read_manifests
+from geopac_dist.archive.provenance import read_specs
 from geopac_dist.archive.results import conflicts
 from geopac_dist.archive.snapshots import is_snapshot, read_snapshot
-from geopac_dist.archive.specs import read_specs
 from geopac_dist.archive.storage.paths import StoragePath
 from geopac_dist.archive.studies import StoredSnapshot, StoredStudy
 from geopac_dist.errors import DamageError, InputError

@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from geopac_dist.archive import segments
 from geopac_dist.archive.journal import Journal, distinct, read_journal, write_packed
+from geopac_dist.archive.provenance import read_specs, write_spec
 from geopac_dist.archive.results import Results, conflicts
 from geopac_dist.archive.snapshots import content_hash
-from geopac_dist.archive.specs import read_specs, write_spec
 from geopac_dist.archive.storage.paths import ArchiveLike
 from geopac_dist.archive.studies import StoredSnapshot, StoredStudy, find_studies, study_to_write
 from geopac_dist.errors import InputError

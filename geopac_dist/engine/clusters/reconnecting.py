@@ -78,7 +78,7 @@ class ReconnectingCluster:
         self._thread.join()
 
     @contextmanager
-    def seat(self, check: Callable[[], None]) -> Iterator[SharedPool]:
+    def share(self, check: Callable[[], None]) -> Iterator[SharedPool]:
         """Yield a share of the cluster, once there is one. `check` is called all the while.
 
         A ClusterError in the context becomes a ClusterLostError if the cluster is indeed lost.

@@ -44,10 +44,10 @@ class AssignmentTree:
         self._solver = Solver.empty(z.shape[0], z.shape[1], states=len(z) + 1)
         self._score = score.scorer()
 
-    def visit(self, span: Span, need: int, optimism: float, budget: int) -> Visit:
+    def visit(self, span: Span, min_gain: int, optimism: float, budget: int) -> Visit:
         """Visit the span as `Tree.visit` says. This tree is exact at any optimism."""
         n, d = self._points.z.shape
-        walk = Walk.of(span, need, optimism, budget, d, n)
+        walk = Walk.of(span, min_gain, optimism, budget, d, n)
         self._points.sides[:] = 0
         return walk.result(*_walk(self._points, self._solver, self._score, walk))
 
@@ -56,16 +56,16 @@ class AssignmentTree:
 def _walk(points: _Points, solver: Solver, score: Scorer, walk: Walk) -> tuple[int, int, int, int]:
     n, d = points.z.shape
     sides, chosen = points.sides, points.chosen
-    need, best_depth = walk.need, NONE
+    min_gain, best_depth = walk.min_gain, NONE
     depth = work = 0
     guided = True
     while True:
         if work > walk.budget and not guided:
-            return need - 1, best_depth, depth, work
+            return min_gain - 1, best_depth, depth, work
         work += (n + d * min(n, d)) * 4 * d
         bound = _bound(points, score)
         # The first point's second side would only mirror its first.
-        alive = bound >= need and not (depth and walk.path[0])
+        alive = bound >= min_gain and not (depth and walk.path[0])
         if alive:
             copy_state(solver, max(depth - 1, 0), depth)
             alive = separate(solver, depth, points.z, sides, points.floor)
@@ -78,7 +78,7 @@ def _walk(points: _Points, solver: Solver, score: Scorer, walk: Walk) -> tuple[i
             depth += 1
             continue
         if alive:
-            need, best_depth = bound + 1, n
+            min_gain, best_depth = bound + 1, n
             for k in range(n):
                 walk.best_path[k] = walk.path[k]
             for k in range(d + 1):
@@ -89,7 +89,7 @@ def _walk(points: _Points, solver: Solver, score: Scorer, walk: Walk) -> tuple[i
             depth -= 1
             sides[chosen[depth]] = 0
         if not depth:
-            return need - 1, best_depth, NONE, work
+            return min_gain - 1, best_depth, NONE, work
         walk.path[depth - 1], walk.forks[depth - 1] = 1, 0
         sides[chosen[depth - 1]] *= -1
 

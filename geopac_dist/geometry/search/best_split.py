@@ -10,7 +10,7 @@ from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.scores import Score
 from geopac_dist.geometry.search.climb import climb
-from geopac_dist.geometry.search.rounds import Only, Round
+from geopac_dist.geometry.search.rounds import OnlyCells, Round
 from geopac_dist.geometry.search.shard import SearchRequest, SearchShard, better, visit_spans
 from geopac_dist.geometry.search.tree import Leaf, Span
 from geopac_dist.geometry.shards import InProcess, Shards
@@ -58,34 +58,34 @@ class BestSplitSearch:
         partition: Partition,
         score: Score,
         *,
-        need: int = 1,
-        only: Only = None,
-        sure: bool = True,
+        min_gain: int = 1,
+        only_cells: OnlyCells = None,
+        exhaustive: bool = True,
     ) -> Split:
-        """Return the plane with the largest gain over all cells, if that reaches `need` > 0.
+        """Return the plane with the largest gain over all cells, if that reaches `min_gain` > 0.
 
-        Unless `sure`, a quick look that finds no such plane settles that there is none.
+        Unless `exhaustive`, a quick look that finds no such plane settles that there is none.
         """
-        round_ = self._own_shard.round_of(partition, score, only)
+        round_ = self._own_shard.round_of(partition, score, only_cells)
         if not round_:
             return Split(None, 0)
         best, work = None, 0
         for optimism in round_.passes:
             # A pass must find the last pass's gain again: an earlier leaf may tie with that one.
-            min_gain = need if best is None else best.gain
-            found, work, ended = self._walk(round_, min_gain, optimism, work)
+            to_reach = min_gain if best is None else best.gain
+            found, work, ended = self._walk(round_, to_reach, optimism, work)
             best = found or best
             if not ended:
                 self.inexact = True
-                best = climb(round_, best, need, int(self._limit))
-            if not ended or (best is None and not sure):
+                best = climb(round_, best, min_gain, int(self._limit))
+            if not ended or (best is None and not exhaustive):
                 break
         if best is None:
             return Split(None, 0)
         return Split(round_.row_of(best.plane), best.gain)
 
     def _walk(
-        self, round_: Round, need: int, optimism: float, work: int
+        self, round_: Round, min_gain: int, optimism: float, work: int
     ) -> tuple[Leaf | None, int, bool]:
         """Make one pass, in waves. Return its best leaf, the round's work and whether it ended."""
         shards = len(self._team)
@@ -102,7 +102,15 @@ class BestSplitSearch:
             budget = math.ceil(min(_MAX_WORK, self._limit - work - done))
             requests = [
                 SearchRequest(
-                    planes, round_.score, round_.only, share, need, best, optimism, budget, seconds
+                    planes,
+                    round_.score,
+                    round_.only_cells,
+                    share,
+                    min_gain,
+                    best,
+                    optimism,
+                    budget,
+                    seconds,
                 )
                 for share in _deal(spans, shards)
             ]

@@ -18,8 +18,8 @@ from geopac_dist.geometry.sweeps import sweep
 _POINT_WORK, _STEP_WORK = 60, 50_000
 
 
-def climb(round_: Round, best: Leaf | None, need: int, budget: int) -> Leaf | None:
-    """Improve on `best`, or else find a split that gains `need`, in about `budget` units of work.
+def climb(round_: Round, best: Leaf | None, min_gain: int, budget: int) -> Leaf | None:
+    """Improve on `best`, or else find a split with `min_gain`, in about `budget` units of work.
 
     Every axis is tried whatever the budget, so a cover always makes progress.
     """
@@ -37,7 +37,7 @@ def climb(round_: Round, best: Leaf | None, need: int, budget: int) -> Leaf | No
             plane, direction = best.plane, _turn(round_.z, best.plane, rng)
             patience -= 1
         leaf = _best_in_pencil(round_, plane, direction)
-        if leaf is not None and leaf.gain >= (need if best is None else best.gain):
+        if leaf is not None and leaf.gain >= (min_gain if best is None else best.gain):
             if best is None or leaf.gain > best.gain:
                 patience = 50 * (d + 1)
             best = leaf

@@ -53,10 +53,10 @@ class ConeTree:
         self._n, self._d = int(store.frames[0]["size"]), len(store.floor)
         self._stack = Stack.empty(self._n, self._d, height=32 * self._d)
 
-    def visit(self, span: Span, need: int, optimism: float, budget: int) -> Visit:
+    def visit(self, span: Span, min_gain: int, optimism: float, budget: int) -> Visit:
         while True:
             height = len(self._stack.nodes)
-            walk = Walk.of(span, need, optimism, budget, self._d, height)
+            walk = Walk.of(span, min_gain, optimism, budget, self._d, height)
             gain, best_depth, paused_depth, work = _walk(
                 self._store, self._stack, self._score, walk
             )
@@ -68,19 +68,19 @@ class ConeTree:
 @kernel(FRAMES, STACK, SCORER, WALK)
 def _walk(store: Frames, stack: Stack, score: Scorer, walk: Walk) -> tuple[int, int, int, int]:
     d = len(store.floor)
-    need = walk.need
+    min_gain = walk.min_gain
     best_depth, work, top = NONE, 0, 0
     _plant(stack, store.frames[0])
     while top >= 0:
         node = stack.nodes[top]
-        if not _promising(node.bound, node.guess, need, walk.optimism):
+        if not _promising(node.bound, node.guess, min_gain, walk.optimism):
             top -= 1
             continue
         if node.depth:
             walk.path[node.depth - 1] = node.digit
         if work > walk.budget and not node.guided:
             _note_forks(stack, top, walk)
-            return need - 1, best_depth, node.depth, work
+            return min_gain - 1, best_depth, node.depth, work
         if not has_room(stack, node):
             return 0, NONE, _NO_ROOM, work
         if node.depth < d:
@@ -90,22 +90,22 @@ def _walk(store: Frames, stack: Stack, score: Scorer, walk: Walk) -> tuple[int, 
         _refresh(store, stack, top, score)
         if node.n_open:
             work += _NODE_WORK + store.frames[node.level].size
-            top = _halve(store, stack, top, score, walk, need)
+            top = _halve(store, stack, top, score, walk, min_gain)
             continue
         work += store.frames[0].size
-        if node.bound >= need and _centre_gain(store, stack, top, score) == node.bound:
-            need, best_depth = node.bound + 1, node.depth
+        if node.bound >= min_gain and _centre_gain(store, stack, top, score) == node.bound:
+            min_gain, best_depth = node.bound + 1, node.depth
             for k in range(node.depth):
                 walk.best_path[k] = walk.path[k]
             for k in range(d + 1):
                 walk.best_plane[k] = stack.plane[k]
         top -= 1
-    return need - 1, best_depth, NONE, work
+    return min_gain - 1, best_depth, NONE, work
 
 
 @inline
-def _promising(bound: int, guess: float, need: int, optimism: float) -> bool:
-    return bound >= need and (optimism == 1 or guess + optimism * (bound - guess) >= need)
+def _promising(bound: int, guess: float, min_gain: int, optimism: float) -> bool:
+    return bound >= min_gain and (optimism == 1 or guess + optimism * (bound - guess) >= min_gain)
 
 
 @inline
@@ -193,7 +193,7 @@ def _refresh(store: Frames, stack: Stack, top: int, score: Scorer) -> None:
 
 
 @inline
-def _halve(store: Frames, stack: Stack, top: int, score: Scorer, walk: Walk, need: int) -> int:
+def _halve(store: Frames, stack: Stack, top: int, score: Scorer, walk: Walk, min_gain: int) -> int:
     """Replace the top node by its promising children, the likelier on top. Return the new top."""
     frame = store.frames[stack.nodes[top].level]
     draft = stack.draft
@@ -204,8 +204,8 @@ def _halve(store: Frames, stack: Stack, top: int, score: Scorer, walk: Walk, nee
         rate(store, frame, score, draft[1, UP], draft[1, OPEN]),
     )
     worthy = (
-        n_open[0] != NONE and _promising(rates[0][0], rates[0][1], need, walk.optimism),
-        n_open[1] != NONE and _promising(rates[1][0], rates[1][1], need, walk.optimism),
+        n_open[0] != NONE and _promising(rates[0][0], rates[0][1], min_gain, walk.optimism),
+        n_open[1] != NONE and _promising(rates[1][0], rates[1][1], min_gain, walk.optimism),
     )
     first = int(rates[1][0] + rates[1][1] > rates[0][0] + rates[0][1])
     keep_first, keep_second = _in_span(stack.nodes[top], walk)

@@ -19,21 +19,21 @@ from geopac_dist.geometry.search.reach import cones_are_quicker
 from geopac_dist.geometry.search.tree import Tree
 
 #: The cells whose scores count, or None for all.
-Only: TypeAlias = tuple[int, ...] | None
+OnlyCells: TypeAlias = tuple[int, ...] | None
 
 
 class Round:
     """The search for the next plane of a partition. Its points, `rows`, are sorted by cell."""
 
-    def __init__(self, partition: Partition, score: Score, only: Only = None) -> None:
+    def __init__(self, partition: Partition, score: Score, only_cells: OnlyCells = None) -> None:
         self.partition = partition
         self.score = score
-        self.only = only
+        self.only_cells = only_cells
         cloud = partition.cloud
         # Splitting a pure cell changes nothing, unless the score has a penalty for it.
         matters = (partition.pos > 0) & (partition.neg > 0) | bool(score.like)
-        if only is not None:
-            matters &= np.isin(np.arange(len(matters)), only)
+        if only_cells is not None:
+            matters &= np.isin(np.arange(len(matters)), only_cells)
         rows = np.flatnonzero(matters[partition.cell])
         self.rows = rows[_order(partition.cell[rows], cloud.pos[rows], cloud.neg[rows])]
         self.cell = partition.cell[self.rows]

@@ -7,7 +7,7 @@ from geopac_dist._typing import Floats
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.scores import Score
-from geopac_dist.geometry.search.rounds import Only, Round
+from geopac_dist.geometry.search.rounds import OnlyCells, Round
 from geopac_dist.geometry.search.tree import Leaf, Span
 
 # The work that a slow machine does in a second. It stands in until the real rate is known.
@@ -22,9 +22,9 @@ class SearchRequest(NamedTuple):
 
     planes: Floats
     score: Score
-    only: Only
+    only_cells: OnlyCells
     spans: list[Span]
-    need: int
+    min_gain: int
     best: Leaf | None  #: The best leaf of this pass so far, on any shard.
     optimism: float
     budget: int
@@ -55,28 +55,28 @@ class SearchShard:
         """About the memory that it comes to hold."""
         return 8 * self._partition.cloud.X.nbytes
 
-    def round(self, planes: Floats, score: Score, only: Only) -> Round:
+    def round(self, planes: Floats, score: Score, only_cells: OnlyCells) -> Round:
         """Return the round after these planes."""
-        return self.round_of(self._partition.with_planes(planes), score, only)
+        return self.round_of(self._partition.with_planes(planes), score, only_cells)
 
-    def round_of(self, partition: Partition, score: Score, only: Only) -> Round:
+    def round_of(self, partition: Partition, score: Score, only_cells: OnlyCells) -> Round:
         """Return the round for a partition of the cloud."""
         last = self._round
         if (
             last is None
             or last.partition is not partition
-            or (last.score, last.only) != (score, only)
+            or (last.score, last.only_cells) != (score, only_cells)
         ):
             self._round = last = None  # Free its memory first.
             self._partition = partition
-            self._round = last = Round(partition, score, only)
+            self._round = last = Round(partition, score, only_cells)
         return last
 
 
 def visit_spans(shard: SearchShard, request: SearchRequest) -> SearchResult:
     """Visit the spans in turn, until the budget or the time is spent."""
     began = time.perf_counter()
-    tree = shard.round(request.planes, request.score, request.only).tree
+    tree = shard.round(request.planes, request.score, request.only_cells).tree
     best = request.best
     spans = sorted(request.spans, reverse=True)
     work = 0
@@ -88,8 +88,8 @@ def visit_spans(shard: SearchShard, request: SearchRequest) -> SearchResult:
         stride = min(request.budget - work, shard.rate * left)
         span = spans.pop()
         # A leaf that comes earlier in the walk wins a tie.
-        need = request.need if best is None else best.gain + (span.start > best.path)
-        visit = tree.visit(span, need, request.optimism, int(stride))
+        min_gain = request.min_gain if best is None else best.gain + (span.start > best.path)
+        visit = tree.visit(span, min_gain, request.optimism, int(stride))
         took = time.perf_counter() - began - spent
         shard.rate = (visit.work + 0.05 * shard.rate) / (took + 0.05)
         best = better(best, visit.best)

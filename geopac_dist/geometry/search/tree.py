@@ -52,12 +52,12 @@ class Visit:
 class Tree(Protocol):
     """One round's search tree."""
 
-    def visit(self, span: Span, need: int, optimism: float, budget: int) -> Visit:
-        """Look for the first best leaf of `span` that gains `need` or more.
+    def visit(self, span: Span, min_gain: int, optimism: float, budget: int) -> Visit:
+        """Look for the first best leaf of `span` that gains `min_gain` or more.
 
         The walk pauses soon after `budget` units of work; a unit is about one test of a point
         against a plane. With `optimism` 1 it is exact. With less it also skips nodes that are
-        merely unlikely to reach `need`.
+        merely unlikely to reach `min_gain`.
         """
         ...
 
@@ -67,7 +67,7 @@ class Walk(NamedTuple):
 
     start: Digits
     forks: Digits  #: 1 at the depths whose second child is still to be visited.
-    need: int
+    min_gain: int
     optimism: float
     budget: int
     path: Digits
@@ -75,12 +75,14 @@ class Walk(NamedTuple):
     best_plane: Floats
 
     @classmethod
-    def of(cls, span: Span, need: int, optimism: float, budget: int, d: int, height: int) -> "Walk":
+    def of(
+        cls, span: Span, min_gain: int, optimism: float, budget: int, d: int, height: int
+    ) -> "Walk":
         """Return a walk in `d` dimensions over a tree of at most `height` levels."""
         start = np.frombuffer(span.start, np.uint8)
         forks, path, best_path = np.zeros((3, max(height, len(start)) + 1), np.uint8)
         forks[list(span.forks)] = 1
-        return cls(start, forks, need, optimism, budget, path, best_path, np.empty(d + 1))
+        return cls(start, forks, min_gain, optimism, budget, path, best_path, np.empty(d + 1))
 
     def result(self, gain: int, best_depth: int, paused_depth: int, work: int) -> Visit:
         """Read the arrays that the kernel filled, given the numbers that it returned."""

@@ -23,15 +23,15 @@ def held_out(first_row: int, n: int) -> Bools:
     return held
 
 
-class Census(NamedTuple):
+class CellCounts(NamedTuple):
     """The cells that hold an example, and their counts by (held out, label)."""
 
     cells: Ints  #: Signatures, sorted.
     counts: Ints  #: Of shape (cells, 2, 2).
 
     @classmethod
-    def total(cls, parts: "list[Census]") -> "Census":
-        """Return the census of the whole sample."""
+    def total(cls, parts: "list[CellCounts]") -> "CellCounts":
+        """Return the counts of the whole sample."""
         all_cells = np.concatenate([part.cells for part in parts])
         cells, index = np.unique(all_cells, axis=0, return_inverse=True)
         counts = np.zeros((len(cells), 2, 2), np.int64)
@@ -59,11 +59,11 @@ class SamplePart:
         local = numbers - self.first_row
         return self.X[local[(local >= 0) & (local < len(self.X))]]
 
-    def census(self, planes: Floats) -> Census:
+    def cell_counts(self, planes: Floats) -> CellCounts:
         """Return the counts in each cell of the planes."""
         self._update_groups(planes)
         counts = np.bincount(self._group, minlength=4 * len(self._cells))
-        return Census(self._cells, counts.reshape(-1, 2, 2))
+        return CellCounts(self._cells, counts.reshape(-1, 2, 2))
 
     def count_above(self, request: tuple[Floats, Ints, Floats, bool]) -> Ints:
         """Return the examples above each candidate, by (cell, label, candidate).

@@ -8,7 +8,7 @@ from geopac_dist._typing import Floats, Ints
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.planes import project
-from geopac_dist.geometry.posterior import TRIES, mean_shift
+from geopac_dist.geometry.posterior import MAX_TRIES, mean_shift
 
 _SWEEPS = 200
 
@@ -76,7 +76,7 @@ def _mean_plane(
     distances = np.abs(heights) / np.hypot.reduce(np.abs(slopes), axis=0)
     nearest = _smallest(distances, near)
     radius = distances[nearest].max()
-    coins = 1 - rng.random_sample((_SWEEPS, len(axes), 1 + TRIES))
+    coins = 1 - rng.random_sample((_SWEEPS, len(axes), 1 + MAX_TRIES))
     shift = mean_shift(heights[nearest], radius * slopes[:, nearest], saved[nearest], cost, coins)
     change = radius * (shift[:, None] * axes).sum(axis=0)
     tilt = np.zeros(X.shape[1])

@@ -154,7 +154,10 @@ class Refinement:
         cut = mixed * min(self._d / max(len(partition.planes), 1), 1)
         min_gain = math.ceil((self._price + math.log(2) * cut) * nat(self._score))
         split = self._search.best_split(
-            partition, self._score, need=max(to_beat + 1, min_gain), sure=to_beat >= min_gain
+            partition,
+            self._score,
+            min_gain=max(to_beat + 1, min_gain),
+            exhaustive=to_beat >= min_gain,
         )
         if split.plane is None:
             return None

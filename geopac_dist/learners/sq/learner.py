@@ -145,7 +145,7 @@ class StatisticalQueryCover(BestSplitClassifier):
         self._forget("certified_")
         eta = None if self.eta is None else float(self.eta)
         cover, trace.rounds = cover_sample(parts, d, propose, eta)
-        counts = cover.census.counts.sum(axis=1)
+        counts = cover.cell_counts.counts.sum(axis=1)
         neg, pos = counts.T
         self.eta_ = noise_rate(counts) if eta is None else eta
         self.train_error_ = float(np.where(majority(pos, neg), neg, pos).sum() / (pos + neg).sum())

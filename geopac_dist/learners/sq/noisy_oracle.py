@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from geopac_dist._typing import Bools, Floats
-from geopac_dist.geometry.splits.counts import Census, SamplePart
+from geopac_dist.geometry.splits.counts import CellCounts, SamplePart
 from geopac_dist.learners.sq.noise_correction import (
     corrected,
     label_variance,
@@ -130,8 +130,10 @@ class NoisyOracle:
 
     def _in_cells(self, chi: InCell, X: Floats, y: Bools) -> tuple[Floats, Floats]:
         """Return what `_mean` would, but from counts."""
-        census = SamplePart(X, y, 0).census(chi.planes)
-        found = dict(zip(map(bytes, census.cells), census.counts.sum(axis=1), strict=True))
+        cell_counts = SamplePart(X, y, 0).cell_counts(chi.planes)
+        found = dict(
+            zip(map(bytes, cell_counts.cells), cell_counts.counts.sum(axis=1), strict=True)
+        )
         shares = np.array([found.get(bytes(cell), (0, 0)) for cell in chi.cells]) / len(X)
         values = self._u(np.array([False, True]) == chi.label)
         return shares @ values, (shares @ values**2 - (shares @ values) ** 2) / (len(X) - 1)
@@ -141,12 +143,12 @@ class NoisyOracle:
         part = SamplePart(X, y, 0)
         n = len(X)
         eta = self._eta
-        census = Census.total([part.census(chi.planes)])
-        counts = census.counts.sum(axis=1)
+        cell_counts = CellCounts.total([part.cell_counts(chi.planes)])
+        counts = cell_counts.counts.sum(axis=1)
         if chi.candidates is None:
             pairs, groups = np.asarray(pairs_together(counts, eta)), [(counts, counts)]
         else:
-            above = part.count_above((chi.planes, census.cells, chi.candidates, True))
+            above = part.count_above((chi.planes, cell_counts.cells, chi.candidates, True))
             below = counts[:, :, None] - above
             pairs, groups = pairs_separated(counts, above, eta), [(above, below), (below, above)]
         # An example adds u V + v U, over the group that it is paired with. The second-order term

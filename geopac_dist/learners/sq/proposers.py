@@ -12,7 +12,7 @@ from geopac_dist.geometry.scores import noisy_pairs
 from geopac_dist.geometry.search.best_split import BestSplitSearch
 from geopac_dist.geometry.shards import Team, even_ranges
 from geopac_dist.geometry.splits.candidates import split_planes
-from geopac_dist.geometry.splits.counts import Census, SamplePart
+from geopac_dist.geometry.splits.counts import CellCounts, SamplePart
 from geopac_dist.learners.sq.noise_correction import (
     clearly_mixed,
     meaningless_gain,
@@ -27,7 +27,7 @@ class Proposer(Protocol):
     progress: float
 
     def __call__(
-        self, planes: Floats, census: Census, eta: float, focus: bool
+        self, planes: Floats, cell_counts: CellCounts, eta: float, focus: bool
     ) -> tuple[Floats, float] | None:
         """Return the next plane after `planes` and its gain, or None if noise could explain it.
 
@@ -45,7 +45,7 @@ class EverySplit:
         self._search = search
 
     def __call__(
-        self, planes: Floats, census: Census, eta: float, focus: bool
+        self, planes: Floats, cell_counts: CellCounts, eta: float, focus: bool
     ) -> tuple[Floats, float] | None:
         self._partition = partition = self._partition.with_planes(planes)
         cells, theta = _cells_to_score(partition_counts(partition), eta, focus)
@@ -65,26 +65,28 @@ class ListedSplits:
         self._above: dict[int, Ints] = {}  # The last round's counts, by cell.
 
     def __call__(
-        self, planes: Floats, census: Census, eta: float, focus: bool
+        self, planes: Floats, cell_counts: CellCounts, eta: float, focus: bool
     ) -> tuple[Floats, float] | None:
         if not len(self._candidates):
             return None
-        counts = census.counts[:, 0]
+        counts = cell_counts.counts[:, 0]
         cells, theta = _cells_to_score(counts, eta, focus)
-        gains = pairs_separated(counts[cells], self._count_above(planes, census)[cells], eta)
+        gains = pairs_separated(counts[cells], self._count_above(planes, cell_counts)[cells], eta)
         best = int(gains.argmax())
         return (self._candidates[best], float(gains[best])) if gains[best] > theta else None
 
-    def _count_above(self, planes: Floats, census: Census) -> Ints:
+    def _count_above(self, planes: Floats, cell_counts: CellCounts) -> Ints:
         """Return the training rows above each candidate, by cell and label.
 
         After one more plane, only the smaller half of each cell is counted: the other is the rest.
         """
         # A cell's code has a bit for each plane.
-        codes = [int.from_bytes(cell.astype("<i8").tobytes(), "little") for cell in census.cells]
+        codes = [
+            int.from_bytes(cell.astype("<i8").tobytes(), "little") for cell in cell_counts.cells
+        ]
         if self._above and np.array_equal(planes, self._planes):
             return np.array([self._above[code] for code in codes])
-        sizes = dict(zip(codes, census.counts[:, 0].sum(axis=1).tolist(), strict=True))
+        sizes = dict(zip(codes, cell_counts.counts[:, 0].sum(axis=1).tolist(), strict=True))
         parents = self._above if np.array_equal(planes[:-1], self._planes) and len(planes) else {}
         bit = 1 << max(len(planes) - 1, 0)
         asked = [
@@ -92,7 +94,7 @@ class ListedSplits:
             for index, code in enumerate(codes)
             if not parents or (sizes[code], code) < (sizes.get(code ^ bit, -1), code ^ bit)
         ]
-        request = planes, census.cells[asked], self._candidates, False
+        request = planes, cell_counts.cells[asked], self._candidates, False
         counted = sum(self._parts.map(SamplePart.count_above, [request] * len(self._parts)))
         above = dict(zip((codes[index] for index in asked), np.asarray(counted), strict=True))
         for code in codes:
@@ -107,13 +109,15 @@ def best_corrected_split(
     partition: Partition,
     eta: float,
     theta: float,
-    only: tuple[int, ...] | None = None,
+    only_cells: tuple[int, ...] | None = None,
 ) -> tuple[Floats, float] | None:
     """Return the plane that is estimated to separate most pairs, and its gain, if over `theta`."""
     score = noisy_pairs(eta, int(partition.pos.sum() + partition.neg.sum()))
     unit = (score.unlike + score.like) * (1 - 2 * eta) ** 2
-    need = math.floor(theta * unit) + 1
-    split = search.best_split(partition, score, need=need, only=only, sure=not eta)
+    min_gain = math.floor(theta * unit) + 1
+    split = search.best_split(
+        partition, score, min_gain=min_gain, only_cells=only_cells, exhaustive=not eta
+    )
     return None if split.plane is None else (split.plane, split.gain / unit)
 
 

@@ -14,7 +14,7 @@ from scipy.special import bdtr, ndtr
 from geopac_dist._typing import Floats
 from geopac_dist.geometry.cells import CellLabels
 from geopac_dist.geometry.shards import Team
-from geopac_dist.geometry.splits.counts import Census, SamplePart
+from geopac_dist.geometry.splits.counts import CellCounts, SamplePart
 from geopac_dist.learners.sq.noise_correction import noise_rate, pair_error
 from geopac_dist.learners.sq.proposers import Proposer
 from geopac_dist.learners.trace import RoundTrace, Trace
@@ -37,23 +37,23 @@ _MAX_ETA = 0.49
 
 @dataclass(frozen=True)
 class Cover:
-    """Some planes, their census, and how their training majorities do on the held-out rows."""
+    """Some planes, their cells' counts, and how the training majorities do on held-out rows."""
 
     planes: Floats
-    census: Census
+    cell_counts: CellCounts
     disagreement: int
     convincing: bool  #: Whether it beats a constant by more than chance would.
 
     @classmethod
     def of(cls, planes: Floats, parts: Team[SamplePart]) -> "Cover":
         """Count the examples in each cell."""
-        census = Census.total(parts.map(SamplePart.census, [planes] * len(parts)))
-        train, held = census.counts[:, 0], census.counts[:, 1]
+        cell_counts = CellCounts.total(parts.map(SamplePart.cell_counts, [planes] * len(parts)))
+        train, held = cell_counts.counts[:, 0], cell_counts.counts[:, 1]
         seen = train.any(axis=1)
         hypothesis = CellLabels.by_majority(
-            planes, census.cells[seen], train[seen, 1], train[seen, 0]
+            planes, cell_counts.cells[seen], train[seen, 1], train[seen, 0]
         )
-        labels = hypothesis.of_cells(census.cells)
+        labels = hypothesis.of_cells(cell_counts.cells)
         wrong = np.where(labels, held[:, 0], held[:, 1])
         # Where it differs from the constant, it must be right more often than not, and more often
         # than the constant errs overall. A few rows cannot reach the usual level: theirs is lower.
@@ -64,12 +64,12 @@ class Cover:
         chance = min(int(held[:, 1 - constant].sum()) / max(total, 1), 0.5)
         level = ndtr(-min(3.3, math.sqrt(total) / 3))
         convincing = n > 2 * lost and bdtr(lost, n, 1 - chance) < level
-        return cls(planes, census, int(wrong.sum()), bool(convincing))
+        return cls(planes, cell_counts, int(wrong.sum()), bool(convincing))
 
     def labels(self) -> CellLabels:
         """Return the hypothesis in which each cell takes the majority of all its examples."""
-        neg, pos = self.census.counts.sum(axis=1).T
-        return CellLabels.by_majority(self.planes, self.census.cells, pos, neg)
+        neg, pos = self.cell_counts.counts.sum(axis=1).T
+        return CellLabels.by_majority(self.planes, self.cell_counts.cells, pos, neg)
 
 
 class _Growth(NamedTuple):
@@ -92,7 +92,7 @@ def cover_sample(
     chosen = growth = _grow(parts, d, propose, 0.0, enough=_PILOT_ROUNDS)
     guess = math.inf
     for attempt in range(_GUESSES):
-        counts = growth.last.census.counts.sum(axis=1)
+        counts = growth.last.cell_counts.counts.sum(axis=1)
         before, guess = guess, min(noise_rate(counts), _MAX_ETA)
         if not chosen.best.convincing:
             if attempt:
@@ -118,17 +118,17 @@ def _grow(
     waited = 0
     focused = 0
     milestone = float(best.disagreement)
-    noise = eta * int(best.census.counts[:, 1].sum())
+    noise = eta * int(best.cell_counts.counts[:, 1].sum())
     while waited < _PATIENCE and not (best.convincing and len(last.planes) >= enough):
-        proposal = None if focused else propose(last.planes, last.census, eta, focus=False)
+        proposal = None if focused else propose(last.planes, last.cell_counts, eta, focus=False)
         if proposal is None and eta and focused < _MAX_FOCUSED:
-            proposal = propose(last.planes, last.census, eta, focus=True)
+            proposal = propose(last.planes, last.cell_counts, eta, focus=True)
             focused += 1
         if proposal is None:
             break
         plane, gain = proposal
         last = Cover.of(np.vstack([last.planes, plane]), parts)
-        trace.add(gain, pair_error(last.census.counts[:, 1], eta), len(last.census.cells))
+        trace.add(gain, pair_error(last.cell_counts.counts[:, 1], eta), len(last.cell_counts.cells))
         waited += 1
         if last.convincing and last.disagreement < milestone:
             # Early on any fall counts: a parity of many planes starts slowly.

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.transforms import offset_copy
 
-from geopac_dist.estimates.listing import brief_labels, count_words, value_words, was_run
+from geopac_dist.estimates.listing import brief_labels, format_count, format_value, was_run
 from geopac_dist.reports.plotting.drawing import DASHES, draw_line, finish
 from geopac_dist.reports.plotting.series import BoundLine, Line, XAxis
 from geopac_dist.reports.plotting.ticks import label_ticks, literal, log_ticks, value_ticks
@@ -64,7 +64,7 @@ def draw_heat_map(ax: Axes, answers: xr.Dataset, x: str, y: str) -> Axes:
             text = _tile_text(value, low)
             ax.text(column, row, text, ha="center", va="center", fontsize=size, color=colour)
     for axis, name in (ax.xaxis, x), (ax.yaxis, y):
-        labels = [value_words(value) for value in answers[name].values.tolist()]
+        labels = [format_value(value) for value in answers[name].values.tolist()]
         label_ticks(axis, brief_labels(labels), max_labels=12)
         axis.set_label_text(name)
     return ax
@@ -72,8 +72,8 @@ def draw_heat_map(ax: Axes, answers: xr.Dataset, x: str, y: str) -> Axes:
 
 def _tile_text(m_star: float, low: float) -> str:
     if m_star == math.inf:
-        return f"\u2265 {count_words(low)}" if low > 1 else "-"
-    return count_words(m_star) if low > 1 else f"\u2264 {count_words(m_star)}"
+        return f"\u2265 {format_count(low)}" if low > 1 else "-"
+    return format_count(m_star) if low > 1 else f"\u2264 {format_count(m_star)}"
 
 
 def _draw_intervals(ax: Axes, line: Line, shift: float, joined: bool) -> Any:

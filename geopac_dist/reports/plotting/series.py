@@ -11,9 +11,9 @@ import xarray as xr
 from geopac_dist._typing import Floats
 from geopac_dist.errors import InputError
 from geopac_dist.estimates.axes import axis_of, labels_along
-from geopac_dist.estimates.curves import Curve, cell_sizes, check_grid, map_curves
+from geopac_dist.estimates.curves import Curve, check_grid, curve_sizes, map_curves
 from geopac_dist.estimates.goals import Goals
-from geopac_dist.estimates.listing import KEYS, cell_words, is_informative
+from geopac_dist.estimates.listing import ANSWER_KEYS, format_coords, is_informative
 from geopac_dist.reports.summary import BAND, median_and_band
 from geopac_dist.stats.intervals import Tally, rate_limits
 from geopac_dist.theory import Bound
@@ -76,7 +76,7 @@ def failure_rates(ds: xr.Dataset, eps: float, delta: float, confidence: float) -
         raise InputError("This plot takes one eps and one delta, not lists. Draw one for each.")
 
     def on_curve(curve: Curve) -> Sequence[Any]:
-        tally = Tally.of(curve.judging(eps, goals.rows).rungs, eps)
+        tally = Tally.of(curve.measurable_at(eps, goals.table_rows).rungs, eps)
         known = np.where(tally.n > tally.unknown, tally.n - tally.unknown, math.nan)
         return [tally.m, tally.over / known, *rate_limits(tally, confidence)]
 
@@ -101,7 +101,9 @@ def m_star_lines(
 ) -> tuple[list[Line], list[BoundLine]]:
     """Return the lines of a `sample_complexity` along an axis, and the bounds at their points."""
     others = {str(dim): n for dim, n in answers["m_star"].sizes.items() if dim != axis.dim}
-    names = [name for name in (*others, *KEYS) if name in answers.coords and name != axis.dim]
+    names = [
+        name for name in (*others, *ANSWER_KEYS) if name in answers.coords and name != axis.dim
+    ]
     lines = []
     bounds: dict[tuple[str, bytes, bytes], BoundLine] = {}
     for number, positions in enumerate(np.ndindex(*others.values())):
@@ -112,7 +114,7 @@ def m_star_lines(
             continue
         shown = shown[np.argsort(x[shown])]
         x = x[shown]
-        label = cell_words({dim: part[dim].item() for dim, n in others.items() if n > 1})
+        label = format_coords({dim: part[dim].item() for dim, n in others.items() if n > 1})
         columns = (part[name].values[shown] for name in ("m_guess", "m_low", "m_high"))
         lines.append(Line(label, number, x, *columns))
         setting = {name: part[name].item() for name in names}
@@ -146,7 +148,7 @@ def _bound_heights(found: Sequence[Sequence[Bound]]) -> dict[tuple[str, str], Fl
 
 
 def _lines(ds: xr.Dataset, function: Callable[[Curve], Sequence[Any]], measure: str) -> list[Line]:
-    check_line_count(cell_sizes(check_grid(ds, measure)))
+    check_line_count(curve_sizes(check_grid(ds, measure)))
     curves = map_curves(ds, function, measure)
     lines = []
     for number, positions in enumerate(np.ndindex(curves.shape)):
@@ -156,5 +158,5 @@ def _lines(ds: xr.Dataset, function: Callable[[Curve], Sequence[Any]], measure: 
                 for dim, position in zip(curves.dims, positions, strict=True)
                 if curves.sizes[dim] > 1
             }
-            lines.append(Line(cell_words(varying), number, *columns))
+            lines.append(Line(format_coords(varying), number, *columns))
     return lines
