@@ -6,6 +6,7 @@ import shlex
 import pytest
 
 from docs.hooks import references
+from geopac_dist.study.records import MEASURES
 from tests.support.paths import ROOT
 
 PACKAGE = ROOT / "geopac_dist"
@@ -75,3 +76,8 @@ def test_the_tutorial_runs_and_prints_what_it_shows(geopac, tmp_path, capsys):
         elif language == "text":
             assert [line for line in lines if line != "..." and line not in printed] == [], printed
     assert "halfspace" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_reference_explains_every_measure():
+    page = (ROOT / "docs" / "reference" / "results.md").read_text(encoding="utf-8")
+    assert [name for name in MEASURES if f"`{name}`" not in page] == []
