@@ -6,7 +6,7 @@ on first use, so that workers and quick commands do not load what they do not ne
 
 import lazy_loader
 
-from geopac_dist import _released_names
+from geopac_dist import _released_names, errors  # noqa: F401 (`errors` is there from the start)
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 

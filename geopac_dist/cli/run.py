@@ -55,8 +55,8 @@ def run(
 ) -> None:
     """Compute the trials of a study that the archive lacks.
 
-    A label names a learner or another component. Its trials are stale if its code or its
-    parameters have changed since they were computed.
+    A label names a learner or another component. Its trials are stale if its code has changed
+    since they were computed. Other parameters need a new label.
     """
     began = time.monotonic()
     from geopac_dist.study.spec.schema import read_spec

@@ -3,11 +3,14 @@
 import bdb
 import contextlib
 import functools
+import os
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from typing import Protocol
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from geopac_dist.engine.recorder import Recorder
@@ -19,6 +22,9 @@ from geopac_dist.study.keys import TrialKey
 from geopac_dist.study.plan import Plan
 from geopac_dist.study.records import Outcome
 from geopac_dist.study.trial import run_trial
+
+#: A run in this process changes its stdout and its warning filters, so runs in threads take turns.
+_IN_PROCESS = threading.RLock()
 
 
 class Executor(Protocol):
@@ -36,7 +42,7 @@ def choose_executor(plan: Plan, client: object, workers: object, cluster: object
     from geopac_dist.engine.clusters.choice import choose_cluster
     from geopac_dist.engine.dispatch import DaskExecutor
 
-    return DaskExecutor(plan, choose_cluster(client, workers, cluster, min_workers=0))
+    return DaskExecutor(plan, choose_cluster(client, workers, cluster))
 
 
 class InProcessExecutor:
@@ -59,7 +65,7 @@ class InProcessExecutor:
         warm_up()
         thread_pools = ThreadpoolController()
         limits_for = functools.cache(self._plan.limits_for)
-        with _as_on_a_worker():
+        with _IN_PROCESS, _stdout_to_stderr(), _default_warnings():
             while backlog:
                 for key in backlog.take(slots=1):
                     recorder.checkpoint()
@@ -80,9 +86,23 @@ class InProcessExecutor:
 
 
 @contextlib.contextmanager
-def _as_on_a_worker() -> Iterator[None]:
-    """Keep a learner's prints out of stdout, and let no filter turn its warnings into failures."""
-    with contextlib.redirect_stdout(sys.stderr), warnings.catch_warnings():
+def _stdout_to_stderr() -> Iterator[None]:
+    """Send what a learner prints, or its subprocesses print, to stderr. stdout is for results."""
+    sys.stdout.flush()
+    stdout = os.dup(1)
+    try:
+        os.dup2(2, 1)
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(stdout, 1)
+        os.close(stdout)
+
+
+@contextlib.contextmanager
+def _default_warnings() -> Iterator[None]:
+    """Treat warnings as a new process does, so that the caller's settings fail no trial."""
+    with warnings.catch_warnings(), np.errstate(all="warn", under="ignore"):
         warnings.resetwarnings()
         warnings.simplefilter("ignore", DeprecationWarning)
         yield

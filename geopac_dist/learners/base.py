@@ -53,12 +53,8 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
     #: stored rows go stale.
     version: ClassVar[str] = "1"
 
-    def check_params(self) -> None:
-        """Raise ValueError if a parameter is wrong. A study calls this before it runs anything."""
-
     def _checked_examples(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Bools]:
-        """Check the parameters, set `classes_`, and return the points and which are positive."""
-        self.check_params()
+        """Set `classes_`, and return the points and which of them are positive."""
         points, labels = validate_data(self, X, y, dtype=np.float64, order="C")
         self.classes_ = self._classes_of(labels)
         check_size(points)
@@ -98,6 +94,7 @@ class PartitionClassifier(BinaryClassifier):
 
     def fit_on(self, shards: Shards, X: ArrayLike, y: ArrayLike) -> Self:
         """Do as `fit` does, with the work handed to `shards`. They do not change the result."""
+        self.check_params()
         points, positive = self._checked_examples(X, y)
         trace = Trace()
         return self._keep(self._learn(points, positive, shards, trace), trace)
@@ -106,6 +103,9 @@ class PartitionClassifier(BinaryClassifier):
         """Return the label of each point's region."""
         points = self._checked_points(X, "n_regions_")
         return self._to_labels(self._hypothesis(points))
+
+    def check_params(self) -> None:
+        """Raise ValueError if a parameter is wrong. A study calls this before it runs anything."""
 
     def get_hypothesis(self) -> Hypothesis:
         """Return the hypothesis of the last fit."""

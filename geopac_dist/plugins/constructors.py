@@ -20,7 +20,7 @@ def _cached_defaults(cls: Any) -> Mapping[str, Any]:
 
 
 def with_seed(cls: Any, params: Mapping[str, Any], seed: int) -> dict[str, Any]:
-    """Return `params` with `seed` as `random_state`, if the class takes one and it is not set."""
-    if "random_state" in constructor_defaults(cls) and params.get("random_state") is None:
-        return {**params, "random_state": seed}
+    """Return `params` with `seed` as `random_state`, if the class takes one. A given one stands."""
+    if "random_state" in constructor_defaults(cls):
+        return {"random_state": seed, **params}
     return dict(params)

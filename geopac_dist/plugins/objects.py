@@ -62,8 +62,10 @@ class Prototype:
         if self.arguments is None:
             return _seeded(_with_params(copy.deepcopy(self.estimator), params), random_state)
         cls = type(self.estimator)
-        arguments = with_seed(cls, {**copy.deepcopy(self.arguments), **params}, random_state)
-        return _seeded(cls(**arguments), random_state)
+        arguments = {**copy.deepcopy(self.arguments), **params}
+        if arguments.get("random_state") is None and "random_state" in constructor_defaults(cls):
+            arguments.pop("random_state", None)  # In an object, None means that it is not set.
+        return _seeded(cls(**with_seed(cls, arguments, random_state)), random_state)
 
 
 def _unfitted(estimator: Any) -> Any:

@@ -13,18 +13,18 @@ from geopac_dist.problems.streams import BLOCK, generator
 
 
 def draw_problem(
-    key: str, target: Target, distribution: Distribution | Hard, d: int, s: int
+    seed: str, target: Target, distribution: Distribution | Hard, d: int, s: int
 ) -> tuple[Concept, Distribution]:
-    """Return the concept that `key` names, and the distribution of its points."""
+    """Return the concept that `seed` names, and the distribution of its points."""
     if isinstance(distribution, Hard):
-        return distribution.against(target, generator(key, "target"), d, s)
-    return draw_concept(key, target, distribution, d, s), distribution
+        return distribution.against(target, generator(seed, "target"), d, s)
+    return draw_concept(seed, target, distribution, d, s), distribution
 
 
-def draw_concept(key: str, target: Target, distribution: Distribution, d: int, s: int) -> Concept:
-    """Return the concept that `key` names."""
+def draw_concept(seed: str, target: Target, distribution: Distribution, d: int, s: int) -> Concept:
+    """Return the concept that `seed` names."""
     if not target.needs_support:
-        reference = distribution.sample(generator(key, "reference"), BLOCK, d)
+        reference = distribution.sample(generator(seed, "reference"), BLOCK, d)
     elif (support := distribution.support(d)) is not None:
         reference = support
     else:
@@ -32,14 +32,14 @@ def draw_concept(key: str, target: Target, distribution: Distribution, d: int, s
             "A finite set has no mass that can be measured under this distribution. Use `hard`,"
             " or a `lattice` of at most 2^20 points."
         )
-    return target.draw(generator(key, "target"), s, reference)
+    return target.draw(generator(seed, "target"), s, reference)
 
 
 @dataclass(frozen=True)
 class Source:
     """Endless rows, made in fixed blocks: any process can make any of them, and gets the same."""
 
-    key: str
+    seed: str
     d: int
     concept: Concept
     distribution: Distribution
@@ -51,7 +51,7 @@ class Source:
         X, y = np.empty((stop - start, self.d)), np.empty(stop - start, np.bool_)
         for block, in_block, in_range in _blocks(start, stop):
             points = self._points("points", block)
-            coins = generator(self.key, "noise", block)
+            coins = generator(self.seed, "noise", block)
             points, labels = self.noise.corrupt(
                 coins, points, self.concept(points), self.eta, self.concept
             )
@@ -64,7 +64,7 @@ class Source:
         return np.concatenate(parts)
 
     def _points(self, stream: str, block: int) -> Floats:
-        points = self.distribution.sample(generator(self.key, stream, block), BLOCK, self.d)
+        points = self.distribution.sample(generator(self.seed, stream, block), BLOCK, self.d)
         return self.distribution.move(points, self.concept)
 
 

@@ -16,10 +16,10 @@ from geopac_dist._typing import Floats, Ints
 BLOCK = 4096
 
 
-def generator(key: str, stream: str, block: int = 0) -> np.random.Generator:
-    """Return the generator for one block of one of a key's streams."""
-    seed = hashlib.sha256(f"{key}/{stream}/{block}".encode()).digest()
-    return np.random.Generator(np.random.PCG64(int.from_bytes(seed, "big")))
+def generator(seed: str, stream: str, block: int = 0) -> np.random.Generator:
+    """Return the generator for one block of one of a seed's streams."""
+    state = hashlib.sha256(f"{seed}/{stream}/{block}".encode()).digest()
+    return np.random.Generator(np.random.PCG64(int.from_bytes(state, "big")))
 
 
 def open_uniform(rng: np.random.Generator, *shape: int) -> Floats:

@@ -13,10 +13,12 @@ from geopac_dist._typing import Floats
 from geopac_dist.errors import NotApplicableError
 from geopac_dist.geometry.shards import Shards
 from geopac_dist.learners.base import PartitionClassifier, predict_positive
+from geopac_dist.learners.registry import learner_class
 from geopac_dist.plugins import metrics
+from geopac_dist.plugins.constructors import with_seed
 from geopac_dist.problems.base import Concept
 from geopac_dist.study.component import Origin
-from geopac_dist.study.construction import build, defaults
+from geopac_dist.study.construction import build
 from geopac_dist.study.data_source import DataSource, data_source
 from geopac_dist.study.payload import EMPTY_PAYLOAD, RunPayload
 from geopac_dist.study.records import METRIC, Outcome, Status, Trial
@@ -151,11 +153,8 @@ def _new_learner(trial: Trial, payload: RunPayload) -> Any:
     if component.origin is Origin.OBJECT:
         params = {name: coordinates[name] for name in component.from_trial}
         return payload.learners[component.version].make(params, trial.random_state())
-    if "random_state" in defaults("learner", component.use):
-        # The spec's own value stands, even if it is None.
-        seeded = {"random_state": trial.random_state(), **component.params}
-        component = replace(component, params=seeded)
-    return build("learner", component, coordinates)
+    params = with_seed(learner_class(component.use), component.params, trial.random_state())
+    return build("learner", replace(component, params=params), coordinates)
 
 
 def _replay_of(

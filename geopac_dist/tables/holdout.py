@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.stats import binomtest
 
 from geopac_dist._text import printable
 from geopac_dist._typing import Bools, Ints
@@ -13,7 +14,6 @@ from geopac_dist.learners.base import PartitionClassifier, predict_positive
 from geopac_dist.learners.registry import build_learner, learner_class
 from geopac_dist.plugins.constructors import with_seed
 from geopac_dist.problems.streams import generator
-from geopac_dist.stats.binomial import lower_limit, upper_limit
 from geopac_dist.tables import Table
 
 CONFIDENCE = 0.95
@@ -75,7 +75,6 @@ def evaluate(learner: Any, table: Table, share: float, seed: int) -> Evaluation:
     if not len(test):
         return Evaluation(train, wrong, None)
     n, k = len(test), int(wrong[test].sum())
-    alpha = (1 - CONFIDENCE) / 2
-    low, high = float(lower_limit(k, n, alpha)), float(upper_limit(k, n, alpha))
+    low, high = map(float, binomtest(k, n).proportion_ci(CONFIDENCE, "exact"))
     constant = float(np.mean(table.positive[test] != (table.positive[train].mean() > 0.5)))
     return Evaluation(train, wrong, HeldOut(n, k, k / n, low, high, CONFIDENCE, constant))

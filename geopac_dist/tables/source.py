@@ -29,12 +29,12 @@ class NoTarget(Polyhedral):
 
 @dataclass(frozen=True)
 class TableSource:
-    """A table's rows, shuffled by `key`. A sample is the first of them, and the rest test."""
+    """A table's rows, shuffled by `seed`. A sample is the first of them, and the rest test."""
 
     #: Raise this whenever the same table comes to give other samples, so that old rows go stale.
     version: ClassVar[str] = "1"
 
-    key: str
+    seed: str
     table: Table
     noise: LabelNoise
     eta: float
@@ -52,7 +52,7 @@ class TableSource:
     def examples(self, start: int, stop: int) -> tuple[Floats, Bools]:
         """Return rows `start` to `stop`, with their noisy labels."""
         rows = self._order[:stop]
-        rng = generator(self.key, "noise")
+        rng = generator(self.seed, "noise")
         labels = self.noise.relabel(rng, self.table.positive[rows], self.eta)
         return self.table.X[rows[start:]], labels[start:]
 
@@ -71,4 +71,4 @@ class TableSource:
 
     @cached_property
     def _order(self) -> Ints:
-        return np.argsort(generator(self.key, "points").random(len(self.table.X)), kind="stable")
+        return np.argsort(generator(self.seed, "points").random(len(self.table.X)), kind="stable")

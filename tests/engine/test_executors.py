@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -125,11 +126,29 @@ def test_a_learner_that_exits_fails_only_its_trial(debugger, tmp_path):
     assert sorted(gp.run(DEBUGGED, tmp_path, workers=0).status.values.flat) == [1] * 5 + [2]
 
 
-def test_a_learner_prints_to_stderr(debugger, tmp_path, capsys):
-    debugger(lambda: print("fitting"))
+@pytest.mark.parametrize("say", [lambda: print("fitting"), lambda: os.system("echo fitting")])
+def test_a_learner_and_its_subprocesses_print_to_stderr(debugger, tmp_path, capfd, say):
+    debugger(say)
     gp.run(DEBUGGED, tmp_path, workers=0)
-    printed = capsys.readouterr()
-    assert (printed.out, printed.err.count("fitting")) == ("", 6)
+    os.write(1, b"the result")
+    printed = capfd.readouterr()
+    assert (printed.out, printed.err.count("fitting")) == ("the result", 6)
+
+
+def test_runs_in_threads_take_turns_and_leave_stdout_as_it_was(debugger, tmp_path):
+    order = []
+    debugger(lambda: (order.append(threading.get_ident()), time.sleep(0.05)))
+    stdout = sys.stdout
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda name: gp.run(DEBUGGED, tmp_path / name, workers=0), "ab"))
+    assert sys.stdout is stdout
+    assert [len(list(turn)) for _, turn in itertools.groupby(order)] == [6, 6]
+
+
+def test_the_callers_floating_point_settings_fail_no_trial(debugger, tmp_path):
+    debugger(lambda: np.float64(1) / 0)
+    with np.errstate(divide="raise"), pytest.warns(RuntimeWarning, match="divide by zero"):
+        assert (gp.run(DEBUGGED, tmp_path, workers=0).status == 1).all()
 
 
 def test_a_warning_fails_no_trial_even_where_warnings_are_errors(debugger, tmp_path):

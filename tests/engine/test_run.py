@@ -102,8 +102,8 @@ def test_a_run_reads_each_segment_of_the_journal_once(tmp_path):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"workers": -1}, "workers must be from 0"),
-        ({"workers": False}, "workers must be from 0"),
+        ({"workers": -1}, "workers must be from 1.*may also have 0"),
+        ({"workers": False}, "workers must be from 1.*may also have 0"),
         ({"client": 3}, "client must be"),
         ({"client": "127.0.0.1:port"}, "not an address"),
         ({"client": "127.0.0.1:1", "workers": 1}, "only one of"),

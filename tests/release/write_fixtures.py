@@ -1,6 +1,7 @@
 """Writes the fixtures. Run it under the release, commit 8e0ff73, and never under later code.
 
-With the release set up in RELEASE, and this checkout in HERE, run from any other folder:
+With the release set up in RELEASE, and the commit that added the fixtures checked out in HERE, run
+from any other folder:
 
     PYTHONPATH=RELEASE:HERE RELEASE/.venv/bin/python -m tests.release.write_fixtures
 

@@ -18,7 +18,7 @@ from geopac_dist.cli.commands import app
 from geopac_dist.errors import InputError
 from geopac_dist.learners.trace import after_each_round
 from geopac_dist.tables import Table
-from geopac_dist.tables.holdout import split
+from geopac_dist.tables.holdout import seeded_learner, split
 from geopac_dist.tables.model import model_of, read_model
 from tests.support.paths import FIXTURES
 from tests.support.samples import parity
@@ -214,3 +214,8 @@ def test_a_model_of_decimal_commas_does_not_guess_at_a_point():
     with pytest.raises(InputError, match=r"'2\.500' may be 2\.5 .* or 2500"):
         run("predict m.json new.tsv")
     assert result("predict m.json new.tsv --decimal ,")["predictions"] == ["1"]
+
+
+@pytest.mark.parametrize(("given", "expected"), [({}, 5), ({"random_state": None}, None)])
+def test_the_seed_is_the_random_state_unless_one_is_given(given, expected):
+    assert seeded_learner("forest", given, seed=5).random_state == expected

@@ -22,18 +22,16 @@ _CONNECT_SECONDS = 10
 
 
 def choose_cluster(
-    client: object, workers: object, cluster: object, min_workers: int = 1
+    client: object, workers: object, cluster: object
 ) -> Client | str | Launcher | None:
-    """Check and return the one choice that is given. None leaves a local cluster's size open.
-
-    `min_workers` is for the error message, where the caller has its own use for 0.
-    """
+    """Check and return the one choice that is given. None leaves a local cluster's size open."""
     if sum(choice is not None for choice in (client, workers, cluster)) > 1:
         raise InputError("Give only one of: a number of workers, a scheduler, a cluster file.")
     if workers is not None:
         if type(workers) is not int or not 1 <= workers <= MAX_WORKERS:
             raise InputError(
-                f"workers must be from {min_workers} to {MAX_WORKERS}, not {workers!r}."
+                f"workers must be from 1 to {MAX_WORKERS}, not {workers!r}. A run, but not a"
+                " service, may also have 0."
             )
         return Local(workers=workers)
     if cluster is not None:

@@ -48,6 +48,7 @@ class LargestConsistent(RegionClassifier):
         check_whole_number("s", self.s, 1, _MAX_S)
 
     def _learn(self, X: Floats, positive: Bools) -> Region:
+        self.check_params()
         members = np.unique(X[positive], axis=0)
         seen = np.unique(X[~X[:, 1:].any(axis=1), 0])
         unseen = np.setdiff1d(np.arange(len(seen) + self.s), seen)[: max(self.s - len(members), 0)]
