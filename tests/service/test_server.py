@@ -25,6 +25,8 @@ from tests.support.servers import until
 from tests.support.services import TOKEN, serving
 from tests.support.specs import TOML, assert_same_results, files, spec
 
+pytestmark = pytest.mark.slow  # Starting the server takes longer than most of its tests do.
+
 MARKUP = "<img src=x onerror=alert(1)>"
 LARGE = {"trials": 10_000, "grid": {"m": 20_000}}
 
@@ -95,7 +97,6 @@ def test_the_same_spec_at_once_computes_nothing_twice(service, archive):
     assert journal_rows(archive / "twice") == 20
 
 
-@pytest.mark.slow
 def test_a_small_study_passes_a_large_one_which_can_be_cancelled(service, archive):
     large = service.submit(spec(name="large", **LARGE))
     until(lambda: service.run(large)["done"])
@@ -117,7 +118,6 @@ def test_a_small_study_passes_a_large_one_which_can_be_cancelled(service, archiv
     assert 0 < service.run(large)["done"] <= journal_rows(archive / "large") < 10_000
 
 
-@pytest.mark.slow
 def test_curves_are_drawn_while_a_run_goes_on_and_again_at_its_end(service):
     run = service.submit(spec(name="live", **LARGE))
 
@@ -152,7 +152,6 @@ def test_the_operator_offers_a_table_and_a_learner(service, archive, offered):
     assert "data:image/svg" in service.get(f"/runs/{run['id']}/curves").text
 
 
-@pytest.mark.slow
 def test_a_retry_repeats_what_timed_out(service):
     slow = spec(name="slow", trials=1, timeout=0.2, grid={"d": 4, "m": [4, 50_000]})
     first = service.ended(service.submit(slow))
@@ -162,7 +161,6 @@ def test_a_retry_repeats_what_timed_out(service):
     assert service.delete(f"/api/runs/{first['id']}").json() == first
 
 
-@pytest.mark.slow
 def test_results_are_those_of_the_archive(service, archive, shown, geopac):
     ds, path = gp.open_results(archive, shown["study"]), f"/api/studies/{shown['study']}"
     table = pd.read_csv(io.BytesIO(service.get(f"{path}/results.csv").content))
@@ -358,7 +356,6 @@ def test_submit_follows_a_run_and_says_what_is_wrong(service, geopac, tmp_path, 
         assert (failed.returncode, words in failed.stderr) == (2, True), failed.stderr
 
 
-@pytest.mark.slow
 def test_schemathesis_finds_no_fault(service, shown, tmp_path):
     known = {"path.name": shown["study"], "query.eps": "0.3", "query.delta": "0.5"}
     # Left to itself, it hardly ever gets past the refusals of `complexity`.
@@ -377,7 +374,6 @@ def test_schemathesis_finds_no_fault(service, shown, tmp_path):
         assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.slow
 def test_a_browser_submits_a_study_and_sees_its_curve(service):
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     chromium = os.environ.get("GEOPAC_CHROMIUM") or chromium or shutil.which("google-chrome")
