@@ -83,3 +83,13 @@ def peak_memory(pid=None):
 
 def show(what, figure, detail=""):
     print(f"{what:<62}{figure:>10.3g}   {detail}", flush=True)
+
+
+def header(*names):
+    print()
+    row(*names)
+    print("|---" * len(names) + "|")
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)

@@ -10,7 +10,7 @@ import argparse
 import statistics
 
 import geopac_dist as gp
-from benchmarks.common import fit_cpu_seconds
+from benchmarks.common import fit_cpu_seconds, header, row
 
 BASELINES = ["knn", "forest", "boosting", "svm", "mlp"]
 
@@ -112,16 +112,6 @@ def cost(options):
         sample = gp.replay(trials_of(("parity", "uniform", d, 3, eta, m), ["knn"], 1, options))
         seconds = (fit_cpu_seconds(gp.make_learner(name), sample.X, sample.y) for name in BASELINES)
         row(d, eta, f"{m:,}", *(f"{value:.2g}" for value in seconds))
-
-
-def header(*names):
-    print()
-    row(*names)
-    print("|---" * len(names) + "|")
-
-
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 PARTS = {

@@ -17,6 +17,7 @@ from geopac_dist.plugins.loading import (
 #: Each built-in learner's name, and its "module:Class" in this folder. A line here is all that the
 #: commands, the specs and the common tests need.
 _BUILT_IN = {
+    "annealed": "annealed.learner:AnnealedPlanes",
     "greedy": "greedy.learner:GreedyCover",
     "halfspace": "halfspace:BestHalfspace",
     "parallel-cover": "parallel_cover:ParallelCover",

@@ -12,8 +12,8 @@ from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.posterior import MAX_TRIES, mean_shift
 from geopac_dist.geometry.scores import entropy, nat
 from geopac_dist.geometry.search.best_split import BestSplitSearch
-from geopac_dist.learners.refined.centring import centred
-from geopac_dist.learners.refined.refinement import labels_length
+from geopac_dist.learners.centring import centred
+from geopac_dist.learners.description_length import labels_length
 from tests.geometry.test_best_split import either_search  # noqa: F401
 from tests.support import oracles
 from tests.support.samples import CLOUDS, DISGUISES, SHAPES, SIZES, parity, seeded
@@ -63,7 +63,7 @@ def test_the_description_is_a_complete_code(eta):
     X, total = np.arange(7.0)[:, None], 0
     for labels in itertools.product([False, True], repeat=7):
         cells = Partition.whole(Cloud.of(X, np.array(labels))).cut(np.array([1, 2.5]))
-        total += math.exp(-labels_length(cells, eta))
+        total += math.exp(-labels_length(cells.pos, cells.neg, eta))
     assert total == pytest.approx(1)
 
 

@@ -7,7 +7,7 @@ from geopac_dist.geometry.cells import CellLabels
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.shards import Shards
 from geopac_dist.learners.base import BestSplitClassifier, check_eta
-from geopac_dist.learners.refined.centring import centred
+from geopac_dist.learners.centring import centred
 from geopac_dist.learners.refined.refinement import Refinement
 from geopac_dist.learners.trace import Trace
 

@@ -1,18 +1,18 @@
 """The search for a few planes that describe a sample's labels briefly.
 
 Each move is proposed by an exact search for one plane, by entropy. The description length decides
-how many planes there are. That is the nats in a code for the labels: some planes, then each cell.
+how many planes there are.
 """
 
 import math
 
 import numpy as np
-from scipy.special import betaln, xlog1py, xlogy
 
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.scores import entropy, entropy_left, nat
 from geopac_dist.geometry.search.best_split import BestSplitSearch
+from geopac_dist.learners.description_length import labels_length, plane_price, without_idle_planes
 from geopac_dist.learners.sq.noise_correction import meaningless_gain, noise_rate
 from geopac_dist.learners.sq.proposers import best_corrected_split, partition_counts
 from geopac_dist.learners.trace import Trace
@@ -28,31 +28,6 @@ _MIN_NATS = 1.0
 
 # If the weakest plane saves over this many times its price, the others cannot make up for it.
 _INDISPENSABLE = 10
-
-# Naming one split of m points takes about d ln(m / d) nats. Many splits are nearly as good as the
-# best and the planes' order is free, so less is charged. At the full price, small samples lose
-# real planes.
-_DISCOUNT = 0.7
-
-
-def plane_price(m: int, d: int) -> float:
-    """Return the nats that a plane must save among `m` examples which span `d` dimensions."""
-    return _DISCOUNT * d * math.log(max(m / max(d, 1), 2))
-
-
-def labels_length(partition: Partition, eta: float | None) -> float:
-    """Return the nats for the labels, given the cells.
-
-    With even odds, a cell is of one class with flips at rate `eta`, or has a share of positives of
-    its own, under Jeffreys' prior. An unknown rate is taken to be the training error.
-    """
-    pos, neg = partition.pos, partition.neg
-    rate = partition.mistakes / int(pos.sum() + neg.sum()) if eta is None else eta
-    if_positive = xlogy(neg, rate) + xlog1py(pos, -rate)
-    if_negative = xlogy(pos, rate) + xlog1py(neg, -rate)
-    one_class = np.logaddexp(if_positive, if_negative) - math.log(2)
-    own_share = betaln(pos + 0.5, neg + 0.5) - math.log(math.pi)
-    return math.fsum(math.log(2) - np.logaddexp(one_class, own_share))
 
 
 class Refinement:
@@ -81,7 +56,7 @@ class Refinement:
             best = polished
             if self._eta is None:
                 eta = min(noise_rate(partition_counts(best)), _MAX_ETA)
-        return _without_idle_planes(best)
+        return without_idle_planes(best)
 
     def _covered(self, partition: Partition, eta: float) -> Partition:
         """Add the planes of some more rounds of the noise-corrected cover."""
@@ -169,15 +144,8 @@ class Refinement:
         return entropy_left(self._score, partition.pos, partition.neg)
 
     def _length(self, partition: Partition) -> float:
-        return labels_length(partition, self._eta) + self._price * len(partition.planes)
+        labels = labels_length(partition.pos, partition.neg, self._eta)
+        return labels + self._price * len(partition.planes)
 
     def _shorter(self, one: Partition, other: Partition) -> bool:
         return self._length(one) < self._length(other) - _MIN_NATS
-
-
-def _without_idle_planes(partition: Partition) -> Partition:
-    """Drop the planes that save no mistake, such as one between 10% and 40% of positives."""
-    for j in reversed(range(len(partition.planes))):
-        if (rest := partition.without(j)).mistakes == partition.mistakes:
-            partition = rest
-    return partition

@@ -31,12 +31,12 @@ def centred(partition: Partition, rng: np.random.RandomState) -> Partition:
     """
     cloud = partition.cloud
     d = len(cloud.columns)
-    eta = min(partition.mistakes / int(cloud.pos.sum() + cloud.neg.sum()), _MAX_ETA)
-    near = min(math.ceil(_NEAR * d / (1 - 2 * eta) ** 2), _MAX_NEAR)
+    eta = _flip_rate(partition)
+    near = near_count(partition)
     cost = math.log((1 - eta) / eta) if eta else math.inf
     for j in range(len(partition.planes)):
         planes = partition.planes.copy()
-        saved = _mistakes_saved_above(partition, j)
+        saved = mistakes_saved_above(partition, j)
         planes[j] = _mean_plane(cloud, planes[j], saved, near, cost, rng)
         moved = partition.with_planes(planes)
         if moved.mistakes - partition.mistakes <= _MAX_LOSS * (d + 1) / cost:
@@ -44,7 +44,17 @@ def centred(partition: Partition, rng: np.random.RandomState) -> Partition:
     return partition
 
 
-def _mistakes_saved_above(partition: Partition, j: int) -> Ints:
+def near_count(partition: Partition) -> int:
+    """Return how many of the points nearest to a plane it takes to place that plane."""
+    d = len(partition.cloud.columns)
+    return min(math.ceil(_NEAR * d / (1 - 2 * _flip_rate(partition)) ** 2), _MAX_NEAR)
+
+
+def _flip_rate(partition: Partition) -> float:
+    return min(partition.mistakes / int(partition.pos.sum() + partition.neg.sum()), _MAX_ETA)
+
+
+def mistakes_saved_above(partition: Partition, j: int) -> Ints:
     """Return the mistakes that each point saves by being above plane j, and not below it."""
     labels = partition.labels()
     above, below = labels.known.copy(), labels.known.copy()
@@ -65,7 +75,7 @@ def _mean_plane(
     X = cloud.X[rows]
     saved = saved[rows]
     heights = project(X, row) - row[-1]
-    nearest = _smallest(np.abs(heights), near)
+    nearest = smallest(np.abs(heights), near)
     centre = np.median(X[nearest], axis=0)
     # One weight stays as it is, since a multiple of a row is the same plane.
     free = np.delete(np.arange(X.shape[1]), np.abs(row[:-1] * cloud.scale).argmax())
@@ -74,7 +84,7 @@ def _mean_plane(
     axes = _whitening(terms[nearest])
     slopes = np.array([project(terms, axis) for axis in axes])
     distances = np.abs(heights) / np.hypot.reduce(np.abs(slopes), axis=0)
-    nearest = _smallest(distances, near)
+    nearest = smallest(distances, near)
     radius = distances[nearest].max()
     coins = 1 - rng.random_sample((_SWEEPS, len(axes), 1 + MAX_TRIES))
     shift = mean_shift(heights[nearest], radius * slopes[:, nearest], saved[nearest], cost, coins)
@@ -85,7 +95,7 @@ def _mean_plane(
     return np.asarray(moved * (math.hypot(*row[:-1]) / math.hypot(*moved[:-1])))
 
 
-def _smallest(values: Floats, count: int) -> Ints:
+def smallest(values: Floats, count: int) -> Ints:
     """Return the indices of the `count` smallest values, and of any that tie with them."""
     last = min(count, len(values)) - 1
     return np.flatnonzero(values <= np.partition(values, last)[last])
