@@ -27,6 +27,9 @@ Header = Annotated[
     int | None, Option(metavar="ROW", min=0, help="The row of column names, or 0 for none.")
 ]
 Decimal = Annotated[str | None, Option(metavar="MARK", help="The decimal mark: '.' or ','.")]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="The encoding of the table's text, such as shift_jis.")
+]
 
 
 def fit(
@@ -65,6 +68,7 @@ def fit(
     sheet: Sheet = None,
     header: Header = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Fit a learner to a table, and print its held-out error and its planes."""
@@ -100,7 +104,7 @@ def fit(
             ignore=_column_names(ignore or []),
             positive=positive,
             one_vs_rest=one_vs_rest,
-            reading=Reading(sheet, header, decimal),
+            reading=Reading(sheet, header, decimal, encoding),
         )
     _print_notes(data.notes)
     if plot is not None and len(data.features) != 2:
@@ -140,6 +144,7 @@ def predict(
     sheet: Sheet = None,
     header: Header = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Print a model's class for each row of a table, as CSV. Columns are matched by name."""
@@ -151,7 +156,8 @@ def predict(
         raise InputError("Predictions are written as CSV, so -o must end in .csv.")
     _check_outputs([output], inputs=[model, table])
     fitted = read_model(model)
-    points = read_points(table, fitted.features, Reading(sheet, header, decimal), fitted.decimal)
+    reading = Reading(sheet, header, decimal, encoding)
+    points = read_points(table, fitted.features, reading, fitted.decimal)
     _print_notes(points.notes)
     classes = [fitted.positive if yes else fitted.negative for yes in fitted.predict(points.X)]
     if output is not None:

@@ -30,7 +30,7 @@ def read_data(spec: Spec) -> Table | None:
             ignore=problem.ignore,
             positive=problem.positive,
             one_vs_rest=problem.one_vs_rest,
-            reading=Reading(problem.sheet, problem.header, problem.decimal),
+            reading=Reading(problem.sheet, problem.header, problem.decimal, problem.encoding),
         )
     if len(table.features) > limits.MAX_D:
         raise InputError(

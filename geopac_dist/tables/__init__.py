@@ -1,5 +1,6 @@
 """Users' tables: a file's fields, then its named columns, then numbers and two classes."""
 
-from geopac_dist.tables.table import Reading, Table, read_points, read_table
+from geopac_dist.tables.reading.options import Reading
+from geopac_dist.tables.table import Table, read_points, read_table
 
 __all__ = ["Reading", "Table", "read_points", "read_table"]

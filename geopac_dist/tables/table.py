@@ -14,16 +14,8 @@ from geopac_dist.tables.reading.columns import Column, Sheet, quote
 from geopac_dist.tables.reading.files import naming_file, read_sheet
 from geopac_dist.tables.reading.labels import read_labels
 from geopac_dist.tables.reading.numbers import read_numbers
-from geopac_dist.tables.reading.options import option
+from geopac_dist.tables.reading.options import Reading, option
 from geopac_dist.tables.reading.shipped import shipped_sheet
-
-
-class Reading(NamedTuple):
-    """How to read a file that leaves a doubt. None means that the file must settle it."""
-
-    sheet: str | None = None
-    header: int | None = None  #: The header's row, from 1, or 0 for none.
-    decimal: str | None = None  #: "." or ",".
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,12 +69,14 @@ def read_table(
     if isinstance(path, str):
         sheet = shipped_sheet(path)
     else:
-        sheet = read_sheet(path, [label, *features, *ignore], how.header, how.sheet, how.decimal)
+        sheet = read_sheet(path, [label, *features, *ignore], how)
     with naming_file(path):
         labels = sheet.find(label, or_number=True)
         columns = _feature_columns(sheet, labels, features, ignore)
         X, mark, notes = read_numbers(columns, how.decimal, sheet.delimiter)
-        is_positive, classes, label_notes = read_labels(labels, positive, one_vs_rest)
+        is_positive, classes, label_notes = read_labels(
+            labels, positive, one_vs_rest, sheet.assumed_encoding
+        )
     X.flags.writeable = is_positive.flags.writeable = False
     names = tuple(column.name for column in columns)
     all_notes = (*sheet.notes, *notes, *label_notes)
@@ -99,7 +93,7 @@ def read_points(
     `usual` is the decimal mark of the table that a model was fitted to.
     """
     how = reading or Reading()
-    sheet = read_sheet(path, features, how.header, how.sheet, how.decimal or usual)
+    sheet = read_sheet(path, features, how._replace(decimal=how.decimal or usual))
     with naming_file(path):
         columns = _distinct([sheet.find(name, or_number=False) for name in features])
         X, _, notes = read_numbers(columns, how.decimal, sheet.delimiter, usual)

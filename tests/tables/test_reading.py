@@ -289,3 +289,112 @@ def test_one_column_keeps_its_decimal_commas_and_tells_of_its_gaps(path):
     points = read_points(path, ["column 1"], Reading(decimal=","))
     assert (points.X.ravel().tolist(), points.rows) == ([1.9, 1.7, 2], [1, 2, 4])
     assert "from row 3" in points.notes[0]
+
+
+def labelled(labels, encoding):
+    lines = [f"{x},{label}\n" for x, label in enumerate(labels)]
+    return "".join(["x,kind\n", *lines]).encode(encoding)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [
+        ("Shift-JIS", ["陰性", "陽性"]),
+        ("cp932", ["①", "②"]),
+        ("gbk", ["否", "是"]),
+        ("cp1251", ["да", "нет"]),
+        ("latin-1", ["É\x81", "é\x90"]),
+        ("utf-16-le", ["nein", "über"]),
+    ],
+)
+def test_a_stated_encoding_gives_the_labels_as_written(read, encoding, labels):
+    table = read(labelled(labels, encoding), reading=Reading(encoding=encoding))
+    assert (table.classes, table.notes) == (tuple(labels), ())
+
+
+@pytest.mark.parametrize("guess", [None, "shift_jis", "utf-8", "cp1251"])
+def test_bytes_that_do_not_decode_are_refused_whatever_a_detector_would_say(
+    read, monkeypatch, guess
+):
+    monkeypatch.setattr("bs4.dammit._chardet_dammit", lambda _: guess)
+    with pytest.raises(InputError, match=r"not text in UTF-8, .* pass --encoding NAME"):
+        read(labelled(["正常", "異常"], "shift_jis"))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "message"),
+    [
+        ("shift_jis", "not text in shift_jis"),
+        ("ascii", "not text in ascii"),
+        ("japanese", "--encoding must name an encoding"),
+        ("zip", "--encoding must name an encoding"),
+        ("", "--encoding must name an encoding"),
+    ],
+)
+def test_a_stated_encoding_that_does_not_fit_is_not_replaced(read, encoding, message):
+    with pytest.raises(InputError, match=message):
+        read(labelled(["à", "é"], "cp1252"), reading=Reading(encoding=encoding))
+
+
+@pytest.mark.parametrize("pair", [("ア", "ヂ"), ("あい", "あ い")])
+@pytest.mark.parametrize("in_npz", [False, True])
+def test_two_labels_never_become_one(read, pair, in_npz):
+    """Read as Windows-1252, these differ only in letter case or in spaces."""
+    labels = [*pair, "other"]
+    content = labelled(labels, "shift_jis")
+    if in_npz:
+        content = npz(x=[0, 1, 2], kind=[label.encode("shift_jis") for label in labels])
+    with pytest.raises(InputError, match=r"--encoding NAME|3 classes"):
+        read(content)
+    stated = Reading(encoding="shift_jis")
+    table = read(content, positive=pair[0], one_vs_rest=True, reading=stated)
+    assert table.positive.tolist() == [True, False, False]
+
+
+def test_labels_in_an_assumed_encoding_are_noted(read):
+    table = read(labelled(["Bénin", "bénin", "Malin"], "cp1252"))
+    assert (table.classes, table.positive.tolist()) == (("Bénin", "Malin"), [False, False, True])
+    (note,) = table.notes
+    assert "'Bénin' is read as Windows-1252" in note
+    japanese = labelled(["はい", "いいえ"], "shift_jis")
+    for options in {"positive": "はい"}, {"label": "はい"}:
+        with pytest.raises(InputError, match="--encoding NAME"):
+            read(japanese, **options)
+
+
+def test_a_byte_order_mark_wins_over_a_stated_encoding(read):
+    table = read(SAME["bom"], reading=Reading(encoding="shift_jis"))
+    assert table.features == ("width", "Größe")
+
+
+def with_formula(cell, last_row):
+    """A workbook whose cell `FORMULA` is replaced by this XML, which follows its position."""
+    book = workbook(data=[*ROWS[:4], last_row])
+    return edited(book, b"><f>FORMULA</f><v /></c>", cell + b"</c>")
+
+
+@pytest.mark.parametrize(
+    ("cell", "row"),
+    [
+        (b'><f t="array" ref="B5">SUM(A1:A2)</f><v>2500.5</v>', [0, "=FORMULA", "no"]),
+        (b'><f t="dataTable" ref="B5" r1="A1"/><v>2500.5</v>', [0, "=FORMULA", "no"]),
+        (b' t="str"><f t="array" ref="C5">C3</f><v>no</v>', [0, 2500.5, "=FORMULA"]),
+        (b' t="str"><f>""</f><v></v>', [0, 2500.5, "no", "=FORMULA"]),
+    ],
+)
+def test_every_kind_of_formula_gives_its_saved_value(read, cell, row):
+    assert read(with_formula(cell, row)).hash == HASH
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [
+        (b' t="str"><f>""</f><v></v>', "the label is missing"),
+        (b' t="e"><f>C3</f><v>#SPILL!</v>', "the label is missing"),
+        (b"><f>C3</f><v />", "'=C3' is a formula with no value"),
+        (b'><f t="array" ref="C5">C3</f><v />', "'=C3' is a formula with no value"),
+    ],
+)
+def test_a_formula_that_gives_no_class_is_not_one_of_the_rest(read, cell, message):
+    with pytest.raises(InputError, match=f"Row 5, column 'kind': {message}"):
+        read(with_formula(cell, [0, 1, "=FORMULA"]), positive="yes", one_vs_rest=True)

@@ -140,6 +140,8 @@ class ProblemConfig(StrictModel):
     sheet: Text | None = None  #: The sheet to read, if a workbook has several.
     header: Annotated[Whole, Field(ge=0)] | None = None  #: The header's row, or 0 if there is none.
     decimal: Literal[".", ","] | None = None  #: The table's decimal mark.
+    #: The encoding of the table's text, such as "shift_jis", if it is not UTF-8.
+    encoding: str | None = None
 
 
 class Exclude(StrictModel):

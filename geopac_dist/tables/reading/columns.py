@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from geopac_dist._text import printable
 from geopac_dist.errors import InputError, suggestion
+from geopac_dist.tables.reading.encoding import encoding_advice
 from geopac_dist.tables.reading.options import option
 
 #: Text without outer spaces, or a number that the file's format stores as one. Empty is "".
@@ -17,6 +18,10 @@ MISSING = {"", "?", "na", "n/a", "<na>", "nan", "null"}
 
 _MAX_QUOTE_LENGTH = 40
 _MAX_LISTED = 20
+
+
+class UnsavedFormula(str):
+    """A workbook's formula, where no value was saved with it."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,7 @@ class Sheet:
     delimiter: str | None = None  #: Between the fields of a text file.
     has_header: bool = True
     notes: Sequence[str] = ()  #: What was left out or assumed.
+    assumed_encoding: str | None = None  #: What its bytes were read as, if nothing showed that.
 
     def find(self, name: str, *, or_number: bool) -> Column:
         """Return the column of this name, else of another spelling of it, else of this number."""
@@ -63,7 +69,18 @@ class Sheet:
             advice = f"No header was found. Add one, or give its row with {option('header')}"
             last = self.columns[-1].number
             advice += f", or give the column's number, from 1 to {last}." if or_number else "."
+        if self.assumed_encoding and not name.isascii():
+            advice += f" The file was read as {self.assumed_encoding}. {encoding_advice()}"
         raise InputError(f"There is no column {quote(name)}. {advice}")
+
+
+def to_field(value: object) -> FieldValue:
+    """Return a value that a library has read as a field."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int | float):
+        return float(value)
+    return "" if value is None else str(value).strip()
 
 
 def as_name(field: FieldValue) -> str:

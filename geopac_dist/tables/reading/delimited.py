@@ -1,11 +1,9 @@
-"""The rows of a CSV or TSV file, whatever its encoding and its delimiter."""
+"""The rows of a CSV or TSV file, whatever its delimiter."""
 
 import csv
 import io
 import itertools
 from collections.abc import Iterator
-
-from bs4.dammit import UnicodeDammit
 
 from geopac_dist.errors import InputError
 from geopac_dist.tables.reading.layout import Rows, filled_rows
@@ -17,14 +15,8 @@ _SAMPLE_LINES = 200
 _MAX_NOTES = 3
 
 
-def split_text(data: bytes, decimal: str | None) -> tuple[Rows, str, list[str]]:
+def split_text(text: str, decimal: str | None) -> tuple[Rows, str, list[str]]:
     """Return the rows, the delimiter, and any notes for the user."""
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    if text is None or "\0" in text:
-        raise InputError(
-            "It is not text in UTF-8, Windows-1252, or UTF-16 with a byte-order mark. Save it as"
-            " CSV in UTF-8."
-        )
     delimiter = _guess_delimiter(text, decimal)
     notes = list[str]()
     return filled_rows(_records(text, delimiter, notes)), delimiter, notes

@@ -1,10 +1,10 @@
 """From a file to its columns. The contents decide the format, and not the name."""
 
 import io
-import warnings
 import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 
 from geopac_dist._files import read_limited
 from geopac_dist._text import printable
-from geopac_dist.errors import InputError, suggestion
+from geopac_dist.errors import InputError
 from geopac_dist.tables.reading import limits
-from geopac_dist.tables.reading.columns import Column, FieldValue, Sheet, as_name, name_key, quote
+from geopac_dist.tables.reading.columns import Column, Sheet, as_name, quote, to_field
 from geopac_dist.tables.reading.delimited import split_text
-from geopac_dist.tables.reading.layout import Rows, filled_rows, lay_out
-from geopac_dist.tables.reading.options import option
+from geopac_dist.tables.reading.encoding import codec_name, decode, encoding_advice
+from geopac_dist.tables.reading.layout import lay_out
+from geopac_dist.tables.reading.options import Reading, option
+from geopac_dist.tables.reading.workbook import read_xlsx
 
 _FORMAT_ADVICE = "Save it as CSV, TSV, Parquet, xlsx or npz."
 
@@ -26,13 +28,11 @@ _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _OTHER_FORMATS = (b"\x1f\x8b", b"\x93NUMPY", b"%PDF", b"\x89PNG", b"\x80\x04", b"\x80\x05")
 
 
-def read_sheet(
-    path: Path, names: Collection[str], header: int | None, sheet: str | None, decimal: str | None
-) -> Sheet:
+def read_sheet(path: Path, names: Collection[str], how: Reading) -> Sheet:
     """Return the columns of a file, whose header is expected to hold some of `names`."""
     data = read_limited(path, "table", limits.MAX_BYTES, "Save fewer rows or columns.")
     with naming_file(path):
-        return _parse(data, names, header, sheet, decimal)
+        return _parse(data, names, how)
 
 
 @contextmanager
@@ -44,24 +44,26 @@ def naming_file(path: Path | str) -> Iterator[None]:
         raise InputError(f"{printable(str(path))}: {error}") from error.__cause__
 
 
-def _parse(
-    data: bytes, names: Collection[str], header: int | None, sheet: str | None, decimal: str | None
-) -> Sheet:
+def _parse(data: bytes, names: Collection[str], how: Reading) -> Sheet:
+    encoding = None if how.encoding is None else codec_name(how.encoding)
     kind = _file_format(data)
-    if sheet is not None and kind != "xlsx":
+    if how.sheet is not None and kind != "xlsx":
         raise InputError(
             f"It is not an xlsx workbook, so it has no sheets. Leave out {option('sheet')}."
         )
-    if header is not None and kind not in ("xlsx", "text"):
+    if how.header is not None and kind not in ("xlsx", "text"):
         raise InputError(f"A {kind} file names its own columns. Leave out {option('header')}.")
     if kind == "text":
-        rows, delimiter, notes = split_text(data, decimal)
-        return lay_out(rows, names, header, delimiter, notes)
+        text, is_assumed = decode(data, encoding)
+        rows, delimiter, notes = split_text(text, how.decimal)
+        sheet = lay_out(rows, names, how.header, delimiter, notes)
+        return replace(sheet, assumed_encoding="Windows-1252" if is_assumed else None)
     with _explaining_damage(kind):
         if kind != "xlsx":
-            return from_arrays(_read_parquet(data) if kind == "Parquet" else _read_npz(data))
-        rows = _read_xlsx(data, sheet)
-    return lay_out(rows, names, header, None, [])
+            arrays = _read_parquet(data) if kind == "Parquet" else _read_npz(data)
+            return from_arrays(arrays, encoding)
+        rows = read_xlsx(data, how.sheet)
+    return lay_out(rows, names, how.header, None, [])
 
 
 def _file_format(data: bytes) -> str:
@@ -98,52 +100,6 @@ def _explaining_damage(kind: str) -> Iterator[None]:
     except Exception as error:  # On a damaged file, the libraries raise errors of every kind.
         cause = printable(str(error).rstrip(".") or type(error).__name__, max_length=200)
         raise InputError(f"It cannot be read as {kind}: {cause}. Save it again.") from error
-
-
-def _to_field(value: object) -> FieldValue:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, int | float):
-        return float(value)
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace").strip()
-    return "" if value is None else str(value).strip()
-
-
-def _read_xlsx(data: bytes, name: str | None) -> Rows:
-    formulas = _read_worksheet(data, name, values=False)
-    if not any(str(field).startswith("=") for fields in formulas.values() for field in fields):
-        return formulas
-    # A formula that no program has computed reads as empty, and a row of them would be lost.
-    values = _read_worksheet(data, name, values=True)
-    return {
-        row: [own if value == "" else value for value, own in zip(values[row], fields, strict=True)]
-        if row in values
-        else fields
-        for row, fields in formulas.items()
-    }
-
-
-def _read_worksheet(data: bytes, name: str | None, *, values: bool) -> Rows:
-    import openpyxl
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # They are about styles and extensions.
-        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=values)
-        sheets: list[Any] = book.worksheets
-        for sheet in sheets:
-            sheet.reset_dimensions()  # Some programs state too few rows, which would lose the rest.
-        titles = [sheet.title for sheet in sheets]
-        if name is not None:
-            sheets = [sheet for sheet in sheets if name_key(sheet.title) == name_key(name)]
-            if not sheets:
-                advice = printable(suggestion(name, titles))
-                raise InputError(f"There is no sheet {quote(name)}. {advice}")
-        used = [s for s in sheets if any(field is not None for row in s.values for field in row)]
-        if len(used) > 1:
-            listed = ", ".join(quote(sheet.title) for sheet in used)
-            raise InputError(f"It has the sheets {listed}. Choose one with {option('sheet')}.")
-        return filled_rows(list(map(_to_field, row)) for row in (used or sheets)[0].values)
 
 
 def _read_parquet(data: bytes) -> list[tuple[str, NDArray[Any]]]:
@@ -187,20 +143,35 @@ def _read_npz(data: bytes) -> list[tuple[str, NDArray[Any]]]:
     return columns
 
 
-def from_arrays(arrays: list[tuple[str, NDArray[Any]]]) -> Sheet:
-    """Return the sheet of some named vectors."""
+def from_arrays(arrays: list[tuple[str, NDArray[Any]]], encoding: str | None = None) -> Sheet:
+    """Return the sheet of some named vectors. `encoding` is that of any bytes in them."""
     if not any(len(array) for _, array in arrays):
         raise InputError("It has no rows. Save it again with its data.")
     first = arrays[0][0]
     rows = range(1, len(arrays[0][1]) + 1)
     limits.check_shape(len(rows), len(arrays))
     columns = []
+    assumed = None
     for number, (name, array) in enumerate(arrays, 1):
         if len(array) != len(rows):
             raise InputError(
                 f"Column {quote(name)} has {len(array):,} rows, and {quote(first)} has"
                 f" {len(rows):,}. Save only arrays that have a row for each example."
             )
-        fields = list(map(_to_field, array.tolist()))
+        values = array.tolist()
+        if any(isinstance(value, bytes) for value in values):
+            values = [_decoded(value, encoding) for value in values]
+            assumed = None if encoding else "UTF-8"
+        fields = list(map(to_field, values))
         columns.append(Column(as_name(name) or f"column {number}", number, fields, rows))
-    return Sheet(columns)
+    return Sheet(columns, assumed_encoding=assumed)
+
+
+def _decoded(value: object, encoding: str | None) -> object:
+    """Return bytes as text. With no `encoding` none are refused, as they may not be text at all."""
+    if not isinstance(value, bytes):
+        return value
+    try:
+        return value.decode(encoding or "utf-8", "strict" if encoding else "backslashreplace")
+    except UnicodeError:
+        raise InputError(f"{value[:40]!r} is not text in {encoding}. {encoding_advice()}") from None

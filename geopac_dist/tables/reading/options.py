@@ -1,11 +1,21 @@
-"""The reader's options as its messages name them: a command's flags, or a spec's keys."""
+"""The reader's options, and their names in messages: a command's flags, or a spec's keys."""
 
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import NamedTuple
 
 _in_spec = ContextVar("in_spec", default=False)
+
+
+class Reading(NamedTuple):
+    """How to read a file that leaves a doubt. None means that the file must settle it."""
+
+    sheet: str | None = None
+    header: int | None = None  #: The header's row, from 1, or 0 for none.
+    decimal: str | None = None  #: "." or ",".
+    encoding: str | None = None  #: A name that Python knows, such as "shift_jis".
 
 
 @contextmanager
