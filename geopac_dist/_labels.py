@@ -1,9 +1,14 @@
-"""Checking the labels that a user's function returns."""
+"""The labels that a user's function is given, and checking those that it returns."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geopac_dist._typing import Bools
+from geopac_dist._typing import Bools, Ints
+
+
+def as_labels(positive: Bools) -> Ints:
+    """Return labels of 0 and 1, of a type in which sums and products over a sample fit."""
+    return positive.astype(np.int64)
 
 
 def checked_labels(returned: ArrayLike, n_rows: int, subject: str) -> Bools:

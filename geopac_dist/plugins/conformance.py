@@ -8,12 +8,14 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from scipy.stats import ks_2samp
 
+from geopac_dist._labels import as_labels
 from geopac_dist._typing import Bools, Floats
 from geopac_dist.errors import InputError, NotApplicableError, suggestion
 from geopac_dist.learners.base import predict_positive
 from geopac_dist.learners.registry import LEARNERS, instantiate
 from geopac_dist.plugins.loading import entry_points, import_object, is_import_path
 from geopac_dist.plugins.objects import Prototype
+from geopac_dist.plugins.parameters import with_none
 from geopac_dist.problems.base import Concept
 from geopac_dist.problems.own import UserDistribution, UserTarget
 from geopac_dist.problems.streams import BLOCK, generator
@@ -75,6 +77,7 @@ def examine(
     """Return a plug-in's kind and the results of its checks. If the first fails, no others run."""
     if not (1 <= d <= limits.MAX_D and 1 <= s <= limits.MAX_S):
         raise InputError(f"d must be from 1 to {limits.MAX_D:,}, and s to {limits.MAX_S:,}.")
+    params = {key: with_none(value) for key, value in params.items()}
     code = _find_class(plugin) if isinstance(plugin, str) else plugin
     kind = next((kind for kind, method in METHODS.items() if hasattr(code, method)), None)
     if kind is None:
@@ -147,7 +150,7 @@ def _check_pointwise(label: Callable[[Floats], Bools], d: int) -> None:
 def _learner_checks(prototype: Prototype, d: int) -> _Checks:
     X, X_test = _points("train", _SAMPLE_SIZE, d), _points("test", 400, d)
     # Some wrong labels leave a learner choices to make.
-    y = ((X[:, 0] > 0.5) ^ (np.arange(_SAMPLE_SIZE) % 7 == 0)).astype(np.int8)
+    y = as_labels((X[:, 0] > 0.5) ^ (np.arange(_SAMPLE_SIZE) % 7 == 0))
 
     def fit(labels: Any) -> Any:
         learner = prototype.make({}, random_state=0)
@@ -174,10 +177,10 @@ def _learner_checks(prototype: Prototype, d: int) -> _Checks:
         _require(np.array_equal(points, X_test), "predict writes to X. Work on a copy.")
 
     def survives_one_class(m: int) -> None:
-        for label in 0, 1:
+        for label in False, True:
             try:
                 with contextlib.suppress(NotApplicableError):
-                    predictor(np.full(m, label, np.int8))(X_test)
+                    predictor(as_labels(np.full(m, label)))(X_test)
             except Exception as error:
                 raise _FaultError(
                     f"{type(error).__name__}: {str(error).rstrip('.')}. Such trials, which a"

@@ -24,3 +24,31 @@ def with_seed(cls: Any, params: Mapping[str, Any], seed: int) -> dict[str, Any]:
     if "random_state" in constructor_defaults(cls):
         return {"random_state": seed, **params}
     return dict(params)
+
+
+def inherits_seed(cls: Any, params: Mapping[str, Any]) -> bool:
+    """Return whether a class takes `random_state` only through `**kwargs`, and is given no seed.
+
+    XGBoost's classes do. They also know the parameter as `seed`.
+    """
+    if params.keys() & {"random_state", "seed"} or "random_state" in constructor_defaults(cls):
+        return False
+    return _passes_on_seed(cls)
+
+
+@functools.cache
+def _passes_on_seed(cls: Any) -> bool:
+    for base in cls.__mro__:
+        if inspect.isfunction(constructor := vars(base).get("__init__")):
+            parameters = inspect.signature(constructor).parameters
+            if "random_state" in parameters:
+                return True
+            if all(item.kind is not item.VAR_KEYWORD for item in parameters.values()):
+                break
+    return False
+
+
+def set_inherited_seed(learner: Any, params: Mapping[str, Any], seed: int) -> None:
+    """Seed a new learner whose class `inherits_seed`, unless its constructor has done so."""
+    if inherits_seed(type(learner), params) and getattr(learner, "random_state", 0) is None:
+        learner.random_state = seed

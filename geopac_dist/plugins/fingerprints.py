@@ -19,10 +19,12 @@ import numpy as np
 from geopac_dist._released_names import released_module, released_path
 from geopac_dist.plugins.source_hash import is_library
 
-# What Python keeps in a class beside what its author wrote. Some appear only once it is pickled.
+# What Python keeps in a class beside what its author wrote. Some appear only once it is pickled,
+# or once its annotations are read.
 _BOOKKEEPING = {
     *("__annotations__", "__dict__", "__doc__", "__firstlineno__", "__module__", "__slotnames__"),
     *("__static_attributes__", "__weakref__", "_abc_impl"),
+    *("__annotate__", "__annotate_func__", "__annotations_cache__"),  # From Python 3.14.
 }
 _ATOMS = (types.NoneType, types.EllipsisType, bool, int, float, complex, str, bytes)
 

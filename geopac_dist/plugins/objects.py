@@ -13,7 +13,10 @@ from sklearn.base import clone
 
 from geopac_dist.errors import InputError, suggestion
 from geopac_dist.plugins.constructors import constructor_defaults, with_seed
+from geopac_dist.plugins.corrections import WIDE_LABELS
 from geopac_dist.plugins.fingerprints import Fingerprint
+from geopac_dist.plugins.label_arithmetic import may_compute_with_labels
+from geopac_dist.plugins.parameters import with_class_keys
 from geopac_dist.plugins.source_hash import check_unedited, source_digest
 
 _MAX_DEPTH = 20
@@ -27,12 +30,14 @@ class Prototype:
     arguments: Mapping[str, Any] | None  #: For its constructor, if the spec gave its class.
     digest: str = ""  #: A hash of its state, and of the code that travels with it.
     modules: tuple[str, ...] = ()  #: The modules whose source counts towards its version.
+    corrections: str = ""  #: The end of its version.
 
     @classmethod
     def of(cls, given: Any, params: Mapping[str, Any], from_trial: list[str]) -> "Prototype":
         """Copy an estimator and set these parameters, or make an instance of a class with them."""
         if not (hasattr(given, "fit") and hasattr(given, "predict")):
             raise InputError("`use` must be a name, or a classifier with fit and predict.")
+        params = with_class_keys(dict(params))
         try:
             if inspect.isclass(given):
                 prototype = cls(_unfitted(given(**params)), params)
@@ -50,12 +55,19 @@ class Prototype:
             raise InputError(f"it cannot be copied: {type(error).__name__}: {error}") from error
         check_unedited(fingerprint.modules)
         modules = tuple(sorted(fingerprint.modules))
-        return replace(prototype, digest=fingerprint.digest, modules=modules)
+        parts = [prototype.estimator, *_params(prototype.estimator, deep=True).values()]
+        classes = [
+            part if inspect.isclass(part) else type(part) for part in parts if hasattr(part, "fit")
+        ]
+        corrections = WIDE_LABELS if may_compute_with_labels(classes) else ""
+        return replace(
+            prototype, digest=fingerprint.digest, modules=modules, corrections=corrections
+        )
 
     def version(self) -> str:
         """Return the estimator's version, with its modules as this process has loaded them."""
         text = self.digest + source_digest(self.modules)
-        return f"object-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
+        return f"object-{hashlib.sha256(text.encode()).hexdigest()[:12]}{self.corrections}"
 
     def make(self, params: Mapping[str, Any], random_state: int) -> Any:
         """Return one trial's learner. Each `random_state` that is None, however deep, is seeded."""

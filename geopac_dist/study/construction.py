@@ -18,7 +18,9 @@ from geopac_dist.learners.registry import (
     learner_class,
     resolve_name,
 )
-from geopac_dist.plugins.constructors import constructor_defaults
+from geopac_dist.plugins import corrections
+from geopac_dist.plugins.constructors import constructor_defaults, inherits_seed
+from geopac_dist.plugins.label_arithmetic import is_trusted, may_compute_with_labels
 from geopac_dist.plugins.loading import (
     entry_points,
     import_object,
@@ -26,6 +28,7 @@ from geopac_dist.plugins.loading import (
     resolve_entry_point,
 )
 from geopac_dist.plugins.metrics import metric_function
+from geopac_dist.plugins.parameters import has_class_keys, with_class_keys
 from geopac_dist.plugins.source_hash import source_digest
 from geopac_dist.problems.error import ErrorMeter
 from geopac_dist.problems.own import UserDistribution, UserTarget
@@ -106,7 +109,7 @@ def build(kind: Kind, component: Component, coordinates: Mapping[str, Any]) -> A
     use = component.use
     params = {**component.params, **{key: coordinates[key] for key in component.from_trial}}
     if kind == "learner":
-        return build_learner(use, params)
+        return build_learner(use, with_class_keys(params))
     if component.origin is Origin.IMPORTED and kind in METHODS:
         cls: Any = UserTarget if kind == "target" else UserDistribution
         adapter_keys = cls.model_fields.keys() - {"make"}
@@ -142,7 +145,20 @@ def version_of(kind: Kind, component: Component) -> str:
     built_in = component.origin is Origin.BUILT_IN
     versions = [str(code.version) if built_in else _source_version(use, code)]
     versions += [_source_version(base, consistency_test(base, ())) for base in bases]
-    return "+".join(versions)
+    return "+".join(versions) + ("" if built_in else _corrections(kind, code, component.params))
+
+
+def _corrections(kind: Kind, code: Any, params: Mapping[str, Any]) -> str:
+    """Return the marks of the corrections that can affect some imported code."""
+    applies = {
+        corrections.WIDE_LABELS: kind in ("learner", "metric") and may_compute_with_labels([code]),
+        corrections.SEEDED: kind == "learner" and inherits_seed(code, params),
+        # The trusted packages refused such weights, and so have no rows that are wrong.
+        corrections.CLASS_KEYS: kind == "learner"
+        and has_class_keys(params)
+        and not is_trusted(code),
+    }
+    return "".join(mark for mark, holds in applies.items() if holds)
 
 
 def modules_of(use: str) -> set[str]:

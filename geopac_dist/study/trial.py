@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from geopac_dist._typing import Floats
+from geopac_dist._labels import as_labels
+from geopac_dist._typing import Floats, Ints
 from geopac_dist.errors import NotApplicableError
 from geopac_dist.geometry.shards import Shards
 from geopac_dist.learners.base import PartitionClassifier, predict_positive
 from geopac_dist.learners.registry import learner_class
 from geopac_dist.plugins import metrics
-from geopac_dist.plugins.constructors import with_seed
+from geopac_dist.plugins.constructors import set_inherited_seed, with_seed
 from geopac_dist.problems.base import Concept
 from geopac_dist.study.component import Origin
 from geopac_dist.study.construction import build
@@ -48,9 +48,9 @@ class Replay:
 
     target: Concept
     X: Floats
-    y: NDArray[np.int8]
+    y: Ints
     X_test: Floats
-    y_test: NDArray[np.int8]
+    y_test: Ints
     learner: Any
     s: int
     eta: float
@@ -68,7 +68,7 @@ class Fit(NamedTuple):
 def fit_here(learner: Any, source: DataSource, m: int, shards: Shards | None = None) -> Fit:
     """Fit a learner to a sample that is made in this process."""
     X, positive = source.examples(0, m)
-    arrays = X.copy(), positive.astype(np.int8)  # A learner may write to what it is given.
+    arrays = X.copy(), as_labels(positive)  # A learner may write to what it is given.
     start = time.perf_counter()
     if shards is None:
         learner.fit(*arrays)
@@ -154,7 +154,9 @@ def _new_learner(trial: Trial, payload: RunPayload) -> Any:
         params = {name: coordinates[name] for name in component.from_trial}
         return payload.learners[component.version].make(params, trial.random_state())
     params = with_seed(learner_class(component.use), component.params, trial.random_state())
-    return build("learner", replace(component, params=params), coordinates)
+    learner = build("learner", replace(component, params=params), coordinates)
+    set_inherited_seed(learner, params, trial.random_state())
+    return learner
 
 
 def _replay_of(
@@ -165,9 +167,9 @@ def _replay_of(
     return Replay(
         target=source.concept,
         X=X,
-        y=positive.astype(np.int8),
+        y=as_labels(positive),
         X_test=X_test,
-        y_test=test_positive.astype(np.int8),
+        y_test=as_labels(test_positive),
         learner=learner,
         s=trial.key.s,
         eta=trial.key.eta,

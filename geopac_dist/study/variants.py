@@ -13,6 +13,7 @@ from geopac_dist.errors import InputError, suggestion
 from geopac_dist.learners.registry import LEARNERS
 from geopac_dist.plugins.loading import entry_points, is_import_path, resolve_entry_point
 from geopac_dist.plugins.objects import Prototype, describe
+from geopac_dist.plugins.parameters import with_none
 from geopac_dist.study import limits
 from geopac_dist.study.component import OBJECT_PREFIX, Component, Kind
 from geopac_dist.study.construction import REGISTRIES, check_builds, define, resolve
@@ -134,7 +135,7 @@ def _check_keys(kind: Kind, table: Variant) -> None:
 def _sweep(kind: Kind, label: str, table: Variant) -> Iterator[Entry]:
     """Yield an entry for each combination of the table's swept values. With no sweep, one."""
     use = label if table.use is None else table.use
-    params = table.model_extra or {}
+    params = {key: with_none(value) for key, value in (table.model_extra or {}).items()}
     if built_in := _as_built_in(use):
         use, given = built_in
         params = {key: given[key] for key in given.keys() - {*table.from_trial}} | params
@@ -142,7 +143,7 @@ def _sweep(kind: Kind, label: str, table: Variant) -> Iterator[Entry]:
         use = resolve(kind, use)
     is_built_in = isinstance(use, str) and not is_import_path(use)
     keys = sorted(table.sweep)
-    for values in itertools.product(*(table.sweep[key] for key in keys)):
+    for values in itertools.product(*(with_none(table.sweep[key]) for key in keys)):
         swept = to_json_value(dict(zip(keys, values, strict=True)), whole=is_built_in)
         if isinstance(use, str):
             prototype = None

@@ -5,7 +5,15 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from geopac_dist.errors import InputError, suggestion
-from geopac_dist.study.component import ComponentKey, Origin, base_label, describe_label
+from geopac_dist.plugins.corrections import faults_corrected
+from geopac_dist.study.component import (
+    Component,
+    ComponentKey,
+    Kind,
+    Origin,
+    base_label,
+    describe_label,
+)
 from geopac_dist.study.manifest import Manifest
 
 #: The number of rows in a grid, for each component and each version of its code.
@@ -44,6 +52,8 @@ def settle_versions(
         elif counts.get(key):
             old = (f"{n:,} rows from version {version}" for version, n in counts[key].items())
             stale[key] = f"has {', '.join(old)}; it is now version {component.version}"
+            faults = (f for old in counts[key] for f in faults_corrected(old, component.version))
+            stale[key] += "".join(f"\n    Before, {fault}." for fault in dict.fromkeys(faults))
     if stale:
         _, first_label = next(iter(stale))
         label = base_label(first_label)
@@ -128,11 +138,20 @@ def _with_labels_of_same_code(stored: Manifest, new: Manifest) -> Manifest:
         if component.origin is not Origin.OBJECT  # Each object has a version of its own.
     }
     others = {
-        (kind, label): component.with_versions(*current[kind, component.code_names])
+        (kind, label): _at_hand(kind, component, current[kind, component.code_names])
         for (kind, label), component in stored.components.items()
-        if (kind, component.code_names) in current
+        if (kind, component.code_names) in current and (kind, label) not in new.components
     }
     return replace(new, components={**others, **new.components})
+
+
+def _at_hand(kind: Kind, stored: Component, versions: tuple[str, ...]) -> Component:
+    """Return a stored component at the version of its code, which another label has as well."""
+    if kind == "learner" and stored.origin is Origin.IMPORTED:
+        from geopac_dist.study.construction import version_of  # Readers of archives never need it.
+
+        versions = (version_of(kind, stored),)  # Its corrections depend on its parameters.
+    return stored.with_versions(*versions)
 
 
 def _listing(remarks: Mapping[ComponentKey, str]) -> str:

@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.stats import binomtest
 
+from geopac_dist._labels import as_labels
 from geopac_dist._text import printable
 from geopac_dist._typing import Bools, Ints
 from geopac_dist.errors import InputError, NotApplicableError
 from geopac_dist.learners.base import PartitionClassifier, predict_positive
 from geopac_dist.learners.registry import build_learner, learner_class
-from geopac_dist.plugins.constructors import with_seed
+from geopac_dist.plugins.constructors import set_inherited_seed, with_seed
+from geopac_dist.plugins.parameters import with_class_keys, with_none
 from geopac_dist.problems.streams import generator
 from geopac_dist.tables import Table
 
@@ -47,7 +49,10 @@ class Evaluation:
 
 def seeded_learner(name: str, params: Mapping[str, Any], seed: int) -> Any:
     """Return an unfitted learner, with `seed` as its `random_state` if that is not set."""
-    return build_learner(name, with_seed(learner_class(name), params, seed))
+    params = with_class_keys({key: with_none(value) for key, value in params.items()})
+    learner = build_learner(name, with_seed(learner_class(name), params, seed))
+    set_inherited_seed(learner, params, seed)
+    return learner
 
 
 def split(n: int, share: float, seed: int) -> tuple[Ints, Ints]:
@@ -61,7 +66,7 @@ def evaluate(learner: Any, table: Table, share: float, seed: int) -> Evaluation:
     """Fit the learner, in place, to all but a random `share` of the rows."""
     train, test = split(len(table.X), share, seed)
     try:
-        learner.fit(table.X[train], table.positive[train].astype(np.int8))
+        learner.fit(table.X[train], as_labels(table.positive[train]))
         wrong = predict_positive(learner, table.X.copy()) != table.positive
     except NotApplicableError as reason:
         if not isinstance(learner, PartitionClassifier):
