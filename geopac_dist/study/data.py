@@ -3,6 +3,7 @@
 import os
 import warnings
 
+from geopac_dist._files import to_system_name
 from geopac_dist.errors import InputError
 from geopac_dist.study import limits
 from geopac_dist.study.component import TABLE_DISTRIBUTION, TABLE_TARGET, Component, ComponentKey
@@ -21,7 +22,8 @@ def read_data(spec: Spec) -> Table | None:
     is_shipped = problem.data.startswith(shipped.PREFIX)
     if problem.label is None and not is_shipped:
         raise InputError("The key 'problem.label' is missing. Give it the column of classes.")
-    path = spec.folder / os.path.expanduser(problem.data)  # noqa: PTH111  Path's may raise.
+    name = to_system_name(problem.data)
+    path = spec.folder / os.path.expanduser(name)  # noqa: PTH111  Path's may raise.
     with as_spec_keys():
         table = read_table(
             problem.data if is_shipped else path,

@@ -21,7 +21,7 @@ from pydantic import (
     ValidationError,
 )
 
-from geopac_dist._files import read_limited
+from geopac_dist._files import from_system_name, read_limited
 from geopac_dist.errors import InputError
 from geopac_dist.problems.error import ErrorMeter
 from geopac_dist.study import limits
@@ -240,7 +240,7 @@ def read_spec(source: SpecLike) -> Spec:
     if isinstance(source, Mapping):
         data = {"name": "study", **source}
     else:
-        data = {"name": Path(source).stem, **read_toml(Path(source), "spec")}
+        data = {"name": from_system_name(Path(source).stem), **read_toml(Path(source), "spec")}
     data = _label_objects(to_json_value(data, whole=False, strict=False))
     _check_data_keys(data)
     try:
