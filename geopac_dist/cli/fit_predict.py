@@ -12,6 +12,7 @@ from typing import Annotated
 
 from typer import Argument, Option, echo
 
+from geopac_dist._files import from_system_name
 from geopac_dist._text import printable, spreadsheet_text
 from geopac_dist.cli.options import Json, Parameters, parse_parameters
 from geopac_dist.errors import InputError
@@ -99,12 +100,12 @@ def fit(
     with waiting("Reading the table"):
         data = read_table(
             table,
-            label,
+            from_system_name(label),
             features=_column_names(features or []),
             ignore=_column_names(ignore or []),
-            positive=positive,
+            positive=positive and from_system_name(positive),
             one_vs_rest=one_vs_rest,
-            reading=Reading(sheet, header, decimal, encoding),
+            reading=Reading(sheet and from_system_name(sheet), header, decimal, encoding),
         )
     _print_notes(data.notes)
     if plot is not None and len(data.features) != 2:
@@ -156,7 +157,7 @@ def predict(
         raise InputError("Predictions are written as CSV, so -o must end in .csv.")
     _check_outputs([output], inputs=[model, table])
     fitted = read_model(model)
-    reading = Reading(sheet, header, decimal, encoding)
+    reading = Reading(sheet and from_system_name(sheet), header, decimal, encoding)
     points = read_points(table, fitted.features, reading, fitted.decimal)
     _print_notes(points.notes)
     classes = [fitted.positive if yes else fitted.negative for yes in fitted.predict(points.X)]
@@ -178,7 +179,8 @@ def _column_names(lists: Iterable[str]) -> list[str]:
     >>> _column_names(['a, "b, in cm"', "c"])
     ['a', 'b, in cm', 'c']
     """
-    rows = csv.reader((" ".join(text.split()) for text in lists), skipinitialspace=True)
+    texts = (" ".join(from_system_name(text).split()) for text in lists)
+    rows = csv.reader(texts, skipinitialspace=True)
     return [name for row in rows for name in row or [""]]
 
 

@@ -18,6 +18,7 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 import geopac_dist as gp
 from geopac_dist.errors import InputError
+from geopac_dist.plugins.fingerprints import Fingerprint
 from geopac_dist.plugins.objects import Prototype
 from tests.support.paths import ROOT
 from tests.support.specs import files, plan, spec
@@ -213,3 +214,16 @@ def test_a_splitter_inside_an_object_is_seeded():
     search = GridSearchCV(KNeighborsClassifier(), {}, cv=KFold(3, shuffle=True))
     assert Prototype.of(search, {}, []).make({}, 7).cv.random_state == 7
     assert search.cv.random_state is None
+
+
+def test_reading_the_annotations_of_a_class_does_not_change_its_hash():
+    """From Python 3.14, it adds attributes to the class."""
+
+    class Annotated:
+        share: float = 0.5
+
+    before = Fingerprint(Annotated).digest
+    assert Annotated.__annotations__ == {"share": float}
+    for name in "__annotate_func__", "__annotations_cache__":  # For earlier versions of Python.
+        setattr(Annotated, name, getattr(Annotated, name, None))
+    assert Fingerprint(Annotated).digest == before

@@ -1,7 +1,10 @@
 """`geopac fit`, `geopac predict` and the model's file."""
 
 import json
+import os
 import re
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -17,6 +20,8 @@ from geopac_dist import _progress
 from geopac_dist.cli.commands import app
 from geopac_dist.errors import InputError
 from geopac_dist.learners.trace import after_each_round
+from geopac_dist.study.plan import make_plan
+from geopac_dist.study.spec.schema import read_spec
 from geopac_dist.tables import Table
 from geopac_dist.tables.holdout import seeded_learner, split
 from geopac_dist.tables.model import model_of, read_model
@@ -219,3 +224,51 @@ def test_a_model_of_decimal_commas_does_not_guess_at_a_point():
 @pytest.mark.parametrize(("given", "expected"), [({}, 5), ({"random_state": None}, None)])
 def test_the_seed_is_the_random_state_unless_one_is_given(given, expected):
     assert seeded_learner("forest", given, seed=5).random_state == expected
+
+
+JAPANESE = "幅,種類\n" + "".join(f"{x},{'正常' if x < 6 else '異常'}\n" for x in range(12))
+
+
+def test_fit_predict_and_a_study_take_an_encoding(geopac):
+    Path("t.csv").write_text(JAPANESE, "shift_jis")
+    Path("utf8.csv").write_text(JAPANESE, "utf-8")
+    options = ["--label", "種類", "--learner", "halfspace", "--holdout", 0, "-o", "m.json"]
+    assert "pass --encoding NAME" in geopac("fit", "t.csv", *options).stderr
+    assert geopac("fit", "t.csv", *options, "--encoding", "shift_jis").returncode == 0
+    predicted = geopac("predict", "m.json", "t.csv", "--encoding", "shift_jis", "--json")
+    assert json.loads(predicted.stdout)["predictions"] == ["正常"] * 6 + ["異常"] * 6
+
+    def table(**keys):
+        spec = {"trials": 1, "learners": "halfspace", "grid": {"m": 4}}
+        return make_plan(read_spec(spec | {"problem": {"label": "種類", **keys}})).manifest.table
+
+    with pytest.raises(ValueError, match=r'set problem\.encoding = "NAME"'):
+        table(data="t.csv")
+    assert table(data="t.csv", encoding="shift_jis") == table(data="utf8.csv")
+
+
+@pytest.mark.slow
+def test_files_and_names_beyond_ascii_work_in_an_ascii_locale(tmp_path):
+    (tmp_path / "données.csv").write_text(JAPANESE, "utf-8")
+    (tmp_path / "own.py").write_text("def ones(trial):\n    return trial.y.sum()  # 大", "utf-8")
+    keys = 'trials = 1\nlearners = "halfspace"\nmetrics = "own:ones"\ngrid.m = 4\n'
+    problem = 'problem = { data = "données.csv", label = "種類" }'
+    (tmp_path / "größe.toml").write_text(keys + problem, "utf-8")
+    program = (
+        "import sys; from geopac_dist.cli import app\n"
+        "from geopac_dist.study.plan import make_plan\n"
+        "from geopac_dist.study.spec.schema import read_spec\n"
+        "spec, table, label = sys.argv[1:]\n"
+        "print(ascii(make_plan(read_spec(spec)).manifest.name))\n"
+        "options = ['--label', label, '--learner', 'halfspace', '--holdout', '0', '--json']\n"
+        "app(['fit', table, *options, '-o', 'm.json'], standalone_mode=False)\n"
+        "app(['predict', 'm.json', table], standalone_mode=False)"
+    )
+    locale = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    command = [sys.executable, "-c", program, "größe.toml", "données.csv", "種類"]
+    finished = subprocess.run(
+        command, cwd=tmp_path, env=os.environ | locale, capture_output=True, encoding="utf-8"
+    )
+    assert finished.returncode == 0, finished.stderr
+    lines = finished.stdout.splitlines()
+    assert (lines[0], lines[-1]) == (ascii("größe"), "13,異常")
