@@ -398,3 +398,11 @@ def test_every_kind_of_formula_gives_its_saved_value(read, cell, row):
 def test_a_formula_that_gives_no_class_is_not_one_of_the_rest(read, cell, message):
     with pytest.raises(InputError, match=f"Row 5, column 'kind': {message}"):
         read(with_formula(cell, [0, 1, "=FORMULA"]), positive="yes", one_vs_rest=True)
+
+
+def test_long_numbers_are_not_rounded_into_one_class(read):
+    codes = [2**60, 2**60 + 1, 7]
+    for content in labelled(codes, "utf-8"), npz(x=codes, kind=codes):
+        table = read(content, positive=str(codes[1]), one_vs_rest=True)
+        assert table.positive.tolist() == [False, True, False]
+    assert table.X.ravel().tolist() == [2.0**60, 2.0**60, 7]

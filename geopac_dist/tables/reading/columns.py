@@ -16,6 +16,9 @@ FieldValue: TypeAlias = str | float
 #: The `name_key` of each way to write that a field has no value.
 MISSING = {"", "?", "na", "n/a", "<na>", "nan", "null"}
 
+#: From here on, two whole numbers can be one float.
+MAX_EXACT = 2**53
+
 _MAX_QUOTE_LENGTH = 40
 _MAX_LISTED = 20
 
@@ -78,6 +81,8 @@ def to_field(value: object) -> FieldValue:
     """Return a value that a library has read as a field."""
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, int) and abs(value) >= MAX_EXACT:
+        return str(value)
     if isinstance(value, int | float):
         return float(value)
     return "" if value is None else str(value).strip()

@@ -9,6 +9,7 @@ import numpy as np
 from geopac_dist._typing import Bools
 from geopac_dist.errors import InputError
 from geopac_dist.tables.reading.columns import (
+    MAX_EXACT,
     MISSING,
     Column,
     FieldValue,
@@ -124,6 +125,8 @@ def class_name(field: FieldValue) -> str:
     """
     if isinstance(field, str) and not field.isalpha():
         value = parse_number(field.strip().replace(",", "."), ".")
+        if abs(value) >= MAX_EXACT and field.strip().lstrip("+-").isdecimal():
+            return field.strip().removeprefix("+")
         return as_name(value if math.isfinite(value) else field)
     return as_name(field)
 
