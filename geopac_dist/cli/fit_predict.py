@@ -6,9 +6,9 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, echo
 
@@ -18,6 +18,9 @@ from geopac_dist.cli.options import Json, Parameters, parse_parameters
 from geopac_dist.errors import InputError
 
 DEFAULT_LEARNER = "refined"
+
+#: The learner that takes the default's place where an exact search is out of reach.
+WIDE_LEARNER = "annealed"
 
 _PICTURES = (".png", ".svg", ".pdf")
 _NUMBER_OR_BOOLEAN = re.compile(r"-?[0-9]+(\.[0-9]+)?|true|false", re.IGNORECASE)
@@ -39,8 +42,13 @@ def fit(
         str, Option(metavar="COLUMN", help="The column of classes, by name or number.")
     ],
     learner: Annotated[
-        str, Option(metavar="NAME", help="A learner's name, or package.module:Class.")
-    ] = DEFAULT_LEARNER,
+        str | None,
+        Option(
+            metavar="NAME",
+            help=f"A learner's name, or package.module:Class. By default {DEFAULT_LEARNER}, or"
+            f" {WIDE_LEARNER} where that is out of reach.",
+        ),
+    ] = None,
     settings: Parameters = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Save the model here, as JSON.")
@@ -85,16 +93,17 @@ def fit(
     from geopac_dist.learners.trace import after_each_round
     from geopac_dist.reports.fit_summary import headline, print_fit, summarise
     from geopac_dist.tables import Reading, read_table
-    from geopac_dist.tables.holdout import evaluate, seeded_learner
+    from geopac_dist.tables.holdout import evaluate, is_in_reach, seeded_learner
     from geopac_dist.tables.model import model_of
 
     params = parse_parameters(settings or [])
-    classifier = seeded_learner(learner, params, seed)
+    name = DEFAULT_LEARNER if learner is None else learner
+    classifier = seeded_learner(name, params, seed)
     compiled = isinstance(classifier, PartitionClassifier)
     has_planes = compiled and classifier.labels_cells()
     if output is not None and not has_planes:
         raise InputError(
-            f"A model holds labelled cells of planes, and {learner!r} has none. Leave out -o to"
+            f"A model holds labelled cells of planes, and {name!r} has none. Leave out -o to"
             f" measure its error, or choose a learner such as {DEFAULT_LEARNER}."
         )
     with waiting("Reading the table"):
@@ -113,10 +122,14 @@ def fit(
             f"--plot needs two features, and there are {len(data.features)}. Choose two with"
             " --features A,B."
         )
+    if learner is None and not is_in_reach(classifier, data, holdout, seed):
+        name = WIDE_LEARNER
+        params = _wide_parameters(params, len(data.features))
+        classifier = seeded_learner(name, params, seed)
     hint = "a first run compiles code" if compiled else ""
-    with waiting(f"Fitting {learner}", hint) as count_round, after_each_round(count_round):
+    with waiting(f"Fitting {name}", hint) as count_round, after_each_round(count_round):
         evaluation = evaluate(classifier, data, holdout, seed)
-    summary = summarise(data, learner, params, classifier, evaluation, seed)
+    summary = summarise(data, name, params, classifier, evaluation, seed)
     model = model_of(classifier, data, summary) if has_planes else None
     if output is not None and model is not None:
         with replacing(output) as draft:
@@ -171,6 +184,19 @@ def predict(
         print(output)
     else:
         echo(_predictions_csv(points.rows, classes, for_excel=False), nl=False)
+
+
+def _wide_parameters(params: Mapping[str, Any], n_features: int) -> dict[str, Any]:
+    """Say that `WIDE_LEARNER` takes over, and return those of the parameters that it has."""
+    kept = {key: value for key, value in params.items() if key == "random_state"}
+    note = (
+        f"The exact search of {DEFAULT_LEARNER} is out of reach for so many rows of {n_features}"
+        f" features, so the learner is {WIDE_LEARNER}, which has no guarantee."
+    )
+    if unused := [key for key in params if key not in kept]:
+        note += f" It does not use {' or '.join(unused)}."
+    _print_notes([note])
+    return kept
 
 
 def _column_names(lists: Iterable[str]) -> list[str]:

@@ -11,7 +11,13 @@ from geopac_dist._labels import as_labels
 from geopac_dist._text import printable
 from geopac_dist._typing import Bools, Ints
 from geopac_dist.errors import InputError, NotApplicableError
-from geopac_dist.learners.base import PartitionClassifier, predict_positive
+from geopac_dist.geometry.cloud import Cloud
+from geopac_dist.learners.base import (
+    BestSplitClassifier,
+    PartitionClassifier,
+    check_reach,
+    predict_positive,
+)
 from geopac_dist.learners.registry import build_learner, learner_class
 from geopac_dist.plugins.constructors import set_inherited_seed, with_seed
 from geopac_dist.plugins.parameters import with_class_keys, with_none
@@ -62,6 +68,16 @@ def split(n: int, share: float, seed: int) -> tuple[Ints, Ints]:
     return order[held:], order[:held]
 
 
+def is_in_reach(learner: BestSplitClassifier, table: Table, share: float, seed: int) -> bool:
+    """Return whether the learner's search takes on the rows that `evaluate` would fit it to."""
+    train, _ = split(len(table.X), share, seed)
+    try:
+        check_reach(Cloud.of(table.X[train], table.positive[train]), learner.work_limit)
+    except NotApplicableError:
+        return False
+    return True
+
+
 def evaluate(learner: Any, table: Table, share: float, seed: int) -> Evaluation:
     """Fit the learner, in place, to all but a random `share` of the rows."""
     train, test = split(len(table.X), share, seed)
@@ -73,7 +89,7 @@ def evaluate(learner: Any, table: Table, share: float, seed: int) -> Evaluation:
             raise InputError(str(reason)) from reason
         raise InputError(
             f"{reason} Here, --features chooses fewer columns, --set NAME=VALUE sets a parameter,"
-            " and --learner forest has no such limit."
+            " and --learner annealed has no such limit."
         ) from reason
     except ValueError as error:  # This is how scikit-learn refuses a parameter or a sample.
         raise InputError(f"{type(learner).__name__} failed: {printable(str(error))}") from error

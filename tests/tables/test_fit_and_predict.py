@@ -165,7 +165,7 @@ def test_a_parameter_reaches_the_learner():
         ("fit t.csv --label kind --learner sklearn.svm:SVC --set C=-1", "SVC failed: The 'C'"),
         ("fit t.csv --label kind --features depth --plot p.png", "needs two features"),
         ("fit t.csv --label kind --plot p.doc", "must end in"),
-        ("fit wide.csv --label 13", "12 dimensions is out of reach.* --features"),
+        ("fit wide.csv --label 13 --learner refined", "out of reach.* --learner annealed"),
         ("predict t.csv t.csv", "not a model"),
         ("predict m.json t.csv -o t.csv", "would replace a file in use"),
     ],
@@ -224,6 +224,29 @@ def test_a_model_of_decimal_commas_does_not_guess_at_a_point():
 @pytest.mark.parametrize(("given", "expected"), [({}, 5), ({"random_state": None}, None)])
 def test_the_seed_is_the_random_state_unless_one_is_given(given, expected):
     assert seeded_learner("forest", given, seed=5).random_state == expected
+
+
+def test_a_wide_table_goes_to_annealed_with_a_note_and_its_model_predicts(geopac):
+    X, y = parity(2000, d=12, s=2)
+    np.savetxt("wide.csv", np.column_stack([X, y]), delimiter=",")
+    fitted = geopac("fit", "wide.csv", "--label", 13, "--set", "eta=0", "-o", "m.json", "--json")
+    assert (
+        "so the learner is annealed, which has no guarantee. It does not use eta" in fitted.stderr
+    )
+    summary = json.loads(fitted.stdout)
+    assert (summary["learner"], summary["params"], len(summary["planes"])) == ("annealed", {}, 2)
+    assert summary["held_out"]["error"] < 0.03
+    predictions = json.loads(geopac("predict", "m.json", "wide.csv", "--json").stdout)[
+        "predictions"
+    ]
+    mistakes = np.count_nonzero(np.array(predictions, float) != y)
+    assert mistakes == summary["train"]["mistakes"] + summary["held_out"]["mistakes"]
+
+
+@pytest.mark.parametrize(("rows", "options"), [(30, ""), (200, " --set work_limit=1e4")])
+def test_a_wide_table_that_refined_can_take_stays_with_refined(rows, options):
+    np.savetxt("wide.csv", np.column_stack(parity(rows, d=12, s=1)), delimiter=",")
+    assert result("fit wide.csv --label 13" + options)["learner"] == "refined"
 
 
 JAPANESE = "幅,種類\n" + "".join(f"{x},{'正常' if x < 6 else '異常'}\n" for x in range(12))
