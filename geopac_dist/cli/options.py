@@ -2,6 +2,7 @@
 
 import ast
 import json
+import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
@@ -44,6 +45,8 @@ def parse_parameters(settings: Iterable[str]) -> dict[str, Any]:
 
     >>> parse_parameters(["work_limit=1e9", "shortcut = false", "kernel=rbf"])
     {'work_limit': 1000000000.0, 'shortcut': False, 'kernel': 'rbf'}
+    >>> parse_parameters(["class_weight = { 0 = 1, 1 = 10 }", "max_depth=None"])
+    {'class_weight': {'0': 1, '1': 10}, 'max_depth': None}
     """
     params = {}
     for setting in settings:
@@ -53,8 +56,18 @@ def parse_parameters(settings: Iterable[str]) -> dict[str, Any]:
         if name in params:
             raise InputError(f"--set gives {name!r} twice. Keep one.")
         try:
-            params[name] = ast.literal_eval(text)
+            params[name] = _literal(text)
             json.dumps(params[name], allow_nan=False)
         except (ValueError, SyntaxError, TypeError):
             params[name] = _CONSTANTS.get(text.lower(), text)
     return params
+
+
+def _literal(text: str) -> Any:
+    """Return the value that some text has in Python, or else as a table of a spec."""
+    try:
+        return ast.literal_eval(text)
+    except SyntaxError:
+        if not text.startswith(("{", "[")):
+            raise
+        return tomllib.loads(f"value = {text}")["value"]

@@ -18,6 +18,7 @@ from geopac_dist.engine.schedule import Schedule
 from geopac_dist.engine.software import this_environment
 from geopac_dist.errors import InputError
 from geopac_dist.geometry.jit import warm_up
+from geopac_dist.learners.threads import limiting_joblib
 from geopac_dist.study.keys import TrialKey
 from geopac_dist.study.plan import Plan
 from geopac_dist.study.records import Outcome
@@ -77,12 +78,13 @@ class InProcessExecutor:
                     recorder.report(slots=1)
 
     def _run_one(self, key: TrialKey) -> Outcome:
-        return run_trial(
-            self._plan.manifest.trial(key),
-            payload=self._plan.payload,
-            trace=self._plan.trace,
-            reraise=(bdb.BdbQuit,),  # To quit the debugger is no failure of the trial.
-        )
+        with limiting_joblib(self._plan.limits_for(key.problem, key.learner).threads or 1):
+            return run_trial(
+                self._plan.manifest.trial(key),
+                payload=self._plan.payload,
+                trace=self._plan.trace,
+                reraise=(bdb.BdbQuit,),  # To quit the debugger is no failure of the trial.
+            )
 
 
 @contextlib.contextmanager

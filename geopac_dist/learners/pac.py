@@ -10,7 +10,7 @@ from scipy.special import bdtr
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 
-from geopac_dist._labels import checked_labels
+from geopac_dist._labels import as_labels, checked_labels
 from geopac_dist._typing import Bools, Floats
 from geopac_dist.errors import InputError, NotApplicableError
 from geopac_dist.learners.base import check_eta
@@ -168,7 +168,7 @@ def _true_error(disagreement: float, eta: float) -> float:
 def _fitted_copy(template: Any, X: Floats, y: Bools) -> Any:
     """Return a fitted copy, or a constant if the classifier refuses a sample of one class."""
     learner = clone(template, safe=False)
-    labels = y.astype(np.int8)
+    labels = as_labels(y)
     try:
         learner.fit(X.copy(), labels.copy())
     except ValueError as error:

@@ -9,8 +9,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from xgboost import XGBClassifier
 
+import geopac_dist as gp
 from geopac_dist.study.trial import replay_trial
-from tests.support.specs import plan
+from tests.support.specs import plan, spec
 from tests.support.trials import first_trial
 
 pytestmark = pytest.mark.slow
@@ -57,3 +58,17 @@ def test_lightgbm_takes_class_weights():
     made = plan({"m": 100}, learners=["it"], learner={"it": table})
     replay = replay_trial(first_trial(made.manifest, m=100))
     assert replay.learner.predict(replay.X_test).mean() > replay.y_test.mean() + 0.2
+
+
+@pytest.mark.parametrize("in_process", [True, False])
+def test_lightgbm_keeps_to_the_threads_of_its_trial(client, tmp_path, in_process):
+    params = {"n_estimators": 1, "verbosity": -1}
+    learners = {
+        "name": {"use": "lightgbm:LGBMClassifier", **params},
+        "all-cores": LGBMClassifier(n_jobs=-1, **params),
+        "pipeline": make_pipeline(StandardScaler(), LGBMClassifier(**params)),
+    }
+    keys = {"learners": list(learners), "learner": learners, "metrics": "label_users:threads"}
+    where = {"workers": 0} if in_process else {"client": client}
+    ds = gp.run(spec({"m": 50}, trials=1, **keys), tmp_path, **where)
+    assert ds.metric_threads.values.ravel().tolist() == [1, 1, 1]

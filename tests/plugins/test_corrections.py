@@ -146,7 +146,9 @@ def test_none_can_be_written_and_is_the_same_as_in_python():
     assert forest.max_features is None
 
 
-@pytest.mark.parametrize("weights", ["{0: 1e-9, 1: 1}", '{"0": 1e-9, "1": 1}'])
+@pytest.mark.parametrize(
+    "weights", ["{0: 1e-9, 1: 1}", '{"0": 1e-9, "1": 1}', "{ 0 = 1e-9, 1 = 1 }"]
+)
 def test_fit_takes_class_weights(geopac, tmp_path, weights):
     (tmp_path / "t.csv").write_text("x,y\n" + "1,0\n" * 7 + "1,1\n" * 2, "utf-8")
     options = ["--label", "y", "--holdout", 0, "--learner", TREE, "--set", "max_depth=None"]

@@ -104,3 +104,9 @@ def share(trial):
 def scores(trial):
     labels = trial.learner.predict(trial.X_test)
     return f1_score(trial.y_test, labels) + metrics.recall_score(trial.y_test, labels)
+
+
+def threads(trial):
+    """The threads with which LightGBM was fitted, alone or at the end of a Pipeline."""
+    learner = trial.learner[-1] if hasattr(trial.learner, "steps") else trial.learner
+    return learner.booster_.params["num_threads"]

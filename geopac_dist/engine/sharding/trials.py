@@ -55,7 +55,7 @@ def _attempt(trial: Trial, shards: DaskShards, timeout: float | None, plan: Plan
         calls = [(_generate, Sealed(source), *rows) for rows in even_ranges(m, shards.slots)]
         parts = shards.build(lambda: calls)
         began = time.perf_counter()
-        learner.fit_parts(parts, m, source.d, np.array([0, 1], np.int8))
+        learner.fit_parts(parts, m, source.d, np.array([0, 1], np.int64))
         return Fit(time.perf_counter() - began, learner.train_error_)
 
     shards.warm_up()

@@ -35,6 +35,7 @@ _THREAD_VARIABLES = (
     "BLIS_NUM_THREADS",
     "NUMEXPR_NUM_THREADS",
     "NUMBA_NUM_THREADS",
+    "LOKY_MAX_CPU_COUNT",  # joblib's count of the cores, which LightGBM takes for its threads.
 )
 
 # Idle children, by their number of native threads. They outlive a run, as starting one is slow.
