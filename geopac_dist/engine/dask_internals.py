@@ -62,6 +62,11 @@ def memory_limit(worker: Worker) -> int | None:
     return worker.memory_manager.memory_limit
 
 
+def thread_count(worker: Worker) -> int:
+    """Return the number of tasks that a worker runs at once."""
+    return worker.state.nthreads
+
+
 def requested_workers(cluster: Any) -> list[str]:
     """Return the names of the workers that a `SpecCluster` has asked for, oldest first."""
     return list(cluster.worker_spec)

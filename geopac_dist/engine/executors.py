@@ -2,6 +2,7 @@
 
 import bdb
 import contextlib
+import ctypes
 import functools
 import os
 import sys
@@ -13,6 +14,7 @@ from typing import Protocol
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from geopac_dist._processes import forks_end_here
 from geopac_dist.engine.recorder import Recorder
 from geopac_dist.engine.schedule import Schedule
 from geopac_dist.engine.software import this_environment
@@ -71,7 +73,7 @@ class InProcessExecutor:
                 for key in backlog.take(slots=1):
                     recorder.checkpoint()
                     threads = limits_for(key.problem, key.learner).threads or 1
-                    with thread_pools.limit(limits=threads):
+                    with thread_pools.limit(limits=threads), forks_end_here():
                         outcomes = {key: self._run_one(key)}
                     recorder.add(outcomes, this_environment())
                     backlog.add(schedule.follow(outcomes))
@@ -90,15 +92,24 @@ class InProcessExecutor:
 @contextlib.contextmanager
 def _stdout_to_stderr() -> Iterator[None]:
     """Send what a learner prints, or its subprocesses print, to stderr. stdout is for results."""
-    sys.stdout.flush()
+    _flush_stdout()
     stdout = os.dup(1)
     try:
         os.dup2(2, 1)
         with contextlib.redirect_stdout(sys.stderr):
             yield
     finally:
+        _flush_stdout()
         os.dup2(stdout, 1)
         os.close(stdout)
+
+
+def _flush_stdout() -> None:
+    """Write out what Python and C hold for descriptor 1, before it is pointed elsewhere."""
+    for stream in filter(None, [sys.stdout, sys.__stdout__]):
+        with contextlib.suppress(ValueError):  # A learner may have closed it.
+            stream.flush()
+    ctypes.CDLL(None).fflush(None)
 
 
 @contextlib.contextmanager

@@ -84,6 +84,10 @@ def test_a_worker_knows_its_memory_limit(client):
     assert client.run(lambda dask_worker: internals.memory_limit(dask_worker)) == told
 
 
+def test_a_worker_knows_its_number_of_threads(client):
+    assert client.run(lambda dask_worker: internals.thread_count(dask_worker)) == client.nthreads()
+
+
 def test_a_worker_is_seen_to_be_idle_busy_and_paused():
     def pause(dask_worker):
         dask_worker.periodic_callbacks["memory_monitor"].stop()  # It would end the pause.

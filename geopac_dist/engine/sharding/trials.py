@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from geopac_dist._processes import forks_end_here
 from geopac_dist.engine.clusters.verified_workers import VerifiedWorkers
 from geopac_dist.engine.sharding.choice import shards_by_sample
 from geopac_dist.engine.sharding.shards import MAX_LOSSES, DaskShards, DeadlineError, Sealed
@@ -63,7 +64,10 @@ def _attempt(trial: Trial, shards: DaskShards, timeout: float | None, plan: Plan
     seconds = math.inf if timeout is None else timeout
     shards.deadline = start + seconds
     try:
-        return run_trial(trial, fit, payload=plan.payload, trace=plan.trace, reraise=_RUN_ERRORS)
+        with forks_end_here():  # A user's target, distribution or metric runs here.
+            return run_trial(
+                trial, fit, payload=plan.payload, trace=plan.trace, reraise=_RUN_ERRORS
+            )
     except DeadlineError:
         measures = {"seconds": time.monotonic() - start}
         return Outcome(Status.TIMEOUT, measures, timeout_message(seconds))

@@ -1,7 +1,7 @@
 """The process in which a worker's trials run, so that one can be killed without the worker.
 
 The worker sends a `WorkOrder`. The child answers with None once it has loaded the code, or else
-with the reason why it cannot. It then sends an outcome for each trial that it starts in time, and
+with the reason why it cannot. It then sends a `Reply` for each trial that it starts in time, and
 ends with None.
 """
 
@@ -17,9 +17,9 @@ import time
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from geopac_dist._processes import exit_when_closed
+from geopac_dist._processes import exit_when_closed, forks_end_here
 from geopac_dist.engine.software import VERSION_MISMATCH_HINT, code_version
-from geopac_dist.engine.worker.supervisor import WorkOrder
+from geopac_dist.engine.worker.supervisor import Reply, WorkOrder
 from geopac_dist.errors import InputError
 from geopac_dist.geometry.jit import warm_up
 from geopac_dist.study.component import Origin
@@ -40,11 +40,12 @@ def serve(connection: Connection) -> None:
                     f"Its geopac_dist is {code_version()}, and the driver's is"
                     f" {order.code_version}. {VERSION_MISMATCH_HINT}"
                 )
-            if order.payload is not None:
-                last_payload = _unpickle(order.payload)
-            payload = EMPTY_PAYLOAD if order.payload_digest is None else last_payload
-            for recipe in {id(trial.recipe): trial.recipe for trial in order.trials}.values():
-                _check_versions(recipe, payload)
+            with forks_end_here():
+                if order.payload is not None:
+                    last_payload = _unpickle(order.payload)
+                payload = EMPTY_PAYLOAD if order.payload_digest is None else last_payload
+                for recipe in {id(trial.recipe): trial.recipe for trial in order.trials}.values():
+                    _check_versions(recipe, payload)
         except InputError as refusal:
             connection.send(str(refusal))
             return
@@ -52,7 +53,9 @@ def serve(connection: Connection) -> None:
         connection.send(None)
         end = time.monotonic() + order.seconds
         for trial in order.trials:
-            connection.send(run_trial(trial, payload=payload, trace=order.trace))
+            with forks_end_here():
+                outcome = run_trial(trial, payload=payload, trace=order.trace)
+            connection.send(Reply(os.getpid(), trial.key, outcome))
             if time.monotonic() > end:
                 break
         connection.send(None)
@@ -97,16 +100,25 @@ def _end_with_worker(lifeline: int) -> None:
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
 
+def _private_connection(descriptor: int) -> Connection:
+    """Return the connection to the worker, which no process that a learner starts will have."""
+    connection = Connection(descriptor)
+    os.set_inheritable(descriptor, False)
+    os.register_at_fork(after_in_child=connection.close)
+    return connection
+
+
 if __name__ == "__main__":
     messages, lifeline, stack_dumps = map(int, sys.argv[1:])
     faulthandler.enable(stack_dumps)
     faulthandler.register(signal.SIGUSR1, stack_dumps)
     _end_with_worker(lifeline)
+    sys.stdout = sys.stderr  # As with 0 workers. It takes any character, in any locale.
     for stop in signal.SIGTTIN, signal.SIGTTOU:  # A terminal would suspend a background group.
         signal.signal(stop, signal.SIG_IGN)
     with contextlib.suppress(OSError):  # When memory runs out, Linux is to end this process first.
         Path("/proc/self/oom_score_adj").write_text("1000")
     try:
-        serve(Connection(messages))
+        serve(_private_connection(messages))
     except (EOFError, ConnectionError):
         os._exit(0)

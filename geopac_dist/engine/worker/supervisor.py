@@ -22,7 +22,9 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from geopac_dist.study.records import Status, Trial
+from geopac_dist.errors import ClusterError
+from geopac_dist.study.keys import TrialKey
+from geopac_dist.study.records import Outcome, Status, Trial
 
 _POLL_SECONDS = 0.1
 _DESCENDANTS_SECONDS = 1.0  # How often the memory of a learner's own processes is measured.
@@ -54,6 +56,32 @@ class WorkOrder(NamedTuple):
     payload: bytes | None = None  #: Left out if the child already has it.
 
 
+class Reply(NamedTuple):
+    """A trial's outcome, with the process that sends it and the trial that it is for."""
+
+    pid: int
+    key: TrialKey
+    outcome: Outcome
+
+
+class MemoryLimit(NamedTuple):
+    """The resident bytes that a trial's processes may have."""
+
+    size: int
+    #: If `size` is a share of the worker's memory, the number of trials that each have one.
+    shares: int | None = None
+
+    def message(self) -> str:
+        """Return the message of a trial that passed this limit."""
+        message = f"The trial passed its memory limit of {self.size:,} bytes."
+        if self.shares:
+            message += (
+                " That is its share of its worker's limit. Give the workers more memory or fewer"
+                " threads, or set `memory` in the learner's `run` table."
+            )
+        return message
+
+
 @dataclass(eq=False)
 class StoppedError(Exception):
     """The child was stopped, or died, before its next message."""
@@ -79,8 +107,10 @@ class Child:
         self._stacks = tempfile.TemporaryFile()  # noqa: SIM115  `close` closes it.
         self.has_run_a_trial = False
         self._payload_digest: str | None = None
+        self._measured_at = self._descendants_measured_at = time.monotonic()
         pipes = theirs.fileno(), lifeline.fileno(), self._stacks.fileno()
-        arguments = ["-P", "-m", "geopac_dist.engine.worker.child", *map(str, pipes)]
+        # It is unbuffered, so that what a learner has printed is not lost when the child is killed.
+        arguments = ["-u", "-P", "-m", "geopac_dist.engine.worker.child", *map(str, pipes)]
         with theirs, lifeline:
             # Its own group keeps Ctrl-C from it, and what a learner prints stays out of stdout.
             # In a session of its own, Linux would disregard the worker's niceness.
@@ -105,31 +135,61 @@ class Child:
         self._payload_digest = order.payload_digest or self._payload_digest
         with contextlib.suppress(ConnectionError):  # The next line reports how the child died.
             self._connection.send(order)
-        if (refusal := self.receive(wanted)) is not None:
+        if (refusal := self._receive(wanted)) is not None:
             raise self._stop(Status.FAILED, refusal)
 
-    def receive(
-        self, wanted: Callable[[], bool], timeout: float | None = None, memory: int | None = None
+    def outcome_of(
+        self,
+        key: TrialKey,
+        wanted: Callable[[], bool],
+        timeout: float | None = None,
+        memory: MemoryLimit | None = None,
+    ) -> Outcome | None:
+        """Return the outcome of the order's next trial, or None if the order's time is up.
+
+        Raise StoppedError at a limit, or once `wanted()` is false.
+        """
+        reply: Reply | None = self._receive(wanted, timeout, memory)
+        if reply is None:
+            return None
+        if (reply.pid, reply.key) != (self._process.pid, key):
+            raise self._out_of_turn(reply)
+        self.has_run_a_trial = True
+        return reply.outcome
+
+    def finish(self, wanted: Callable[[], bool]) -> None:
+        """Wait for the end of an order whose every outcome has come."""
+        if (reply := self._receive(wanted)) is not None:
+            raise self._out_of_turn(reply)
+
+    def _out_of_turn(self, reply: Reply) -> ClusterError:
+        self.close()
+        return ClusterError(
+            f"Process {reply.pid} sent a result for {reply.key} out of turn, so it is not stored."
+            f" Only process {self._process.pid} may send results, in the order of its trials."
+        )
+
+    def _receive(
+        self,
+        wanted: Callable[[], bool],
+        timeout: float | None = None,
+        memory: MemoryLimit | None = None,
     ) -> Any:
-        """Return the next message. Raise StoppedError at a limit, or once `wanted()` is false."""
-        start = descendants_measured_at = time.monotonic()
+        start = time.monotonic()
         try:
             while True:
                 ready = self._connection.poll(min(_POLL_SECONDS, timeout or _POLL_SECONDS))
                 if not wanted():
                     raise self._stop(Status.MISSING)
+                # Quick trials are measured too, since what each leaves behind adds up.
+                if memory and (self.has_run_a_trial or not ready):
+                    self._check_memory(memory)
                 if ready:
                     return self._connection.recv()
                 if self._process.poll() is not None:
                     raise self._died()
-                now = time.monotonic()
-                if timeout is not None and now - start > timeout:
+                if timeout is not None and time.monotonic() - start > timeout:
                     raise self._stop(Status.TIMEOUT, timeout_message(timeout))
-                if with_descendants := now > descendants_measured_at + _DESCENDANTS_SECONDS:
-                    descendants_measured_at = now
-                if memory and self._resident_bytes(with_descendants) > memory:
-                    message = f"The trial passed its memory limit of {memory:,} bytes."
-                    raise self._stop(Status.FAILED, message, over_memory=True)
         except (EOFError, ConnectionError):
             raise self._died() from None
 
@@ -143,7 +203,21 @@ class Child:
             self._lifeline.close()
             self._stacks.close()
 
-    def _resident_bytes(self, with_descendants: bool) -> int:
+    def _check_memory(self, limit: MemoryLimit) -> None:
+        """Measure the child if that is due, and raise StoppedError if it is over the limit."""
+        now = time.monotonic()
+        if now < self._measured_at + _POLL_SECONDS:
+            return
+        self._measured_at = now
+        if with_descendants := now > self._descendants_measured_at + _DESCENDANTS_SECONDS:
+            self._descendants_measured_at = now
+        used = self.resident_bytes(with_descendants)
+        if used > limit.size:
+            raise self._stop(Status.FAILED, limit.message(), over_memory=True)
+        if limit.shares:  # Idle children may keep what would be left if each trial used as much.
+            _close_idle(keep_bytes=(limit.size - used) * limit.shares)
+
+    def resident_bytes(self, with_descendants: bool = False) -> int:
         """Return the child's memory. Adding what its descendants do not share with it is slow."""
         try:
             process = psutil.Process(self._process.pid)
@@ -202,7 +276,13 @@ def borrow_child(threads: int, *, fresh: bool) -> Iterator[Child]:
 
 
 @atexit.register
-def _close_idle() -> None:
-    for children in _idle.values():
-        for child in children:
-            child.close()
+def _close_idle(keep_bytes: int = 0) -> None:
+    """End idle children, until the rest have at most so much memory."""
+    with _lock:
+        for children in _idle.values():
+            for child in children[::-1]:
+                if (size := child.resident_bytes()) < keep_bytes:
+                    keep_bytes -= size
+                else:
+                    children.remove(child)
+                    child.close()

@@ -7,10 +7,16 @@ from typing import NamedTuple
 
 from distributed import get_worker
 
-from geopac_dist.engine.dask_internals import is_abandoned, memory_limit
+from geopac_dist.engine.dask_internals import is_abandoned, memory_limit, thread_count
 from geopac_dist.engine.software import Environment, this_environment
 from geopac_dist.engine.worker.payload import fetch_payload
-from geopac_dist.engine.worker.supervisor import Child, StoppedError, WorkOrder, borrow_child
+from geopac_dist.engine.worker.supervisor import (
+    Child,
+    MemoryLimit,
+    StoppedError,
+    WorkOrder,
+    borrow_child,
+)
 from geopac_dist.errors import ClusterError
 from geopac_dist.study.records import Outcome, Status, Trial
 
@@ -19,6 +25,10 @@ EARLY_RESULTS = "geopac-outcomes"
 
 _MAX_UNSENT_SECONDS = 2.5
 _DYING_SECONDS = 1.0  # A worker that is killed together with its child is gone after this long.
+
+# The part of a worker's memory limit that its trials share. The rest is for the worker itself, and
+# for what a trial takes between two measurements.
+_MEMORY_FOR_TRIALS = 0.8
 
 _cancelled_runs: set[str] = set()
 
@@ -105,15 +115,14 @@ class _BatchRunner:
         try:
             for job in jobs:
                 start = time.monotonic()
-                memory = job.memory or memory_limit(self._worker)
-                outcome = child.receive(self._wanted, job.timeout, memory)
+                memory = self._memory_for(job)
+                outcome = child.outcome_of(job.trial.key, self._wanted, job.timeout, memory)
                 if outcome is None:
                     return []
-                child.has_run_a_trial = True
                 if not self._unsent:
                     self._unsent_since = time.monotonic()
                 self._outcomes[job.number] = self._unsent[job.number] = outcome
-            child.receive(self._wanted)
+            child.finish(self._wanted)
         except StoppedError as stop:
             if stop.status == Status.MISSING or job.number in self._outcomes:
                 return []
@@ -130,6 +139,19 @@ class _BatchRunner:
                     stop.status, measures, stop.message, stop.stack
                 )
         return []
+
+    def _memory_for(self, job: Job) -> MemoryLimit | None:
+        """Return the job's own limit, or else an equal share of the worker's, if that has one.
+
+        Dask counts only the worker's own process against its limit. The system counts the children
+        too, and under cgroup v2 may end the whole container when they pass it.
+        """
+        if job.memory:
+            return MemoryLimit(job.memory)
+        if limit := memory_limit(self._worker):
+            shares = thread_count(self._worker)
+            return MemoryLimit(int(limit * _MEMORY_FOR_TRIALS / shares), shares)
+        return None
 
     def _wanted(self) -> bool:
         """Return whether the driver still waits for the batch, and send it any overdue outcomes."""

@@ -10,13 +10,22 @@ from sklearn.dummy import DummyClassifier
 
 from geopac_dist.engine.software import code_version
 from geopac_dist.engine.worker.payload import pickle_payload
-from geopac_dist.engine.worker.supervisor import Child, StoppedError, WorkOrder, borrow_child
+from geopac_dist.engine.worker.supervisor import (
+    Child,
+    MemoryLimit,
+    StoppedError,
+    WorkOrder,
+    borrow_child,
+)
+from geopac_dist.errors import ClusterError
 from geopac_dist.study.records import Status
 from geopac_dist.study.trial import run_trial
 from tests.support.specs import plan
 from tests.support.trials import first_trial
 
 pytestmark = pytest.mark.slow
+
+SLOW = {"use": "plugins:Slow", "seconds": 0.3}
 
 
 def always():
@@ -30,7 +39,13 @@ def order_for(made, sizes, seconds=math.inf):
 
 def outcomes(child, order):
     child.start(order, always)
-    return list(iter(lambda: child.receive(always), None))
+    found = []
+    for trial in order.trials:
+        if (outcome := child.outcome_of(trial.key, always)) is None:
+            return found
+        found.append(outcome)
+    child.finish(always)
+    return found
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +69,40 @@ def test_a_payload_is_sent_once_and_kept_across_orders_that_have_none(child):
     order = order_for(plan(learners=[DummyClassifier(strategy="uniform")]), [8])
     for each in order, order_for(plan(), [8]), order._replace(payload=b"never unpickled"):
         assert [outcome.status for outcome in outcomes(child, each)] == [Status.OK]
+
+
+def test_an_outcome_is_not_taken_for_another_trials():
+    order = order_for(plan(learners=["plugins:Constant"]), [8, 16])
+    with contextlib.closing(Child(threads=1)) as child:
+        child.start(order, always)
+        with pytest.raises(ClusterError, match=r"m=8, trial=0\) out of turn"):
+            child.outcome_of(order.trials[1].key, always)
+        assert not child.usable
+
+
+def test_memory_is_measured_even_if_each_outcome_comes_at_once():
+    order = order_for(plan(learners=["plugins:Constant"]), [8, 16])
+    with contextlib.closing(Child(threads=1)) as child:
+        child.start(order, always)
+        child.outcome_of(order.trials[0].key, always)
+        with pytest.raises(StoppedError, match="memory limit of 1,000 bytes"):
+            child.outcome_of(order.trials[1].key, always, memory=MemoryLimit(1000))
+
+
+def test_an_idle_child_is_ended_when_a_trial_needs_its_memory(child):
+    order = order_for(plan(learners=["slow"], learner={"slow": SLOW}), [8])
+    outcomes(child, order)
+    with borrow_child(2, fresh=True) as idle:
+        pass
+    for spare, kept in (10**9, True), (10**6, False):
+        child.start(order, always)
+        share = MemoryLimit(child.resident_bytes() + spare, shares=1)
+        assert child.outcome_of(order.trials[0].key, always, memory=share).status == Status.OK
+        child.finish(always)
+        assert idle.usable == kept
+    with borrow_child(2, fresh=False) as new:
+        assert new is not idle
+        new.close()
 
 
 def test_a_child_refuses_the_trials_of_other_code():
