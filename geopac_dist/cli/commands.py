@@ -2,6 +2,7 @@
 
 A command is a function. Its docstring is its help, and its parameters are its arguments and
 options. It imports what it needs in its body, so that `geopac --help` and the others start quickly.
+If it runs users' code, it keeps that code's output from its results as `stdout.py` says.
 """
 
 from typing import Annotated

@@ -18,6 +18,7 @@ from geopac_dist.cli.options import (
     Scheduler,
     Spec,
 )
+from geopac_dist.cli.stdout import printing_to, reserve_stdout
 
 
 def run(
@@ -59,6 +60,7 @@ def run(
     since they were computed. Other parameters need a new label.
     """
     began = time.monotonic()
+    results = reserve_stdout()
     from geopac_dist.study.spec.schema import read_spec
 
     checked = read_spec(spec)  # Before the slower imports, so that a wrong spec fails at once.
@@ -89,17 +91,18 @@ def run(
         print("Interrupted. Finished trials are saved; run it again to go on.", file=sys.stderr)
         raise Exit(INTERRUPTED) from None
     summary = finished.summary if finished else prepared.summary
-    if as_json:
-        counts = "planned", "reused", "computed", "failed", "left"
-        result: dict[str, object] = {"study": plan.manifest.name}
-        result |= {key: getattr(summary, key) for key in counts}
-        result["snapshot"] = str(finished.snapshot) if finished else None
-        if summary.findings is not None:
-            result["findings"] = summary.findings
-        print(json.dumps(result))
-    elif finished:
-        terminal.print_run(plan, finished)
-    else:
-        terminal.print_dry_run(plan, summary)
+    with printing_to(results):
+        if as_json:
+            counts = "planned", "reused", "computed", "failed", "left"
+            result: dict[str, object] = {"study": plan.manifest.name}
+            result |= {key: getattr(summary, key) for key in counts}
+            result["snapshot"] = str(finished.snapshot) if finished else None
+            if summary.findings is not None:
+                result["findings"] = summary.findings
+            print(json.dumps(result))
+        elif finished:
+            terminal.print_run(plan, finished)
+        else:
+            terminal.print_dry_run(plan, summary)
     if finished and (summary.left or summary.failed):
         raise Exit(WORK_LEFT if summary.left else SOME_FAILED)

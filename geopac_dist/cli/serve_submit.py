@@ -21,6 +21,7 @@ from geopac_dist.cli.options import (
     Scheduler,
     Spec,
 )
+from geopac_dist.cli.stdout import printing_to, reserve_stdout
 from geopac_dist.errors import InputError
 
 _VARIABLE = "GEOPAC_TOKEN"
@@ -66,6 +67,7 @@ def serve(
 
     The access token is taken from the variable GEOPAC_TOKEN, or else is made and printed.
     """
+    results = reserve_stdout()
     given = _take_token()
     token = given or secrets.token_urlsafe(24)
     if data is not None and not data.is_dir():
@@ -103,8 +105,9 @@ def serve(
 
     def announce(port: int) -> None:
         address = f"[{host}]" if ":" in host else host
-        print(f"Serving {settings.archive} at http://{address}:{port}")
-        print(f"The token is {_VARIABLE}." if given else f"Token: {token}", flush=True)
+        with printing_to(results):
+            print(f"Serving {settings.archive} at http://{address}:{port}")
+            print(f"The token is {_VARIABLE}." if given else f"Token: {token}")
 
     if given and len(given) < _SHORT_TOKEN:
         print(f"Warning: a token under {_SHORT_TOKEN} characters can be guessed.", file=sys.stderr)
