@@ -38,6 +38,6 @@ spec:
           image: geopac
           args:
             [dask, worker, "tls://geopac-scheduler:8786", --name, $(DASK_WORKER_NAME), --nthreads, "4",
-             --dashboard-address, "127.0.0.1:0"]
+             --memory-limit, 8GiB, --dashboard-address, "127.0.0.1:0"]
           resources: { requests: { cpu: "4", memory: 8Gi }, limits: { memory: 8Gi } }
           volumeMounts: [{ name: tls, mountPath: /tls, readOnly: true }]

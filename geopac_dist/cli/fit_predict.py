@@ -13,8 +13,10 @@ from typing import Annotated, Any
 from typer import Argument, Option, echo
 
 from geopac_dist._files import from_system_name
+from geopac_dist._processes import forks_end_here
 from geopac_dist._text import printable, spreadsheet_text
 from geopac_dist.cli.options import Json, Parameters, parse_parameters
+from geopac_dist.cli.stdout import printing_to, reserve_stdout
 from geopac_dist.errors import InputError
 
 DEFAULT_LEARNER = "refined"
@@ -96,6 +98,7 @@ def fit(
     from geopac_dist.tables.holdout import evaluate, is_in_reach, seeded_learner
     from geopac_dist.tables.model import model_of
 
+    results = reserve_stdout()
     params = parse_parameters(settings or [])
     name = DEFAULT_LEARNER if learner is None else learner
     classifier = seeded_learner(name, params, seed)
@@ -137,16 +140,17 @@ def fit(
     if plot is not None:
         from geopac_dist.reports.plotting.planar import save_fit
 
-        with waiting("Drawing"), replacing(plot) as draft:
+        with waiting("Drawing"), replacing(plot) as draft, forks_end_here():
             save_fit(data, classifier, headline(summary), draft, plot.suffix.lower()[1:])
     files = {"model": str(output) if output else None, "plot": str(plot) if plot else None}
-    if as_json:
-        names = {"label": data.label, "features": data.features}
-        names |= {"negative": data.classes[0], "positive": data.classes[1]}
-        shape = model.model_dump(include={"planes", "cells"}) if model else {}
-        print(json.dumps(names | summary | {"planes": None, "cells": None} | shape | files))
-    else:
-        print_fit(data, summary, model, files)
+    with printing_to(results):
+        if as_json:
+            names = {"label": data.label, "features": data.features}
+            names |= {"negative": data.classes[0], "positive": data.classes[1]}
+            shape = model.model_dump(include={"planes", "cells"}) if model else {}
+            print(json.dumps(names | summary | {"planes": None, "cells": None} | shape | files))
+        else:
+            print_fit(data, summary, model, files)
 
 
 def predict(

@@ -1,13 +1,12 @@
 """`geopac list` and `geopac check`."""
 
-import contextlib
 import json
-import sys
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from geopac_dist.cli.options import SOME_FAILED, Json, Parameters, parse_parameters
+from geopac_dist.cli.stdout import printing_to, reserve_stdout
 
 
 def list_names(as_json: Json = False) -> None:
@@ -15,10 +14,13 @@ def list_names(as_json: Json = False) -> None:
     from geopac_dist.reports import terminal
     from geopac_dist.study.construction import describe_registries
 
-    if as_json:
-        print(json.dumps(describe_registries()))
-    else:
-        terminal.print_registries(describe_registries())
+    results = reserve_stdout()
+    registries = describe_registries()
+    with printing_to(results):
+        if as_json:
+            print(json.dumps(registries))
+        else:
+            terminal.print_registries(registries)
 
 
 def check(
@@ -32,13 +34,14 @@ def check(
     from geopac_dist.plugins.conformance import examine
     from geopac_dist.reports.terminal import print_table
 
-    with contextlib.redirect_stdout(sys.stderr):  # The plug-in may print.
-        kind, verdicts = examine(name, parse_parameters(settings or []), d, s)
-    if as_json:
-        print(json.dumps({"kind": kind, "checks": [verdict._asdict() for verdict in verdicts]}))
-    else:
-        print(f"The {kind}")
-        rows = [["FAULT" if fault else "ok", rule, fault or ""] for rule, fault in verdicts]
-        print_table(rows, text_columns=3)
+    results = reserve_stdout()
+    kind, verdicts = examine(name, parse_parameters(settings or []), d, s)
+    with printing_to(results):
+        if as_json:
+            print(json.dumps({"kind": kind, "checks": [verdict._asdict() for verdict in verdicts]}))
+        else:
+            print(f"The {kind}")
+            rows = [["FAULT" if fault else "ok", rule, fault or ""] for rule, fault in verdicts]
+            print_table(rows, text_columns=3)
     if any(verdict.fault for verdict in verdicts):
         raise Exit(SOME_FAILED)

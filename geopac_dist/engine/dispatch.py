@@ -161,7 +161,8 @@ class Dispatcher:
             jobs.append(Job(number, trial, limits.timeout, limits.memory, limits.threads or 1))
         digest = self._payload.digest if self._payload else None
         seconds = 2 * BATCH_SECONDS
-        batch = Batch(self._run_id, jobs, code_version(), seconds, self._plan.trace, digest)
+        trace, max_memory = self._plan.trace, self._plan.max_memory
+        batch = Batch(self._run_id, jobs, code_version(), seconds, trace, digest, max_memory)
         future = self._client.submit(run_batch, batch, key=f"trials-{uuid.uuid4().hex}")
         self._in_flight[future] = dict(enumerate(keys))
 

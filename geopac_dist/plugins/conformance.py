@@ -9,6 +9,7 @@ import numpy as np
 from scipy.stats import ks_2samp
 
 from geopac_dist._labels import as_labels
+from geopac_dist._processes import forks_end_here
 from geopac_dist._typing import Bools, Floats
 from geopac_dist.errors import InputError, NotApplicableError, suggestion
 from geopac_dist.learners.base import predict_positive
@@ -71,6 +72,7 @@ def check_plugin(
         raise InputError(f"The {kind} is faulty:{''.join(faults)}")
 
 
+@forks_end_here()
 def examine(
     plugin: Any, params: Mapping[str, Any], d: int, s: int
 ) -> tuple[str, list[CheckResult]]:
@@ -118,7 +120,8 @@ def _find_class(name: str) -> Any:
 
 def _fault_in(check: Callable[[], object]) -> str | None:
     try:
-        check()
+        with forks_end_here():
+            check()
     except _FaultError as fault:
         return str(fault)
     except NotApplicableError as reason:

@@ -10,6 +10,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from geopac_dist._processes import forks_end_here
 from geopac_dist.errors import InputError
 
 _GROUPS = {f"geopac_dist.{kind}s": kind for kind in ("learner", "target", "distribution")}
@@ -32,7 +33,7 @@ def import_object(name: str) -> Any:
     module, _, attribute = name.partition(":")
     try:
         if module not in sys.modules:
-            with contextlib.redirect_stdout(sys.stderr):  # stdout is for results.
+            with contextlib.redirect_stdout(sys.stderr), forks_end_here():  # stdout is for results.
                 importlib.import_module(module)
         return functools.reduce(getattr, attribute.split("."), importlib.import_module(module))
     except (Exception, SystemExit) as error:  # Importing runs the user's code.

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from geopac_dist._processes import forks_end_here
 from geopac_dist.errors import InputError, NotApplicableError
 from geopac_dist.plugins.loading import import_object
 
@@ -49,7 +50,8 @@ def measure(
 ) -> tuple[float, str | None]:
     """Return a metric's value, and why it failed if it did. One that does not apply gives NaN."""
     try:
-        value = import_object(use)(trial)
+        with forks_end_here():
+            value = import_object(use)(trial)
     except reraise:
         raise
     except NotApplicableError:

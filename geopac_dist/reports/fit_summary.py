@@ -1,7 +1,5 @@
 """The summary of a fit to a table, and how `geopac fit` prints it."""
 
-import io
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -57,8 +55,6 @@ def print_fit(
     table: Table, summary: Mapping[str, Any], model: Model | None, files: Mapping[str, str | None]
 ) -> None:
     """Print the table as it was read, the errors, the hypothesis and the files written."""
-    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a letter of some name.
-        sys.stdout.reconfigure(errors="backslashreplace")
     train, held = summary["train"], summary["held_out"]
     settings = [f"{name} = {value!r}" for name, value in summary["params"].items()]
     lines = [

@@ -14,9 +14,9 @@ from geopac_dist._text import nested_texts
 from geopac_dist.errors import InputError, suggestion
 from geopac_dist.plugins.loading import is_import_path
 from geopac_dist.service.settings import Limits, Settings
-from geopac_dist.study.component import PROBLEM_KINDS, TEST_KEY
+from geopac_dist.study.component import PROBLEM_KINDS
 from geopac_dist.study.plan import Plan, make_plan
-from geopac_dist.study.spec.schema import Spec, TrialLimits, Variant, read_spec
+from geopac_dist.study.spec.schema import Spec, Variant, read_spec
 from geopac_dist.tables.reading import shipped
 
 _MAX_SUGGESTED_FILES = 50
@@ -69,9 +69,8 @@ def admit(keys: Mapping[str, Any], settings: Settings) -> Plan:
     trials = plan.request.n_trials * (spec.search.max_trials if spec.search else 1)
     asker = "search.max_trials lets the search take" if spec.search else "The spec has"
     _check_limit(limits, "trials", trials, f"{asker} {trials:,} trials")
-    # The table of [test] is the last that a trial's limits are taken from.
-    tables = {**plan.limits, TEST_KEY: TrialLimits(memory=limits.memory)}
-    return replace(plan, limits=tables, timeout=plan.timeout or limits.timeout, shard=False)
+    timeout = plan.timeout or limits.timeout
+    return replace(plan, timeout=timeout, max_memory=limits.memory, shard=False)
 
 
 def _variants(spec: Spec) -> Iterator[tuple[str, Variant]]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from geopac_dist._processes import forks_end_here
 from geopac_dist._typing import Bools
 from geopac_dist.errors import InputError
 from geopac_dist.plugins.loading import is_import_path
@@ -59,6 +60,7 @@ class Plan:
     search: AdaptiveSearchConfig | None
     spec: Mapping[str, Any]  #: As JSON, with the keys that the user gave.
     payload: RunPayload
+    max_memory: int | None = None  #: The most that a trial with no `memory` of its own may use.
 
     @property
     def request(self) -> GridRequest:
@@ -81,6 +83,7 @@ class Plan:
         return TrialLimits(**settings)
 
 
+@forks_end_here()
 def make_plan(spec: Spec) -> Plan:
     """Resolve and check everything that a spec names."""
     entries = _entries(spec)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from geopac_dist._labels import as_labels
+from geopac_dist._processes import forks_end_here
 from geopac_dist._typing import Floats, Ints
 from geopac_dist.errors import NotApplicableError
 from geopac_dist.geometry.shards import Shards
@@ -71,7 +72,8 @@ def fit_here(learner: Any, source: DataSource, m: int, shards: Shards | None = N
     arrays = X.copy(), as_labels(positive)  # A learner may write to what it is given.
     start = time.perf_counter()
     if shards is None:
-        learner.fit(*arrays)
+        with forks_end_here():
+            learner.fit(*arrays)
     else:
         learner.fit_on(shards, *arrays)
     seconds = time.perf_counter() - start
@@ -123,6 +125,7 @@ def run_trial(
     return Outcome(Status.OK, measures, trace=rounds, metric_failures=metric_failures or None)
 
 
+@forks_end_here()
 def _fit_and_measure(
     trial: Trial, payload: RunPayload, fit: FitFunction
 ) -> tuple[Any, DataSource, dict[str, float]]:

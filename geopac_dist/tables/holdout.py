@@ -8,6 +8,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 from geopac_dist._labels import as_labels
+from geopac_dist._processes import forks_end_here
 from geopac_dist._text import printable
 from geopac_dist._typing import Bools, Ints
 from geopac_dist.errors import InputError, NotApplicableError
@@ -53,6 +54,7 @@ class Evaluation:
         return int(self.wrong[self.train].sum())
 
 
+@forks_end_here()
 def seeded_learner(name: str, params: Mapping[str, Any], seed: int) -> Any:
     """Return an unfitted learner, with `seed` as its `random_state` if that is not set."""
     params = with_class_keys({key: with_none(value) for key, value in params.items()})
@@ -82,8 +84,9 @@ def evaluate(learner: Any, table: Table, share: float, seed: int) -> Evaluation:
     """Fit the learner, in place, to all but a random `share` of the rows."""
     train, test = split(len(table.X), share, seed)
     try:
-        learner.fit(table.X[train], as_labels(table.positive[train]))
-        wrong = predict_positive(learner, table.X.copy()) != table.positive
+        with forks_end_here():
+            learner.fit(table.X[train], as_labels(table.positive[train]))
+            wrong = predict_positive(learner, table.X.copy()) != table.positive
     except NotApplicableError as reason:
         if not isinstance(learner, PartitionClassifier):
             raise InputError(str(reason)) from reason
@@ -91,6 +94,8 @@ def evaluate(learner: Any, table: Table, share: float, seed: int) -> Evaluation:
             f"{reason} Here, --features chooses fewer columns, --set NAME=VALUE sets a parameter,"
             " and --learner annealed has no such limit."
         ) from reason
+    except SystemExit as error:
+        raise InputError(f"{type(learner).__name__} called sys.exit({error.code!r}).") from error
     except ValueError as error:  # This is how scikit-learn refuses a parameter or a sample.
         raise InputError(f"{type(learner).__name__} failed: {printable(str(error))}") from error
     if not len(test):

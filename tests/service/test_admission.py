@@ -84,7 +84,8 @@ def test_every_trial_has_a_time_and_a_memory_limit_and_is_run_whole():
     own = {"greedy": {"run": {"timeout": 5, "memory": "500MB"}}}
     plan = admit(spec(learners=["greedy", "sq"], learner=own, trials=250), SETTINGS)
     found = [plan.limits_for("parity/uniform/flip", name) for name in ("greedy", "sq")]
-    assert [(each.timeout, each.memory) for each in found] == [(5, 5 * 10**8), (60, 10**9)]
+    assert [(each.timeout, each.memory) for each in found] == [(5, 5 * 10**8), (60, None)]
+    assert plan.max_memory == 10**9
     assert plan.shard is False
 
 

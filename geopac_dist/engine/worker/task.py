@@ -53,6 +53,7 @@ class Batch:
     seconds: float  #: No trial is started after this long.
     trace: bool
     payload_digest: str | None  #: None if the run has no payload.
+    max_memory: int | None  #: The most that a job with no limit of its own may use.
 
 
 @dataclass(eq=False, repr=False)
@@ -141,17 +142,20 @@ class _BatchRunner:
         return []
 
     def _memory_for(self, job: Job) -> MemoryLimit | None:
-        """Return the job's own limit, or else an equal share of the worker's, if that has one.
+        """Return the job's own limit, or else its share of the worker's, up to the batch's most.
 
         Dask counts only the worker's own process against its limit. The system counts the children
         too, and under cgroup v2 may end the whole container when they pass it.
         """
         if job.memory:
             return MemoryLimit(job.memory)
+        limits = []
         if limit := memory_limit(self._worker):
             shares = thread_count(self._worker)
-            return MemoryLimit(int(limit * _MEMORY_FOR_TRIALS / shares), shares)
-        return None
+            limits.append(MemoryLimit(int(limit * _MEMORY_FOR_TRIALS / shares), shares))
+        if self._batch.max_memory:
+            limits.append(MemoryLimit(self._batch.max_memory))
+        return min(limits, key=lambda limit: limit.size, default=None)
 
     def _wanted(self) -> bool:
         """Return whether the driver still waits for the batch, and send it any overdue outcomes."""

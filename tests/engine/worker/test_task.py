@@ -9,6 +9,7 @@ import xarray as xr
 import geopac_dist as gp
 from geopac_dist.archive.studies import find_study
 from geopac_dist.reports.summary import status_of
+from tests.support.servers import worker
 from tests.support.specs import spec
 
 pytestmark = pytest.mark.slow
@@ -66,6 +67,30 @@ def test_one_kill_from_outside_is_not_put_down_to_the_trial(client, tmp_path):
     study = spec({"m": 13}, trials=1, learners=["bad"], learner={"bad": table})
     assert gp.run(study, tmp_path, client=client).status.item() == 1
     assert (tmp_path / "cure").exists()
+
+
+def test_a_learners_forks_send_no_result(client, tmp_path):
+    keys = {"learners": ["unruly:Forking", "unruly:Orphaning"], "trials": 1}
+    study = spec({"m": range(10, 17)}, metrics=["unruly:fork_in_every_way"], **keys)
+    grid = gp.run(study, tmp_path, client=client).squeeze()
+    died = (grid.learner == "unruly:Orphaning") & (grid.m == 13)
+    assert (grid.status == 1 + died).all()
+    assert (died | (grid.n_rounds == grid.m) & (grid.metric_fork_in_every_way == 1)).all()
+    (failure,) = status_of(find_study(tmp_path, None).read())["messages"]
+    assert "exited with status 3" in failure["message"]
+
+
+def test_a_workers_threads_share_its_memory_unless_a_trial_has_a_limit(empty_cluster, tmp_path):
+    tables = {
+        "swells": {"use": "plugins:Faulty", "how": "swell"},  # By 800 MB
+        "told": {"use": "unruly:Large", "run": {"memory": "1200MB"}},
+    }
+    study = spec({"m": 13}, trials=1, learners=list(tables), learner=tables)
+    with worker(empty_cluster.scheduler.address, "--nthreads", 2, "--memory-limit", "1500MB"):
+        grid = gp.run(study, tmp_path, client=empty_cluster).squeeze()
+    assert grid.status.values.tolist() == [2, 1]
+    (failure,) = status_of(find_study(tmp_path, None).read())["messages"]
+    assert "600,000,000 bytes. That is its share" in failure["message"]
 
 
 def test_a_trial_has_one_native_thread_unless_it_asks(client, tmp_path):
