@@ -15,6 +15,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 import numba
 import numpy as np
 from numba import types
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
 P = ParamSpec("P")
@@ -70,16 +71,17 @@ def kernel(*signature: Any) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
+        source = source_digest()  # Now, as the files may be edited before the first call.
+
         @functools.cache
         def load() -> Callable[P, R]:
             with _COMPILING:
-                return cast(Callable[P, R], _compile(function, signature))
+                return cast(Callable[P, R], _compile(function, signature, source))
 
         @functools.wraps(function)
         def call(*args: P.args, **kwargs: P.kwargs) -> R:
             return load()(*args, **kwargs)
 
-        _key_cache_by_source(function)
         _KERNELS.append(load)
         return call
 
@@ -92,18 +94,39 @@ def warm_up() -> None:
         load()
 
 
-def _key_cache_by_source(function: Callable[..., Any]) -> None:
-    """Make an edit to any file of this package outdate the function's cached code.
+class _OptionalCache(FunctionCache):
+    """Numba's cache, in which a file that cannot be read or written only costs a compilation."""
 
-    Numba notices edits to a kernel's own file only, but it names cache files by `__qualname__`.
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # Unpickling a damaged file can raise anything.
+            with contextlib.suppress(OSError):
+                self.flush()  # Saving reads the index first, so a damaged one would stay for good.
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(Exception):
+            super().save_overload(sig, data)
+
+
+def _compiler_digest(dispatcher: Any) -> str:
+    """Return a hash of the compiler's version and of the processor that it compiles for."""
+    compiler = numba.__version__, dispatcher.targetctx.codegen().magic_tuple()
+    return hashlib.sha256(repr(compiler).encode()).hexdigest()[:12]
+
+
+def _compile(function: Callable[..., Any], signature: tuple[Any, ...], source: str) -> Any:
+    """Compile or load a kernel, whose cache files are named after all that decides their content.
+
+    Numba names them by `__qualname__`. Left alone, it notices edits to a kernel's own file only,
+    and numbers the files of unlike processors with no lock, so that one can load another's code.
     """
-    function.__qualname__ += f"_{source_digest()}"
-
-
-def _compile(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
     dispatcher = numba.njit(nogil=True, **_compiler_options())(function)
-    with contextlib.suppress(RuntimeError):  # With no writable folder, each process compiles.
-        dispatcher.enable_caching()
+    function.__qualname__ = f"{function.__name__}_{source}_{_compiler_digest(dispatcher)}"
+    # With no writable folder, each process compiles.
+    with contextlib.suppress(RuntimeError, OSError):
+        dispatcher._cache = _OptionalCache(function)
     dispatcher.compile(signature)
     dispatcher.disable_compile()
     return dispatcher

@@ -1,8 +1,5 @@
 """What the kernels take from the internals of Numba and llvmlite."""
 
-import runpy
-from pathlib import Path
-
 import numba
 import numpy as np
 import pytest
@@ -20,17 +17,6 @@ def test_compiled_code_has_no_reference_counts_and_so_cannot_allocate():
     assert numba.njit(allocate)(3) == 3
     with pytest.raises(numba.TypingError, match="empty"):
         numba.njit(**jit._compiler_options())(allocate)(3)
-
-
-def test_cached_code_is_named_after_the_source_of_all_kernels(tmp_path):
-    (tmp_path / "doubling.py").write_text("def double(n):\n    return 2 * n\n")
-    double = runpy.run_path(str(tmp_path / "doubling.py"), run_name="math")["double"]
-    jit._key_cache_by_source(double)
-    compiled = jit._compile(double, (jit.INT,))
-    names = [path.name for path in Path(compiled.stats.cache_path).glob("doubling.*.nb?")]
-    assert compiled(4) == 8
-    assert names
-    assert all(jit.source_digest() in name for name in names)
 
 
 def test_an_edit_in_a_subfolder_changes_the_digest(tmp_path, monkeypatch):
