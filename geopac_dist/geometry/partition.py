@@ -70,6 +70,11 @@ class Partition:
         """Whether each point's cell holds both labels."""
         return np.asarray(((self.pos > 0) & (self.neg > 0))[self.cell])
 
+    def uncovered(self) -> Bools:
+        """Return which points have an example in one cell with an unlike one at another point."""
+        pos, neg, cell = self.cloud.pos, self.cloud.neg, self.cell
+        return np.asarray(pos * (self.neg[cell] - neg) + neg * (self.pos[cell] - pos) > 0)
+
     def members(self) -> Ints:
         """Return one point of each cell."""
         member = np.empty(len(self.pos), np.int64)

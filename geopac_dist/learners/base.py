@@ -1,6 +1,7 @@
 """The base classes of the built-in learners, and their checks of samples and parameters."""
 
 import math
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Integral, Real
@@ -133,8 +134,10 @@ class PartitionClassifier(BinaryClassifier):
         self.n_regions_ = hypothesis.n_regions
         self.trace_ = trace.rounds
         self.n_rounds_ = len(trace.rounds)
-        self.inexact_ = trace.inexact
+        self.inexact_ = trace.inexact or trace.unresolved
         self.n_shards_ = trace.n_shards
+        if trace.unresolved:
+            warn_unresolved()
         return self
 
     def _forget(self, *names: str) -> None:
@@ -195,6 +198,17 @@ def is_positive(labels: NDArray[Any], classes: NDArray[Any]) -> Bools:
 def predict_positive(learner: Any, X: Floats) -> Bools:
     """Return which points a learner calls positive. It was fitted to labels of 0 and 1."""
     return checked_labels(learner.predict(X), len(X), "predict")
+
+
+def warn_unresolved() -> None:
+    """Warn that a fit is inexact because of the points themselves."""
+    warnings.warn(
+        "This fit may be inexact: some points are too close to each other, or to a line or a plane,"
+        " for floating point to split them in every way. Subtract any large offset, drop or clip"
+        " far outliers, whiten columns that nearly repeat others, or round off digits that mean"
+        " nothing.",
+        stacklevel=2,
+    )
 
 
 def check_size(X: Floats) -> None:

@@ -48,4 +48,5 @@ class BestHalfspace(BestSplitClassifier):
         if split.plane is not None:
             partition = partition.cut(split.plane)
             trace.add_cut(split.gain, partition)
+        trace.check_resolution(partition)
         return partition.labels()

@@ -12,13 +12,12 @@ from geopac_dist.geometry.cells import CellLabels
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.scores import PAIRS
-from geopac_dist.geometry.search.best_split import BestSplitSearch
 from geopac_dist.geometry.search.rounds import Round
 from geopac_dist.geometry.shards import Shards
 from geopac_dist.geometry.splits.candidates import all_splits, max_points_to_list
 from geopac_dist.geometry.splits.split_list import SplitList
 from geopac_dist.learners.base import PartitionClassifier
-from geopac_dist.learners.greedy.learner import greedy_cover
+from geopac_dist.learners.greedy.learner import completed
 from geopac_dist.learners.trace import Trace
 
 
@@ -43,7 +42,7 @@ class ParallelCover(PartitionClassifier):
     ----------
     batch_sizes_ : ndarray of shape (n_rounds_,)
         The planes that each round added.
-    hyperplanes_, trace_, n_concepts_, n_regions_, n_rounds_
+    hyperplanes_, trace_, n_concepts_, n_regions_, n_rounds_, inexact_
         As for `GreedyCover`.
 
     References
@@ -77,7 +76,8 @@ class ParallelCover(PartitionClassifier):
         partition = Partition.whole(cloud)
         sizes = []
         if partition.pairs:
-            candidates = SplitList(all_splits(cloud, "Use greedy for more."), shards)
+            words, trace.unresolved = all_splits(cloud, "Use greedy for more.")
+            candidates = SplitList(words, shards)
             usable = np.ones(len(candidates), np.bool_)
             trace.n_shards = candidates.n_shards
         while partition.pairs and (gains := candidates.gains(partition) * usable).any():
@@ -92,8 +92,7 @@ class ParallelCover(PartitionClassifier):
                 partition = partition.with_planes(np.vstack([partition.planes, *planes]))
                 trace.add_cut(before - partition.pairs, partition)
                 sizes.append(len(planes))
-        if partition.pairs:  # Points that are within rounding of a line may have no listed split.
-            partition = greedy_cover(partition, BestSplitSearch(cloud), trace)
+        partition = completed(partition, trace)
         self.batch_sizes_ = np.array(sizes + [1] * (len(trace.rounds) - len(sizes)), np.int64)
         return partition.labels()
 

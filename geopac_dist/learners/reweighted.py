@@ -14,12 +14,11 @@ from geopac_dist.geometry.cells import CellLabels
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.partition import Partition, halved
 from geopac_dist.geometry.scores import PAIRS
-from geopac_dist.geometry.search.best_split import BestSplitSearch
 from geopac_dist.geometry.search.rounds import Round
 from geopac_dist.geometry.shards import Shards
 from geopac_dist.geometry.splits.weights import Weights, weigh_splits
 from geopac_dist.learners.base import PartitionClassifier
-from geopac_dist.learners.greedy.learner import greedy_cover
+from geopac_dist.learners.greedy.learner import completed
 from geopac_dist.learners.trace import Trace
 
 # After this many draws in a row that miss a heavy pair, the draws grow by a quarter.
@@ -43,7 +42,7 @@ def reweighted_cover(cloud: Cloud, weights: Weights, rng: Any, trace: Trace) -> 
             splits = weights.draw(rng.random_sample((size, 2)))
             partition = replace(whole, cell=functools.reduce(halved, splits, whole.cell))
             trace.add_cut(whole.pairs - partition.pairs, partition)
-            if not _uncovered(partition).any():
+            if not partition.uncovered().any():
                 return splits, c
             if weights.double(*_uncovered_pair(partition, rng), share=1 / (2 * c)):
                 doublings += 1
@@ -51,6 +50,8 @@ def reweighted_cover(cloud: Cloud, weights: Weights, rng: Any, trace: Trace) -> 
             elif (failures := failures + 1) == _PATIENCE:
                 size += size // 4
                 failures = 0
+        if c >= 2 * len(cloud.X):  # Fewer would do, so rounding has left some pair with no split.
+            return splits, c
         c *= 2
 
 
@@ -62,7 +63,7 @@ def prune(cloud: Cloud, splits: Bools) -> Bools:
     after = whole.cell
     for split, cell in zip(splits[::-1], before[::-1], strict=True):
         without = np.unique(cell * len(cell) + after, return_inverse=True)[1]
-        if _uncovered(replace(whole, cell=without)).any():
+        if replace(whole, cell=without).uncovered().any():
             kept.append(split)
             after = halved(after, split)
     return np.array(kept[::-1], np.bool_).reshape(-1, len(cloud.X))
@@ -89,7 +90,7 @@ class ReweightedCover(PartitionClassifier):
         A round for each draw. Its `gain` is all the pairs that the draw separates.
     n_rounds_ : int
         The number of draws.
-    hyperplanes_, n_concepts_, n_regions_
+    hyperplanes_, n_concepts_, n_regions_, inexact_
         As for `GreedyCover`.
 
     References
@@ -115,12 +116,21 @@ class ReweightedCover(PartitionClassifier):
         rng = check_random_state(self.random_state)
         partition = Partition.whole(cloud)
         self.guess_ = 0
-        if not (len(cloud.columns) and _uncovered(partition).any()):
-            return partition.labels()
+        if len(cloud.columns) and partition.uncovered().any():
+            partition = self._cover(partition, rng, trace)
+        draws = list(trace.rounds)
+        partition = completed(partition, trace)
+        trace.rounds = draws
+        return partition.labels()
+
+    def _cover(self, partition: Partition, rng: Any, trace: Trace) -> Partition:
+        """Return the partition by the planes of a pruned cover."""
+        cloud = partition.cloud
         weights = weigh_splits(cloud, "Use greedy for more.")
+        trace.unresolved = weights.unresolved
         merged = _with_twins_merged(cloud, weights.twins)
         splits = np.empty((0, len(cloud.X)), np.bool_)
-        if len(weights):  # Points that are within rounding of a line may have no listed split.
+        if len(weights):
             drawn, self.guess_ = reweighted_cover(merged, weights, rng, trace)
             splits = prune(merged, drawn)
         for split in splits:
@@ -128,8 +138,7 @@ class ReweightedCover(PartitionClassifier):
             plane = round_.widest(np.where(split[round_.rows], 1, -1)) if round_ else None
             if plane is not None:
                 partition = partition.cut(plane)
-        # A split has no plane if only rounding made it. The exact search covers what that leaves.
-        return greedy_cover(partition, BestSplitSearch(cloud), Trace()).labels()
+        return partition
 
 
 def _with_twins_merged(cloud: Cloud, twins: Ints) -> Cloud:
@@ -138,16 +147,10 @@ def _with_twins_merged(cloud: Cloud, twins: Ints) -> Cloud:
     return replace(cloud, pos=pos, neg=neg)
 
 
-def _uncovered(partition: Partition) -> Bools:
-    """Return which points have an example in one cell with an unlike one at another point."""
-    pos, neg, cell = partition.cloud.pos, partition.cloud.neg, partition.cell
-    return np.asarray(pos * (partition.neg[cell] - neg) + neg * (partition.pos[cell] - pos) > 0)
-
-
 def _uncovered_pair(partition: Partition, rng: Any) -> tuple[int, int]:
     """Return a random pair of points that share a cell and have unlike examples."""
     pos, neg, cell = partition.cloud.pos, partition.cloud.neg, partition.cell
-    p = rng.choice(np.flatnonzero(_uncovered(partition)))
+    p = rng.choice(np.flatnonzero(partition.uncovered()))
     partners = (cell == cell[p]) & (pos[p] * neg + neg[p] * pos > 0)
     partners[p] = False
     return int(p), int(rng.choice(np.flatnonzero(partners)))

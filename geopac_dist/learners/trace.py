@@ -10,6 +10,7 @@ import numpy as np
 
 from geopac_dist._typing import Ints
 from geopac_dist.geometry.partition import Partition
+from geopac_dist.geometry.resolution import is_unresolved
 
 _LISTENER: ContextVar[Callable[[], object]] = ContextVar("listener", default=lambda: None)
 
@@ -38,7 +39,8 @@ class Trace:
 
     def __init__(self) -> None:
         self.rounds: list[RoundTrace] = []
-        self.inexact = False
+        self.inexact = False  #: Whether a work limit cut a search short.
+        self.unresolved = False  #: Whether rounding may have hidden splits.
         self.n_shards = 1
         self._last = time.perf_counter()
 
@@ -55,6 +57,11 @@ class Trace:
         """Record a round, with its pair error counted as if the labels had no noise."""
         all_pairs = int(after.pos.sum()) * int(after.neg.sum())
         self.add(gain, after.pairs / all_pairs, len(after.pos))
+
+    def check_resolution(self, last: Partition) -> None:
+        """Settle `unresolved`, given the partition in which the searches of a fit ended."""
+        unbeatable = len(last.planes) <= 1 and not last.mistakes
+        self.unresolved = not unbeatable and (self.unresolved or is_unresolved(last))
 
     def gains(self) -> Ints:
         """Return the rounds' gains, for a learner whose gains are counts."""

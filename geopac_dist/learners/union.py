@@ -138,6 +138,7 @@ class UnionCover(PartitionClassifier):
         best = min(covers, key=lambda cover: cover.uncovered)
         trace.rounds = best.trace.rounds
         trace.inexact = any(c.trace.inexact for c in covers)
+        trace.check_resolution(best.partition)
         self.form_, self.stalled_, self.n_uncovered_ = best.form, best.stalled, best.uncovered
         self.gains_ = trace.gains()
         return AnyOrAll(best.partition.planes, best.form != "union", len(best.partition.pos))

@@ -22,8 +22,10 @@ def unordered(splits):
 
 def assert_all_listed(X, exact):
     cloud = Cloud.of(X, np.zeros(len(X), bool))
-    planes = split_planes(cloud)
-    assert len(planes) == len(all_splits(cloud))
+    words, unresolved = all_splits(cloud)
+    planes = split_planes(cloud, words)
+    assert len(planes) == len(words)
+    assert not unresolved
     assert unordered(oracles.sides(X, planes).T) == sorted(set(unordered(exact)))
 
 
@@ -44,9 +46,25 @@ def test_each_split_of_an_uneven_cloud_is_listed_once(cloud, d):
     assert_all_listed(X, oracles.all_splits(X))
 
 
+@pytest.mark.parametrize("d", [2, 3, 4])
+@pytest.mark.parametrize("off_the_line", [0, 3])
+def test_a_list_of_nearly_collinear_points_is_right_or_says_that_it_may_not_be(d, off_the_line):
+    answers = set()
+    for width in 1e-2, 1e-5, 1e-8, 1e-11, 1e-13:
+        rng = seeded("nearly", d, width)
+        X = np.arange(7.0)[:, None] + width * rng.normal(size=(7, d))
+        X[:off_the_line] += rng.normal(size=(off_the_line, d))
+        cloud = Cloud.of(X, np.zeros(7, bool))
+        words, unresolved = all_splits(cloud)
+        exact = sorted(set(unordered(oracles.all_splits(cloud.X))))
+        assert unresolved or unordered(unpack(words, 7)) == exact
+        answers.add(unresolved)
+    assert answers == {False, True}
+
+
 @pytest.mark.parametrize(("n", "d"), [(150, 2), (30, 3), (12, 5)])
 def test_the_list_has_covers_number_of_splits(n, d):
-    splits = all_splits(Cloud.of(*parity(n, d)))
+    splits = all_splits(Cloud.of(*parity(n, d))).words
     assert len(splits) == sum(math.comb(n - 1, i) for i in range(d + 1)) - 1
 
 
@@ -78,7 +96,7 @@ def test_a_split_list_counts_as_a_list_of_pairs_does():
     X, y = parity(90, eta=0.2)
     cloud = Cloud.of(np.round(X * 30), y)
     partition = Partition.whole(cloud).cut(np.array([1, 0.3, 17.05]))
-    listed, n = SplitList(all_splits(cloud), InProcess()), len(cloud.X)
+    listed, n = SplitList(all_splits(cloud).words, InProcess()), len(cloud.X)
     members = np.arange(0, len(listed), 7)
     sides = listed.sides(members, np.arange(n))
     parted = sides[:, :, None] != sides[:, None]

@@ -81,7 +81,19 @@ def test_points_that_no_plane_can_part_do_not_hold_it_up():
     for d in 2, 3:
         X, y = parity(25, d)
         X, y = np.vstack([X, X[0] + 1e-15]), np.append(y, ~y[0])
-        assert gp.make_learner("reweighted", random_state=0).fit(X, y).score(X, y) >= 25 / 26
+        with pytest.warns(UserWarning, match="may be inexact"):
+            learner = gp.make_learner("reweighted", random_state=0).fit(X, y)
+        assert learner.score(X, y) >= 25 / 26
+
+
+@pytest.mark.parametrize(
+    "X", [[0, 1e-30, 2e-30, *np.linspace(1, 2, 500)], [-1, 0, 1e-200]], ids=["equal", "underflow"]
+)
+def test_points_that_centring_makes_alike_do_not_hold_it_up(X):
+    X = np.array(X)[:, None]
+    with pytest.warns(UserWarning, match="may be inexact"):
+        learner = gp.make_learner("reweighted", random_state=0).fit(X, X[:, 0] > 0)
+    assert learner.score(X, X[:, 0] > 0) >= 1 - 2 / len(X)
 
 
 @pytest.mark.parametrize("width", [1e-8, 1e-10, 1e-12])
@@ -90,7 +102,9 @@ def test_points_that_are_almost_on_a_line_in_space(name, width):
     rng = seeded("almost", width)
     X = np.arange(8.0)[:, None] + width * rng.normal(size=(8, 3))
     y = np.arange(8) % 4 < 2
-    assert gp.make_learner(name, random_state=0).fit(X, y).score(X, y) == 1
+    with pytest.warns(UserWarning, match="may be inexact"):
+        learner = gp.make_learner(name, random_state=0).fit(X, y)
+    assert learner.score(X, y) == 1
 
 
 def test_its_size_does_not_grow_with_m():

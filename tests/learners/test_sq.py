@@ -9,6 +9,7 @@ from scipy.stats import multinomial
 import geopac_dist as gp
 from geopac_dist.learners.sq.noise_correction import pairs_separated, pairs_together
 from geopac_dist.learners.sq.proposers import candidate_planes, candidate_rows
+from geopac_dist.learners.trace import Trace
 from tests.support import oracles
 from tests.support.samples import parity, seeded
 
@@ -102,7 +103,7 @@ def test_each_round_has_the_best_estimate_over_its_candidates(eta, candidates):
         u = (y[train] - eta) / (1 - 2 * eta)
         worth = np.outer(u, 1 - u)
         if candidates:
-            splits = oracles.sides(X[train], candidate_planes(X[candidate_rows(45, 9)])).T
+            splits = oracles.sides(X[train], candidate_planes(X[candidate_rows(45, 9)], Trace())).T
         else:
             splits = oracles.all_splits(X[train])
         sides = oracles.sides(X[train], learner.hyperplanes_).T

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,10 +11,22 @@ from geopac_dist.errors import NotApplicableError
 from geopac_dist.geometry.cloud import Cloud, spanning_columns, standardise
 from geopac_dist.geometry.margin import widest_plane
 from geopac_dist.geometry.planes import TOLERANCE
+from geopac_dist.geometry.resolution import is_nearly_flat
+from geopac_dist.geometry.simplices import measure_simplices
 
 _MAX_POINTS = 1000
 _MAX_TILTS = 4 * 10**6
 _CHUNK = 2**20
+
+# Among so many simplices one may be too low to see by chance, and costs the list a split or two.
+_CHANCE_SIMPLICES = 10**5
+
+
+class Listing(NamedTuple):
+    """A row of words for each split. Bit i is set if point i is on the side without point 0."""
+
+    words: Ints
+    unresolved: bool  #: Whether points are so nearly in a flat that the list may be wrong.
 
 
 def max_points_to_list(d: int) -> int:
@@ -22,11 +35,10 @@ def max_points_to_list(d: int) -> int:
     return max((n for n in sizes if math.comb(n, d) * 2**d <= _MAX_TILTS), default=1)
 
 
-def all_splits(cloud: Cloud, advice: str = "Use fewer.") -> Ints:
-    """Return a row of words for each split of the cloud's points that has a point on either side.
+def all_splits(cloud: Cloud, advice: str = "Use fewer.") -> Listing:
+    """List each split of the cloud's points that has a point on either side.
 
-    Bit i is set if point i is on the side without point 0. Too many points are refused, in a
-    message that ends with `advice`.
+    Too many points are refused, in a message that ends with `advice`.
     """
     n, d = len(cloud.X), len(cloud.columns)
     if n > max_points_to_list(d):
@@ -35,14 +47,16 @@ def all_splits(cloud: Cloud, advice: str = "Use fewer.") -> Ints:
             f" {max_points_to_list(d):,} distinct points, not {n:,}. {advice}"
         )
     z, _, floor = standardise(cloud.X, cloud.scale)
-    words = _splits(z[:, cloud.columns], floor[cloud.columns])
-    return words[words.any(axis=1)]
+    flattened: list[int] = []
+    words = _splits(z[:, cloud.columns], floor[cloud.columns], flattened)
+    beyond_chance = sum(flattened) * _CHANCE_SIMPLICES > math.comb(n, d) * (n - d)
+    return Listing(words[words.any(axis=1)], beyond_chance or is_nearly_flat(cloud.X, cloud.scale))
 
 
-def split_planes(cloud: Cloud, advice: str = "Use fewer.") -> Floats:
-    """Return a row `(w, b)` with the widest margin for each of `all_splits`."""
+def split_planes(cloud: Cloud, words: Ints) -> Floats:
+    """Return a row `(w, b)` with the widest margin for each listed split that has one."""
     z, centre, floor = standardise(cloud.X, cloud.scale)
-    sides = np.where(unpack(all_splits(cloud, advice), len(z)), 1, -1)
+    sides = np.where(unpack(words, len(z)), 1, -1)
     found = (widest_plane(z, split, floor) for split in sides)
     planes = np.array([plane for plane in found if plane is not None]).reshape(-1, z.shape[1] + 1)
     # Exactly midway, a plane would pass through other points of a lattice. The margin here is 1.
@@ -66,8 +80,11 @@ def unpack(words: Ints, n: int) -> Bools:
     return np.unpackbits(words.view(np.uint8), axis=-1, count=n, bitorder="little").view(np.bool_)
 
 
-def _splits(z: Floats, floor: Floats) -> Ints:
-    """List the splits: any plane can move until d points span it, and then tilt off its points."""
+def _splits(z: Floats, floor: Floats, flattened: list[int]) -> Ints:
+    """List the splits: any plane can move until d points span it, and then tilt off its points.
+
+    `flattened` gains counts of the points that were taken to be on a plane, and are not.
+    """
     n, d = z.shape
     if d == 0:
         return pack(np.zeros((1, n), np.bool_))
@@ -79,6 +96,7 @@ def _splits(z: Floats, floor: Floats) -> Ints:
         spanning = np.array(chunk)
         above, on = _sides(z, floor, spanning)
         counts = on.sum(axis=1)
+        flattened.append(_count_flattened(z, floor, spanning[counts > d], on[counts > d]))
         tilts = pack(above[counts == d])[None]
         for points in spanning[counts == d].T:
             tilts = np.concatenate([tilts, tilts | singles[points]])
@@ -87,22 +105,33 @@ def _splits(z: Floats, floor: Floats) -> Ints:
         for row in np.flatnonzero((d < counts) & (counts < n)):
             if on[row].tobytes() not in flats:
                 flats.add(on[row].tobytes())
-                found.append(pack(_tilts_of_flat(z, floor, above[row], on[row])))
+                found.append(pack(_tilts_of_flat(z, floor, above[row], on[row], flattened)))
     words = np.concatenate(found)
     words ^= pack(np.ones(n, np.bool_)) * (words[:, :1] & 1)
     rows = np.unique(words.view(np.dtype((np.void, words.itemsize * words.shape[1]))))
     return rows.view(np.int64).reshape(-1, words.shape[1])
 
 
-def _tilts_of_flat(z: Floats, floor: Floats, above: Bools, on: Bools) -> Bools:
+def _count_flattened(z: Floats, floor: Floats, spanning: Ints, on: Bools) -> int:
+    """Count the points `on` each plane that are off it by more than rounding."""
+    rows, points = np.nonzero(on)
+    corners = np.column_stack([spanning[rows], points])
+    others = (corners[:, :-1] != corners[:, -1:]).all(axis=1)
+    return int(np.count_nonzero(measure_simplices(z, floor, corners[others])[0] == z.shape[1]))
+
+
+def _tilts_of_flat(
+    z: Floats, floor: Floats, above: Bools, on: Bools, flattened: list[int]
+) -> Bools:
     flat = z[on]
     columns = spanning_columns(flat, floor, max_rank=z.shape[1] - 1)
-    parts = unpack(_splits(flat[:, columns], floor[columns]), len(flat))
+    parts = unpack(_splits(flat[:, columns], floor[columns], flattened), len(flat))
     tilts = np.repeat(above[None], 2 * len(parts), axis=0)
     tilts[:, on] = np.concatenate([parts, ~parts])
     return tilts
 
 
+@np.errstate(over="ignore")  # The bounds on an outlier's errors may be infinite.
 def _sides(z: Floats, floor: Floats, spanning: Ints) -> tuple[Bools, Bools]:
     """Return the points above the plane through each row of d points, and those on it.
 

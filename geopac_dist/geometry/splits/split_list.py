@@ -16,7 +16,7 @@ _ROWS_AT_ONCE = 4096
 
 
 class SplitList:
-    """The rows of `candidates.all_splits`. `members` are sorted positions in the list."""
+    """The words of `candidates.all_splits`. `members` are sorted positions in the list."""
 
     def __init__(self, splits: Ints, shards: Shards) -> None:
         self._splits = splits

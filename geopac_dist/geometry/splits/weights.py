@@ -10,7 +10,7 @@ from geopac_dist.errors import NotApplicableError
 from geopac_dist.geometry.cloud import Cloud, standardise
 from geopac_dist.geometry.jit import FLOAT, INT, array, constant, inline, kernel
 from geopac_dist.geometry.planes import TOLERANCE
-from geopac_dist.geometry.splits.candidates import all_splits, unpack
+from geopac_dist.geometry.splits.candidates import Listing, all_splits, unpack
 
 #: The most distinct points in the plane. Their weights take 200 MB.
 MAX_PLANAR_POINTS = 10_000
@@ -19,8 +19,9 @@ MAX_PLANAR_POINTS = 10_000
 class Weights(Protocol):
     """The splits of a cloud, each with a weight."""
 
-    #: For each point, the first one that no split parts from it: nearly always itself.
+    #: For each point, one that stands for all that no split parts from it: nearly always itself.
     twins: Ints
+    unresolved: bool  #: Whether it was found, in listing the splits, that some may be wrong.
 
     def __len__(self) -> int: ...
 
@@ -52,9 +53,10 @@ def weigh_splits(cloud: Cloud, advice: str) -> Weights:
 class ListedWeights:
     """`Weights` for the rows of `all_splits`."""
 
-    def __init__(self, splits: Ints, n: int) -> None:
-        self._sides = np.ascontiguousarray(unpack(splits, n).T)
-        self._weights = np.ones(len(splits))
+    def __init__(self, listing: Listing, n: int) -> None:
+        self.unresolved = listing.unresolved
+        self._sides = np.ascontiguousarray(unpack(listing.words, n).T)
+        self._weights = np.ones(len(listing.words))
         firsts: dict[bytes, int] = {}
         names = (np.packbits(sides).tobytes() for sides in self._sides)
         self.twins = np.array([firsts.setdefault(name, i) for i, name in enumerate(names)])
@@ -84,6 +86,8 @@ class PlanarWeights:
     line up to i. Collinear points give some splits more than once, which does no harm.
     """
 
+    unresolved = False
+
     def __init__(self, cloud: Cloud) -> None:
         z, _, floor = standardise(cloud.X, cloud.scale)
         n = len(z)
@@ -91,10 +95,10 @@ class PlanarWeights:
         self._points = np.zeros((3, n))  # Two coordinates, and their rounding error.
         self._points[: len(columns)] = z[:, columns].T
         self._points[2] = TOLERANCE / 16 * np.abs(self._points).sum(axis=0) + floor[columns].sum()
-        self.twins = np.arange(n)
+        self.twins = _unlike_twins(self._points, cloud)
         # The weights of one i lie together, that of (i, j) at `_origins[i] + j`. They are powers
         # of 2, and those of a cover stay under 2^110, so single precision holds them exactly.
-        self._origins = np.cumsum(n - 1 - self.twins) - n
+        self._origins = np.cumsum(n - 1 - np.arange(n)) - n
         self._weights = np.empty(n * (n - 1) // 2, np.float32)
         self.reset()
 
@@ -127,6 +131,13 @@ class PlanarWeights:
         if not light:
             _scale(self._points, p, q, 0.5, self._weights, self._totals)
         return light
+
+
+def _unlike_twins(points: Floats, cloud: Cloud) -> Ints:
+    """Return the `twins` of points that standardising has made equal. Like ones do no harm."""
+    _, firsts, group = np.unique(points[0] + 1j * points[1], return_index=True, return_inverse=True)
+    mixed = np.bincount(group, cloud.pos) * np.bincount(group, cloud.neg) > 0
+    return np.where(mixed[group], firsts[group], np.arange(len(group)))
 
 
 def _pick(weights: NDArray[np.floating], uniform: Floats) -> Ints:

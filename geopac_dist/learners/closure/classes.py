@@ -4,10 +4,15 @@ from typing import cast
 
 import numpy as np
 
-from geopac_dist._typing import Floats
+from geopac_dist._typing import Bools, Floats
+from geopac_dist.geometry.resolution import is_nearly_flat
+from geopac_dist.learners.base import warn_unresolved
 from geopac_dist.learners.closure.algorithm import ClosureClassifier, Region
 from geopac_dist.problems.hull import Hull
 from geopac_dist.problems.shapes import Box, PointSet
+
+# The positive examples that show whether a hull's tolerance is coarse beside their distances.
+_CHECKED = 256
 
 
 class BoxClosure(ClosureClassifier):
@@ -40,12 +45,22 @@ class BoxClosure(ClosureClassifier):
 class HullClosure(ClosureClassifier):
     """The convex hull of the positive examples.
 
-    They may be few, or lie in a line or a plane. The span is the hull's vertices.
+    They may be few, or lie in a line or a plane. The span is the hull's vertices. `inexact_`
+    says whether the hull holds a negative example that only its tolerance may have let in.
     """
 
     def close(self, points: Floats) -> Hull:
         """Return the convex hull of the points."""
         return Hull.around(points)
+
+    def _learn(self, X: Floats, positive: Bools) -> Region:
+        hull = super()._learn(X, positive)
+        some = X[np.flatnonzero(positive)[:_CHECKED]]
+        coarse = isinstance(hull, Hull) and is_nearly_flat(some, hull.scale)
+        self.inexact_ = coarse and bool(hull(X[~positive]).any())
+        if self.inexact_:
+            warn_unresolved()
+        return hull
 
     def _span(self, points: Floats, closure: Region) -> Floats:
         return cast(Hull, closure).vertices

@@ -25,7 +25,23 @@ def greedy_cover(partition: Partition, search: BestSplitSearch, trace: Trace) ->
     while (split := search.best_split(partition, PAIRS)).plane is not None:
         partition = partition.cut(split.plane)
         trace.add_cut(split.gain, partition)
+    trace.unresolved |= _unfinished(partition)
+    trace.check_resolution(partition)
     return partition
+
+
+def completed(partition: Partition, trace: Trace) -> Partition:
+    """Finish a cover by listed splits. It needs more planes only if rounding spoilt the list."""
+    if _unfinished(partition):
+        trace.unresolved = True
+        return greedy_cover(partition, BestSplitSearch(partition.cloud), trace)
+    trace.check_resolution(partition)
+    return partition
+
+
+def _unfinished(partition: Partition) -> bool:
+    """Return whether unlike points share a cell, though some plane parts any two points."""
+    return bool(partition.pairs and partition.uncovered().any())
 
 
 class GreedyCover(BestSplitClassifier):
@@ -65,7 +81,8 @@ class GreedyCover(BestSplitClassifier):
     n_regions_ : int
         The cells that hold an example.
     inexact_ : bool
-        Whether the work limit cut a round short.
+        Whether the work limit cut a round short, or rounding may have hidden a better split. The
+        second also gives a warning.
 
     References
     ----------

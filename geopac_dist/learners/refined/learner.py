@@ -72,6 +72,7 @@ class RefinedCover(BestSplitClassifier):
         eta = None if self.eta is None else float(self.eta)
         with self._open_search(cloud, shards, trace) as search:
             partition = Refinement(cloud, search, eta, trace).run()
+        trace.check_resolution(partition)
         partition = centred(partition, check_random_state(self.random_state or 0))
         self.eta_ = partition.mistakes / len(X) if eta is None else eta
         return partition.labels()

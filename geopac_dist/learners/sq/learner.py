@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from geopac_dist._typing import Bools, Floats
 from geopac_dist.geometry.cells import CellLabels, majority
 from geopac_dist.geometry.cloud import Cloud
+from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.shards import LocalTeam, Shards, Team, even_ranges
 from geopac_dist.geometry.splits.counts import SamplePart, held_out
 from geopac_dist.learners.base import BestSplitClassifier, check_eta, check_whole_number
@@ -104,7 +105,7 @@ class StatisticalQueryCover(BestSplitClassifier):
         trace = Trace()
         points = np.asarray(oracle.unlabelled(self.candidates), float)
         hypothesis, self.certified_ = cover_oracle(
-            oracle, candidate_planes(points), eps, max_rounds, trace
+            oracle, candidate_planes(points, trace), eps, max_rounds, trace
         )
         self._set_input_attributes(np.array([False, True]), points.shape[1])
         return self._keep(hypothesis, trace)
@@ -130,14 +131,16 @@ class StatisticalQueryCover(BestSplitClassifier):
         cloud = Cloud.of(X[training], positive[training])
         sample = LocalTeam([SamplePart(X, positive, 0)])
         with self._open_search(cloud, shards, trace) as search:
-            return self._cover(sample, d, EverySplit(cloud, search), trace)
+            labels = self._cover(sample, d, EverySplit(cloud, search), trace)
+        trace.check_resolution(Partition.whole(cloud).with_planes(labels.planes))
+        return labels
 
     def _learn_listed(self, parts: Team[SamplePart], m: int, d: int, trace: Trace) -> CellLabels:
         assert self.candidates is not None
         rows = candidate_rows(m, int(self.candidates))
         points = np.concatenate(parts.map(SamplePart.rows, [rows] * len(parts)))
         trace.n_shards = len(parts)
-        return self._cover(parts, d, ListedSplits(candidate_planes(points), parts), trace)
+        return self._cover(parts, d, ListedSplits(candidate_planes(points, trace), parts), trace)
 
     def _cover(
         self, parts: Team[SamplePart], d: int, propose: Proposer, trace: Trace

@@ -11,13 +11,14 @@ from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.scores import noisy_pairs
 from geopac_dist.geometry.search.best_split import BestSplitSearch
 from geopac_dist.geometry.shards import Team, even_ranges
-from geopac_dist.geometry.splits.candidates import split_planes
+from geopac_dist.geometry.splits.candidates import all_splits, split_planes
 from geopac_dist.geometry.splits.counts import CellCounts, SamplePart
 from geopac_dist.learners.sq.noise_correction import (
     clearly_mixed,
     meaningless_gain,
     pairs_separated,
 )
+from geopac_dist.learners.trace import Trace
 
 
 class Proposer(Protocol):
@@ -139,7 +140,8 @@ def candidate_rows(m: int, k: int) -> Ints:
     return np.asarray(starts + offsets * (stops - starts), np.int64)
 
 
-def candidate_planes(points: Floats) -> Floats:
-    """Return a plane for every split of some unlabelled points."""
+def candidate_planes(points: Floats, trace: Trace) -> Floats:
+    """Return a plane for every split of some unlabelled points, or note that some may be lost."""
     cloud = Cloud.of(points, np.zeros(len(points), np.bool_))
-    return split_planes(cloud, "Set candidates to no more than that.")
+    words, trace.unresolved = all_splits(cloud, "Set candidates to no more than that.")
+    return split_planes(cloud, words)
