@@ -32,32 +32,42 @@ _SAMPLE = 256
 def is_unresolved(partition: Partition) -> bool:
     """Return whether a search that ended in this partition may have missed splits that matter."""
     cloud = partition.cloud
-    X, scale, columns = cloud.X, cloud.scale, cloud.columns
-    if _has_close_pairs(cloud) or is_nearly_flat(X, scale):
+    n, columns = len(cloud.X), cloud.columns
+    z, centre, floor = standardise(_thinned(cloud.X), cloud.scale)
+    if _has_close_pairs(cloud, centre, floor) or _is_flat(z, floor, n):
         return True
-    if 0 < len(columns) < len(scale) and is_nearly_flat(X[:, columns], scale[columns]):
+    if 0 < len(columns) < len(floor) and _is_flat(z[:, columns], floor[columns], n):
         return True
     hard = _hard_points(partition)
     if len(hard) <= len(columns) + 1:
         return False
-    z, _, floor = standardise(X[_thinned(hard)], scale)
-    return bool(np.count_nonzero(_heights(z, floor) < _NEAR) > _FEW)
+    heights = _heights((cloud.X[_thinned(hard)] - centre) / cloud.scale, floor)
+    return bool(np.count_nonzero(heights < _NEAR) > _FEW)
 
 
 def is_nearly_flat(X: Floats, scale: Floats) -> bool:
-    """Return whether points are close to each other's planes without being on them."""
-    some = _thinned(X)
-    z, centre, floor = standardise(some, scale)
-    sizes, varies = np.abs(z), some != centre
+    """Return whether points are close to each other's planes without being on them.
+
+    It judges by a few hundred of them, and asks no more of a larger set.
+    """
+    z, _, floor = standardise(_thinned(X), scale)
+    return _is_flat(z, floor, len(z))
+
+
+def _is_flat(z: Floats, floor: Floats, n: int) -> bool:
+    """Return whether `n` points, of which these are a sample, are too flat to split."""
+    sizes = np.abs(z)
     # A large offset, or the scale that an outlier forces, can leave a column almost constant.
-    if (2 * (varies & (sizes < _NEAR * floor)).sum(axis=0) > varies.sum(axis=0)).any():
+    slight = (sizes > 0) & (sizes < _NEAR * floor)
+    if slight.any() and (2 * slight.sum(axis=0) > np.count_nonzero(z, axis=0)).any():
         return True
     # Beside two points this far out, the others are all touching.
-    if np.count_nonzero((sizes > 1 / (_TOUCHING * TOLERANCE)).any(axis=1)) > 1:
+    far = sizes > 1 / (_TOUCHING * TOLERANCE)
+    if far.any() and np.count_nonzero(far.any(axis=1)) > 1:
         return True
     heights = _heights(z, floor)
     # The best split of n points has a margin of about 1/n of a usual height.
-    low = np.count_nonzero(heights < min(10 * len(X), 10**6))
+    low = np.count_nonzero(heights < min(10 * n, 10**6))
     return bool(32 * low > len(heights) or heights.min() < _TOUCHING)
 
 
@@ -71,9 +81,8 @@ def _hard_points(partition: Partition) -> Ints:
     return np.flatnonzero(hard)
 
 
-def _has_close_pairs(cloud: Cloud) -> bool:
+def _has_close_pairs(cloud: Cloud, centre: Floats, floor: Floats) -> bool:
     """Return whether more unlike neighbours are close than would be by chance, even on a line."""
-    _, centre, floor = standardise(_thinned(cloud.X), cloud.scale)
     touching, near = _count_close(cloud.X, cloud.pos, cloud.neg, centre, floor * cloud.scale)
     chance = 1e-6 * len(cloud.X) ** 2
     return touching > chance or near > chance + _FEW

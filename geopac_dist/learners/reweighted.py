@@ -135,7 +135,8 @@ class ReweightedCover(PartitionClassifier):
             splits = prune(merged, drawn)
         for split in splits:
             round_ = Round(partition, PAIRS)
-            plane = round_.widest(np.where(split[round_.rows], 1, -1)) if round_ else None
+            sides = np.where(split[round_.rows], 1, -1)
+            plane = round_.widest(sides) if round_ and np.ptp(sides) else None
             if plane is not None:
                 partition = partition.cut(plane)
         return partition

@@ -66,13 +66,13 @@ def test_a_thin_cloud_is_inexact_and_whitening_cures_it():
 @pytest.mark.parametrize(
     ("name", "params"),
     [
-        *((name, {}) for name in ["halfspace", "greedy", "refined", "sq", "union"]),
+        *((name, {}) for name in ["halfspace", "greedy", "refined", "sq", "union", "subdivision"]),
         *((name, {"random_state": 0}) for name in ["parallel-cover", "reweighted"]),
-        ("sq", {"candidates": 30}),
+        ("sq", {"candidates": 12}),
     ],
 )
 def test_every_search_says_when_the_points_are_beyond_it(name, params, extreme):
-    U = seeded("beyond").random((30, 2))
+    U = seeded("beyond").random((12, 2))
     y = (U[:, 0] > 0.5) ^ (U[:, 1] > 0.5)
     assert fitted(name, EXTREMES[extreme](U), y, **params).inexact_
 

@@ -11,9 +11,6 @@ from geopac_dist.learners.closure.algorithm import ClosureClassifier, Region
 from geopac_dist.problems.hull import Hull
 from geopac_dist.problems.shapes import Box, PointSet
 
-# The positive examples that show whether a hull's tolerance is coarse beside their distances.
-_CHECKED = 256
-
 
 class BoxClosure(ClosureClassifier):
     """The bounding box of the positive examples.
@@ -55,8 +52,7 @@ class HullClosure(ClosureClassifier):
 
     def _learn(self, X: Floats, positive: Bools) -> Region:
         hull = super()._learn(X, positive)
-        some = X[np.flatnonzero(positive)[:_CHECKED]]
-        coarse = isinstance(hull, Hull) and is_nearly_flat(some, hull.scale)
+        coarse = isinstance(hull, Hull) and is_nearly_flat(X[positive], hull.scale)
         self.inexact_ = coarse and bool(hull(X[~positive]).any())
         if self.inexact_:
             warn_unresolved()

@@ -11,6 +11,7 @@ from geopac_dist._typing import Bools, Floats, Ints
 from geopac_dist.errors import NotApplicableError
 from geopac_dist.geometry.cells import majority
 from geopac_dist.geometry.cloud import Cloud, standardise
+from geopac_dist.geometry.resolution import is_nearly_flat
 from geopac_dist.geometry.shards import Shards
 from geopac_dist.learners.base import Hypothesis, PartitionClassifier, check_whole_number
 from geopac_dist.learners.subdivision.heavy_lines import ThickLine, heavy_lines
@@ -121,6 +122,8 @@ class Subdivision(PartitionClassifier):
         The repeated points and the lines that were set aside.
     n_concepts_, n_regions_, n_rounds_ : int
         The lines, the regions that hold an example, and the depth in quarterings.
+    inexact_ : bool
+        Whether rounding may have spoilt the regions.
 
     Examples
     --------
@@ -156,6 +159,7 @@ class Subdivision(PartitionClassifier):
                 " more dimensions, use sq."
             )
         cloud = Cloud.of(X, positive)
+        trace.unresolved = is_nearly_flat(cloud.X, cloud.scale)
         self.q_ = round(m ** (1 / 3)) if self.q is None else int(self.q)
         self._regions = regions = Regions.of(cloud, min(self.q_, m))
         self.n_heavy_points_, self.n_heavy_lines_ = len(regions.atoms), len(regions.lines)
