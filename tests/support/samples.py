@@ -49,6 +49,12 @@ SHAPES = {
     "sparse": lambda rng, n, d: rng.integers(1, 9, (n, d)) * (rng.random((n, d)) < 0.3),
 }
 
+
+def _rotated(rng, X):
+    """Rotate without BLAS, which may round two equal rows differently."""
+    return (X[:, :, None] * np.linalg.qr(rng.normal(size=(X.shape[1],) * 2))[0]).sum(axis=1)
+
+
 #: Affine maps of the columns, from (rng, points). They change no split, but they do round.
 DISGUISES = {
     "none": lambda rng, X: X * 1.0,
@@ -57,7 +63,7 @@ DISGUISES = {
     "extreme scales": lambda rng, X: X * 10.0 ** rng.choice([-200, 0, 200], X.shape[1]),
     "far": lambda rng, X: X * 0.3 + rng.choice([-1e7, 1e6], X.shape[1]),
     "one far column": lambda rng, X: X + 1e9 * np.eye(1, X.shape[1]),
-    "rotated": lambda rng, X: X @ np.linalg.qr(rng.normal(size=(X.shape[1],) * 2))[0],
+    "rotated": _rotated,
 }
 
 #: Floating-point points of very uneven spacing, from (rng, n, d).
