@@ -70,7 +70,7 @@ def print_fit(
         constant = _percent(held["constant_error"])
         lines.append(["For comparison", f"{constant} by always answering the commoner class"])
     if summary["inexact"]:
-        lines.append(["Inexact", "work_limit cut a search short, so better planes may exist"])
+        lines.append(["Inexact", "work_limit or rounding may have hidden better planes"])
     lines += [[kind.capitalize(), path] for kind, path in files.items() if path]
     print_table(lines, text_columns=2)
     if model is not None:

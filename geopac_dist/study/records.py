@@ -29,7 +29,7 @@ MEASURES = {
     "n_concepts": "concepts, such as hyperplanes, in the hypothesis",
     "n_regions": "cells of the hypothesis that hold an example",
     "n_rounds": "rounds taken",
-    "inexact": "1 where a work limit cut a search short",
+    "inexact": "1 where a work limit or rounding may have hidden a better fit",
     "fit_seconds": "seconds for the fit",
     "seconds": "seconds for the whole trial",
     "n_shards": "shards that the fit was spread over",
