@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -200,6 +201,15 @@ def predict_positive(learner: Any, X: Floats) -> Bools:
     return checked_labels(learner.predict(X), len(X), "predict")
 
 
+def is_inexact(learner: Any) -> bool:
+    """Return a fitted learner's `inexact_`, also from inside a Pipeline or a search."""
+    if hasattr(learner, "inexact_"):
+        return bool(learner.inexact_)
+    if isinstance(learner, Pipeline):
+        return is_inexact(learner[-1])
+    return hasattr(learner, "best_estimator_") and is_inexact(learner.best_estimator_)
+
+
 def warn_unresolved() -> None:
     """Warn that a fit is inexact because of the points themselves."""
     warnings.warn(
@@ -249,6 +259,7 @@ def check_points(cloud: Cloud, work_limit: float | None, max_points: int, where:
     if work_limit is None and n > max_points and cloud.pos.any() and cloud.neg.any():
         raise NotApplicableError(
             f"An exact fit of {n:,} distinct points {where} is out of reach: the limit"
-            f" there is {max_points:,} points. Use fewer points or dimensions, or set"
-            " work_limit (1e9 is about a second a round) to accept a fit that may be inexact."
+            f" there is {max_points:,} points. Use the learner annealed, which has no such limit"
+            " and no guarantee. Or use fewer points or dimensions, or set work_limit (1e9 is about"
+            " a second a round) to accept a fit that may be inexact."
         )

@@ -76,7 +76,7 @@ class ParallelCover(PartitionClassifier):
         partition = Partition.whole(cloud)
         sizes = []
         if partition.pairs:
-            words, trace.unresolved = all_splits(cloud, "Use greedy for more.")
+            words, trace.unresolved = all_splits(cloud, "Use greedy or annealed for more.")
             candidates = SplitList(words, shards)
             usable = np.ones(len(candidates), np.bool_)
             trace.n_shards = candidates.n_shards

@@ -126,7 +126,7 @@ class ReweightedCover(PartitionClassifier):
     def _cover(self, partition: Partition, rng: Any, trace: Trace) -> Partition:
         """Return the partition by the planes of a pruned cover."""
         cloud = partition.cloud
-        weights = weigh_splits(cloud, "Use greedy for more.")
+        weights = weigh_splits(cloud, "Use greedy or annealed for more.")
         trace.unresolved = weights.unresolved
         merged = _with_twins_merged(cloud, weights.twins)
         splits = np.empty((0, len(cloud.X)), np.bool_)

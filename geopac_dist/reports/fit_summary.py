@@ -9,6 +9,7 @@ from geopac_dist._text import plural, printable
 from geopac_dist._typing import Floats
 from geopac_dist._version import __version__
 from geopac_dist.geometry.cells import signatures
+from geopac_dist.learners.base import is_inexact
 from geopac_dist.reports.terminal import describe_label, print_table
 from geopac_dist.tables import Table
 from geopac_dist.tables.holdout import Evaluation
@@ -39,7 +40,7 @@ def summarise(
         "rows": len(table.X),
         "train": {"rows": n, "mistakes": mistakes, "error": mistakes / n},
         "held_out": evaluation.held_out._asdict() if evaluation.held_out else None,
-        "inexact": bool(getattr(learner, "inexact_", False)),
+        "inexact": is_inexact(learner),
     }
 
 

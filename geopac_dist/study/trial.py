@@ -13,7 +13,7 @@ from geopac_dist._processes import forks_end_here
 from geopac_dist._typing import Floats, Ints
 from geopac_dist.errors import NotApplicableError
 from geopac_dist.geometry.shards import Shards
-from geopac_dist.learners.base import PartitionClassifier, predict_positive
+from geopac_dist.learners.base import PartitionClassifier, is_inexact, predict_positive
 from geopac_dist.learners.registry import learner_class
 from geopac_dist.plugins import metrics
 from geopac_dist.plugins.constructors import set_inherited_seed, with_seed
@@ -139,7 +139,7 @@ def _fit_and_measure(
         "n_test": n_test,
         "train_error": fitted.train_error,
         "vc_dim": source.vc_dim(),
-        "inexact": float(getattr(learner, "inexact_", False)),
+        "inexact": float(is_inexact(learner)),
         "fit_seconds": fitted.seconds,
         "n_shards": float(getattr(learner, "n_shards_", 1)),
     }

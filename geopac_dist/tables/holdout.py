@@ -92,7 +92,7 @@ def evaluate(learner: Any, table: Table, share: float, seed: int) -> Evaluation:
             raise InputError(str(reason)) from reason
         raise InputError(
             f"{reason} Here, --features chooses fewer columns, --set NAME=VALUE sets a parameter,"
-            " and --learner annealed has no such limit."
+            " and --learner annealed takes any table."
         ) from reason
     except SystemExit as error:
         raise InputError(f"{type(learner).__name__} called sys.exit({error.code!r}).") from error

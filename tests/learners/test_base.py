@@ -2,9 +2,15 @@
 
 import numpy as np
 import pytest
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import geopac_dist as gp
+from geopac_dist.learners.base import is_inexact
+from geopac_dist.study.records import Status
 from tests.support.samples import parity
+from tests.support.trials import outcome
 
 EXACT = ["greedy", "halfspace", "refined", "union"]
 LISTING = ["parallel-cover", "reweighted"]
@@ -35,3 +41,17 @@ def test_a_fit_out_of_reach_is_refused_with_the_way_out(name):
 def test_coordinates_that_would_overflow_are_refused():
     with pytest.raises(ValueError, match="Rescale"):
         gp.make_learner("greedy").fit([[-1e308], [1e308]], [0, 1])
+
+
+@pytest.mark.parametrize(("work_limit", "expected"), [(None, False), (1, True)])
+def test_a_pipeline_and_a_search_are_as_inexact_as_the_learner_inside(work_limit, expected):
+    pipeline = make_pipeline(StandardScaler(), gp.make_learner("halfspace", work_limit=work_limit))
+    search = GridSearchCV(pipeline, {"standardscaler__with_mean": [True]}, cv=2)
+    assert is_inexact(search.fit(*parity(200, eta=0.1))) == expected
+
+
+@pytest.mark.parametrize("name", [*EXACT, "sq", "parallel-cover", "reweighted", "subdivision"])
+def test_a_cell_that_is_out_of_reach_is_skipped_with_a_message_that_names_annealed(name):
+    skipped = outcome(name, d=12, m=400)
+    assert skipped.status == Status.SKIPPED
+    assert "annealed" in skipped.message

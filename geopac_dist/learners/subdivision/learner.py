@@ -156,7 +156,7 @@ class Subdivision(PartitionClassifier):
         if d > 2:
             raise NotApplicableError(
                 f"subdivision divides the plane, so d must be 1 or 2, not {d}. For noisy labels in"
-                " more dimensions, use sq."
+                " more dimensions, use sq or annealed."
             )
         cloud = Cloud.of(X, positive)
         trace.unresolved = is_nearly_flat(cloud.X, cloud.scale)
