@@ -1,13 +1,21 @@
 """`geopac status` and `geopac verify`."""
 
 import json
+from typing import Annotated
 
-from typer import Exit
+from typer import Exit, Option
 
 from geopac_dist.cli.options import SOME_FAILED, Archive, Json, Studies
 
 
-def status(archive: Archive, study: Studies = None, as_json: Json = False) -> None:
+def status(
+    archive: Archive,
+    study: Studies = None,
+    as_json: Json = False,
+    all_reasons: Annotated[
+        bool, Option("--all-reasons", help="Show the rarer reasons for failures and skips too.")
+    ] = False,
+) -> None:
     """Show how far each study has come, who computed it, and why any trials failed."""
     from geopac_dist.archive.studies import find_studies
     from geopac_dist.reports import terminal
@@ -18,7 +26,7 @@ def status(archive: Archive, study: Studies = None, as_json: Json = False) -> No
         print(json.dumps({"studies": studies}))
     else:
         for summary in studies:
-            terminal.print_status(summary)
+            terminal.print_status(summary, all_reasons=all_reasons)
 
 
 def verify(archive: Archive, study: Studies = None, as_json: Json = False) -> None:

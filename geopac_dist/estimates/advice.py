@@ -1,17 +1,36 @@
 """One curve's estimate of m*, with advice on what to run next where a limit is lacking."""
 
+from typing import NamedTuple
+
 from geopac_dist.estimates.curves import Curve
 from geopac_dist.estimates.goals import Goals
+from geopac_dist.estimates.searches import SearchState
 from geopac_dist.stats.intervals import min_trials
 from geopac_dist.stats.m_star import MStarEstimate, Verdict, estimate_m_star
+from geopac_dist.stats.stopping import Stop
 from geopac_dist.study.records import Status
 from geopac_dist.study.spec.search import max_table_m
 
 _NOT_MONOTONE = " P(error > eps) rises with m in places, so it may rise again past the last m."
 
+_AFTER_A_SEARCH = {
+    Stop.PRECISE: "The search has ended. Raise its confidence, or lower its precision.",
+    Stop.UNREACHED: "The search has ended at its m_max. Raise that.",
+    Stop.BUDGET: "The search has used up its max_trials. Raise that.",
+    Stop.BLOCKED: "The search has ended, blocked by unknown errors. `geopac status` says why.",
+    None: "The search has ended, and was for other goals. Add this eps and delta to it.",
+}
+
+
+class Progress(NamedTuple):
+    """How far one curve's trials have come."""
+
+    has_missing: bool
+    search: SearchState | None
+
 
 def estimate_with_advice(
-    whole: Curve, eps: float, delta: float, goals: Goals, n_curves: int
+    whole: Curve, eps: float, delta: float, goals: Goals, n_curves: int, progress: Progress
 ) -> MStarEstimate:
     """Estimate m* for one goal, on one of `n_curves` curves whose worst is wanted."""
     max_m = float("inf") if goals.table_rows is None else max_table_m(eps, goals.table_rows)
@@ -19,7 +38,8 @@ def estimate_with_advice(
     cut_short = whole.status[whole.m > max_m].any()
     if curve.rungs:
         found = estimate_m_star(curve.rungs, eps, delta, goals.confidence, curve.searched, n_curves)
-        advice = _next_step(found.verdict, curve, delta, goals.confidence, max_m)
+        planned = _planned_step(curve, eps, delta, progress)
+        advice = _next_step(found.verdict, curve, delta, goals.confidence, max_m, planned)
         if not found.monotone:
             advice += _NOT_MONOTONE
         if cut_short:
@@ -39,7 +59,23 @@ def estimate_with_advice(
     return found._replace(advice=advice.strip(), n_skipped=n_skipped)
 
 
-def _next_step(verdict: str, curve: Curve, delta: float, confidence: float, max_m: float) -> str:
+def _planned_step(curve: Curve, eps: float, delta: float, progress: Progress) -> str:
+    """Word the advice for a curve that lacks trials or was searched. Any other gets none."""
+    search = progress.search
+    if search and search.unfinished:
+        return "Let the search end: run its spec again."
+    if progress.has_missing:
+        return "Run the missing trials before you add any."
+    if search and search.stops is not None:
+        return _AFTER_A_SEARCH[search.stops.get((eps, delta))]
+    if curve.searched:
+        return "This selection does not show how the search ended. `geopac status` does."
+    return ""
+
+
+def _next_step(
+    verdict: str, curve: Curve, delta: float, confidence: float, max_m: float, planned: str
+) -> str:
     """Word the advice for a verdict. `max_m` is the largest m that the study's table allows."""
     last = curve.rungs[-1]
     m, n = last.m, len(last.errors) + len(last.unknown)
@@ -47,7 +83,8 @@ def _next_step(verdict: str, curve: Curve, delta: float, confidence: float, max_
     if verdict == Verdict.BRACKETED:
         return ""
     if verdict == Verdict.BELOW:
-        return f"The goal may be met before m = {curve.rungs[0].m:,}. Add smaller values of m."
+        step = planned or "Add smaller values of m."
+        return f"The goal may be met before m = {curve.rungs[0].m:,}. {step}"
     if verdict == Verdict.BLOCKED:
         return (
             "Trials that failed or timed out count against the upper limit. Fix the cause that"
@@ -59,12 +96,12 @@ def _next_step(verdict: str, curve: Curve, delta: float, confidence: float, max_
             return f"{unmet} The learner does not apply beyond it."
         if 2 * m > max_m:
             return f"{unmet} The table allows m up to {max_m:,} at this eps."
-        if curve.searched:
-            return f"{unmet} Let the search end, or raise its m_max."
+        if planned:
+            return f"{unmet} {planned}"
         more = f", and raise trials to {2 * needed:,}" if n < needed else ""
         return f"{unmet} Add m = {2 * m:,} and {min(4 * m, max_m):,}{more}."
-    if curve.searched:
-        return "Let the search end, or raise its max_trials or m_max."
+    if planned:
+        return planned
     if n < needed:
         return (
             f"An upper limit at delta = {delta:g} needs at least {needed:,} trials at each m, and"

@@ -1,10 +1,13 @@
 """The paired comparison of two learners on the same data."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 from scipy.special import stdtrit
 
 from geopac_dist.errors import InputError
+from geopac_dist.estimates.caveats import Caveats, with_caveats
 from geopac_dist.estimates.curves import check_grid, select
 from geopac_dist.estimates.goals import Goals, Probabilities
 from geopac_dist.estimates.resampling import m_star_draws, weighted_sum
@@ -34,12 +37,13 @@ def compare_learners(
         `ratio` is the first's m* over the second's, and NaN unless both have both limits.
         `difference` is the first's mean error less the second's, at each m, over the `n_pairs`
         trials that are ok for both; `n_unpaired` counts the others that both ran. The ratio and
-        the difference each come with their `_low` and `_high`.
+        the difference each come with their `_low` and `_high`. The caveats are those of
+        `sample_complexity`, for the two learners' trials together.
     """
     ds = check_grid(ds)
     if "learner" not in ds.dims:
         raise InputError("The selection has only one learner. Keep that dimension.")
-    labels = [select(ds, {"learner": label})["learner"].item(0) for label in (first, second)]
+    labels = [_one_learner(ds, "first", first), _one_learner(ds, "second", second)]
     if labels[0] == labels[1]:
         raise InputError(f"Both learners are {labels[0]!r}. Name two different ones.")
     pair = ds.sel(learner=labels)
@@ -50,7 +54,21 @@ def compare_learners(
     result = _differences(pair, confidence)
     result["ratio"], result["ratio_low"], result["ratio_high"] = (np.exp(log) for log in logs)
     result.attrs = {"first": labels[0], "second": labels[1]}
-    return goals.finish(result)
+    counts = Caveats.of(pair).by_curve().sum("learner")
+    return goals.finish(with_caveats(result, counts, like="ratio"))
+
+
+def _one_learner(ds: xr.Dataset, argument: str, given: Any) -> Any:
+    """Return the label that an argument stands for. Raise InputError unless there is just one."""
+    labels = select(ds, {"learner": given})["learner"].values.tolist()
+    if isinstance(given, str) and labels.count(given) == 1:  # Others differ in letter case.
+        return given
+    if len(labels) != 1:
+        raise InputError(
+            f"{argument} must name one learner, and {given!r} names {len(labels)}. Compare one"
+            " pair at a time."
+        )
+    return labels[0]
 
 
 def _differences(pair: xr.Dataset, confidence: float) -> xr.Dataset:

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from geopac_dist.estimates.advice import estimate_with_advice
-from geopac_dist.estimates.curves import check_grid, map_curves
+from geopac_dist.estimates.advice import Progress, estimate_with_advice
+from geopac_dist.estimates.caveats import Caveats, of_worst_case, with_caveats
+from geopac_dist.estimates.curves import Curve, check_grid, curve_sizes, map_curves
 from geopac_dist.estimates.goals import Goals, Probabilities, check_worst_case
 from geopac_dist.stats.m_star import MStarEstimate, Verdict, largest_m_star
 
@@ -19,7 +20,6 @@ _LONG_NAMES = {
     "advice": "what to run next",
     "monotone": "false where P(error > eps) plainly rises with m",
     "n_trials": "trials behind the answer, over all m",
-    "n_unknown": "those of them whose error is unknown",
     "n_skipped": "trials to which the learner does not apply",
 }
 
@@ -44,7 +44,8 @@ def sample_complexity(
         The least probability that one interval holds its m*.
     worst_case : bool
         Whether to give the largest m* along `problem`, over the problems that were run at each
-        setting. The result then names the `worst_problem`, and counts `n_problems`.
+        setting. The result then names the `worst_problem`, and counts `n_problems` and
+        `n_problems_left_out`.
 
     Returns
     -------
@@ -53,7 +54,9 @@ def sample_complexity(
         values of m, and lies from `m_low` to `m_high`. `m_star` and `m_high` are inf where the data
         do not show that the goal is met. `verdict` then says why, `advice` what to run next, and
         `m_guess` what the trials suggest, if anything. `n_unknown` counts the trials that failed
-        or timed out, which are successes for `m_low` and failures for `m_high`.
+        or timed out, which are successes for `m_low` and failures for `m_high`. `n_inexact`,
+        `n_missing` and `n_unfinished` count the other caveats, and the attribute `caveats` puts
+        those that apply into words.
 
     Examples
     --------
@@ -72,12 +75,20 @@ def sample_complexity(
     goals = Goals.of(ds, eps, delta, confidence)
     check_worst_case(ds, worst_case)
     n_curves = ds.sizes["problem"] if worst_case else 1
-    curves = map_curves(
-        ds, lambda curve: [estimate_with_advice(curve, *goal, goals, n_curves) for goal in goals]
-    )
+    caveats = Caveats.of(ds)
+    counts = caveats.by_curve(goals)
+    has_missing = counts["n_missing"].any({"eps"} & {*counts["n_missing"].dims})
+    lacking, searches = has_missing.transpose(*curve_sizes(ds)).values, caveats.searches.values
+
+    def on_curve(curve: Curve) -> list[MStarEstimate]:
+        progress = Progress(lacking[curve.position], searches[curve.position])
+        return [estimate_with_advice(curve, *goal, goals, n_curves, progress) for goal in goals]
+
+    curves = map_curves(ds, on_curve)
     blank: dict[str, Any] = MStarEstimate(advice="No trial was run here.")._asdict()
     if worst_case:
         curves = _worst_problems(curves)
+        counts = of_worst_case(counts)
         blank |= {"worst_problem": "", "n_problems": 0}
 
     shape = (*curves.shape, len(goals.eps), len(goals.delta))
@@ -92,7 +103,7 @@ def sample_complexity(
         by_curve[run] = column.reshape(by_curve[run].shape)
         attrs = {"long_name": _LONG_NAMES[name]} if name in _LONG_NAMES else {}
         result[name] = xr.Variable((*curves.dims, *goals.coords), values, attrs)
-    return goals.finish(result)
+    return goals.finish(with_caveats(result, counts, like="m_star"))
 
 
 def _worst_problems(curves: xr.DataArray) -> xr.DataArray:

@@ -10,8 +10,9 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from geopac_dist._typing import Ints
+from geopac_dist._typing import Bools, Ints
 from geopac_dist.errors import InputError, suggestion
+from geopac_dist.estimates.requests import Requests
 from geopac_dist.stats.rungs import Rung
 from geopac_dist.study.keys import match_values
 from geopac_dist.study.records import Status
@@ -33,6 +34,7 @@ class Curve:
     status: NDArray[np.uint8]  #: By (m, trial).
     values: NDArray[np.float64]  #: One measure, by (m, trial).
     searched: bool  #: Whether its trials were chosen by looking at their errors.
+    position: tuple[int, ...]  #: Along the dimensions of `curve_sizes`.
 
     def measurable_at(self, eps: float, rows: int | None) -> "Curve":
         """Return the curve without the m that hold out too few of a table's rows to judge eps."""
@@ -86,17 +88,28 @@ def curve_sizes(ds: xr.Dataset) -> dict[str, int]:
 
 
 def map_curves(
-    ds: xr.Dataset, function: Callable[[Curve], Any], measure: str = "error"
+    ds: xr.Dataset,
+    function: Callable[[Curve], Any],
+    measure: str = "error",
+    only: Bools | None = None,
 ) -> xr.DataArray:
-    """Return the function's value for each curve, as objects: None where no trial was run."""
+    """Return the function's value for some curves as objects, and None for the others.
+
+    Those curves are the ones that `only` marks, or else the ones that have a trial.
+    """
     ds = check_grid(ds, measure)
     m, trials = ds["m"].values, ds["trial"].values
+    sizes = curve_sizes(ds)
+    shape = tuple(sizes.values())
 
-    def on_block(status: NDArray[Any], values: NDArray[Any], searched: NDArray[Any]) -> Any:
+    def on_block(status: Any, values: Any, searched: Any, numbers: Any) -> Any:
         results = np.full(status.shape[:-2], None, object)
         searched = np.broadcast_to(searched, results.shape)
-        for at in map(tuple, np.argwhere(status.any(axis=(-2, -1)))):
-            results[at] = function(Curve(m, trials, status[at], values[at], bool(searched[at])))
+        visited = status.any(axis=(-2, -1)) if only is None else np.ravel(only)[numbers]
+        for at in map(tuple, np.argwhere(visited)):
+            position = tuple(map(int, np.unravel_index(numbers[at], shape)))
+            curve = Curve(m, trials, status[at], values[at], bool(searched[at]), position)
+            results[at] = function(curve)
         return results
 
     status, values = ds["status"], ds[measure]
@@ -108,8 +121,10 @@ def map_curves(
         on_block,
         status,
         values,
-        ds.get("searched", xr.DataArray(False)),
-        input_core_dims=[_INNER_DIMS, _INNER_DIMS, []],
+        # Selecting one curve with `drop=True` drops the coordinate.
+        ds["searched"] if "searched" in ds else Requests(ds).searched(),
+        xr.Variable([*sizes], np.arange(math.prod(shape)).reshape(shape)),
+        input_core_dims=[_INNER_DIMS, _INNER_DIMS, [], []],
         dask="parallelized",
         output_dtypes=[object],
         keep_attrs=False,

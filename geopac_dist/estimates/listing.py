@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from geopac_dist._text import plural
+from geopac_dist.estimates import caveats
 from geopac_dist.stats.m_star import Verdict
 from geopac_dist.study.keys import CURVE_DIMS, ProblemLabel
 
@@ -40,13 +42,27 @@ def is_informative(answers: xr.Dataset) -> xr.DataArray:
     return (answers["m_guess"] < math.inf) | (answers["m_low"] > 1)
 
 
+def answer_caveats(answers: xr.Dataset) -> list[str]:
+    """Return the footnotes for the answers of `sample_complexity` that have a trial."""
+    run = was_run(answers)
+    counts = {name: answers[name].values[run.values] for name in caveats.present(answers)}
+    found = caveats.sentences(caveats.present(counts))
+    if n_absent := int((~run & (answers["n_missing"] > 0)).sum()):
+        found.append(
+            f"The table lacks {plural(n_absent, 'answer')} whose trials are all missing: they were"
+            " asked for, and have not been run."
+        )
+    return found
+
+
 def answers_json(answers: xr.Dataset) -> dict[str, Any]:
     """Return the result of `sample_complexity` for strict JSON, where an infinite limit is null."""
     rows = rows_of(answers, was_run(answers))
     for row in rows:
         for name in ("m_star", "m_low", "m_high", "m_guess"):
             row[name] = int(row[name]) if math.isfinite(row[name]) else None
-    return {"confidence": answers.attrs["confidence"], "answers": rows}
+    confidence = answers.attrs["confidence"]
+    return {"confidence": confidence, "answers": rows, "caveats": answer_caveats(answers)}
 
 
 def split_keys(rows: Sequence[Mapping[str, Any]]) -> tuple[dict[str, Any], list[str]]:

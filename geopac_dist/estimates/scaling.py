@@ -7,6 +7,7 @@ import xarray as xr
 
 from geopac_dist.errors import InputError
 from geopac_dist.estimates.axes import axis_of
+from geopac_dist.estimates.caveats import Caveats, of_worst_case, with_caveats
 from geopac_dist.estimates.curves import check_grid
 from geopac_dist.estimates.goals import Goals, Probabilities
 from geopac_dist.estimates.resampling import m_star_draws, weighted_sum
@@ -48,7 +49,8 @@ def fit_scaling(
     xarray.Dataset
         `slope` and `intercept`, each with its `_low` and `_high`; `misfit`, the largest relative
         gap between the line and an estimate of m*; and `n_points`. Only an m* that has both limits
-        is a point, and `n_left_out` counts the rest. Under two points give NaN.
+        is a point, and `n_left_out` counts the rest. Under two points give NaN. The caveats are
+        those of `sample_complexity`, for all the curves along the axis together.
     """
     if law not in ("power", "linear"):
         raise InputError(f'law must be "power" or "linear", not {law!r}.')
@@ -61,6 +63,8 @@ def fit_scaling(
         if dim == "problem":
             raise InputError(f"{along} varies along `problem`, which the worst case takes away.")
         x = x.fillna(-np.inf).max("problem")
+    # A learner or a problem that lacks a swept parameter is no part of that sweep.
+    on_axis = x.notnull() | (along in ds.data_vars)
     if along in SCALES:
         x = 1 / (1 - 2 * x) if along == "eta" else 1 / x
     logged = law == "power" or along in ("eps", "delta")
@@ -86,12 +90,18 @@ def fit_scaling(
     relative = abs(gaps.copy(data=np.expm1(gaps.values)) if law == "power" else gaps / points)
     fit["misfit"] = relative.fillna(0).max(dim).where(fit["slope"].notnull())
     fit["n_points"] = n
-    fit["n_left_out"] = x.notnull().sum(dim) - n
+    fit["n_left_out"] = on_axis.sum(dim) - n
     scale = SCALES.get(along, along)
     left = "ln(m*)" if law == "power" else "eps m*"
     right = f"ln({scale})" if logged else scale
     fit.attrs = {"law": f"{left} = intercept + slope {right}"}
-    return goals.finish(fit)
+    counts = Caveats.of(ds).by_curve(goals)
+    counts = (of_worst_case(counts) if worst_case else counts) * on_axis
+    # The points along eps or delta all rest on the same trials.
+    totals = counts.max(dim) if dim in goals.coords else counts.sum(dim)
+    if worst_case:
+        totals["n_problems_left_out"] = (counts["n_problems_left_out"] * used).max(dim)
+    return goals.finish(with_caveats(fit, totals, like="slope"))
 
 
 def _log(values: xr.DataArray) -> xr.DataArray:

@@ -21,8 +21,10 @@ from geopac_dist.estimates.complexity import sample_complexity
 from geopac_dist.estimates.curves import curve_sizes, select
 from geopac_dist.estimates.goals import Goals, Probabilities
 from geopac_dist.estimates.scaling import SCALES, fit_scaling
-from geopac_dist.reports.panels import Subject, galleries
+from geopac_dist.reports.panels import MAX_METRICS, MAX_SWEEPS, Subject, galleries
+from geopac_dist.reports.reasons import split_reasons
 from geopac_dist.reports.summary import answer_table, result_table, status_of
+from geopac_dist.reports.terminal import describe_searches
 from geopac_dist.study.component import Component, Origin
 from geopac_dist.study.construction import build
 from geopac_dist.study.manifest import Manifest
@@ -75,6 +77,9 @@ def report(
     return _template().render(
         **_findings(ds, results.manifest, goals, replays),
         status=status,
+        reasons=split_reasons(status["messages"]),
+        searches=status["search_progress"] and describe_searches(status["search_progress"]),
+        max_rows=MAX_ROWS,
         manifest=results.manifest,
         goals=goals,
         where=where,
@@ -107,8 +112,9 @@ def _findings(ds: xr.Dataset, manifest: Manifest, goals: Goals, replays: bool) -
     """Return the page's tables and pictures, for a selection that keeps every dimension."""
     answers = sample_complexity(ds, goals.eps, goals.delta, goals.confidence)
     if not (run := listing.was_run(answers)).any():
-        return {"answers": None, "worst": None, "fits": [], "galleries": []}
-    used = {dim: run.any([d for d in run.dims if d != dim]).values for dim in curve_sizes(ds)}
+        return {"answers": None, "worst": None, "fits": [], "galleries": [], "unshown": []}
+    asked = run | (answers["n_missing"] > 0)
+    used = {dim: asked.any([d for d in asked.dims if d != dim]).values for dim in curve_sizes(ds)}
     used = {dim: flags for dim, flags in used.items() if not flags.all()}
     ds, answers = ds.isel(used), answers.isel(used)
     subject = Subject(ds, manifest, goals, answers, BoundFinder(ds))
@@ -117,6 +123,7 @@ def _findings(ds: xr.Dataset, manifest: Manifest, goals: Goals, replays: bool) -
         "shared": {
             key: answers[key].item() for key in listing.ANSWER_KEYS if answers[key].size == 1
         },
+        "unshown": subject.sweeps()[MAX_SWEEPS:] + subject.metrics()[MAX_METRICS:],
         "worst": _worst_case(subject),
         "fits": _fits(subject) if answers["m_star"].size <= _MAX_FITTED else None,
         "galleries": [kind for kind in galleries(subject, replays=replays) if kind.panels],

@@ -26,13 +26,13 @@ from geopac_dist.study.component import problem_keys
 from geopac_dist.study.manifest import Manifest
 
 MAX_PANELS = 6
+MAX_SWEEPS = MAX_METRICS = 3
 
 #: Of more slices than this, no sample shows much, so half as many are drawn.
 _MANY_SLICES = 18
 
 _MAX_LINES = 8
 _MAX_TILES = 12
-_MAX_SWEEPS = _MAX_METRICS = 3
 _LABEL_DIMS = ("problem", "learner")
 
 #: A trial that took longer than this is not run again for its picture.
@@ -66,12 +66,19 @@ class Subject:
     answers: xr.Dataset  #: The `sample_complexity` of `ds` at the goals.
     overlay: BoundFinder
 
+    def sweeps(self) -> list[str]:
+        """Return the coordinates of swept parameters, other than a target's instance."""
+        names = [str(name) for name in self.ds.coords if str(name).startswith("param_")]
+        return [name for name in names if not name.endswith("instance")]
+
+    def metrics(self) -> list[str]:
+        """Return the variables of the study's metrics."""
+        return [str(name) for name in self.ds if str(name).startswith("metric_")]
+
     def numeric_axes(self) -> dict[str, str]:
         """Return the axes against which m* can be drawn and fitted, with the dimension of each."""
-        sweeps = [str(name) for name in self.ds.coords if str(name).startswith("param_")]
-        sweeps = [name for name in sweeps if not name.endswith("instance")][:_MAX_SWEEPS]
         axes = {}
-        for along in ("d", "s", "eta", "eps", "delta", *sweeps):
+        for along in ("d", "s", "eta", "eps", "delta", *self.sweeps()[:MAX_SWEEPS]):
             try:
                 dim, values = axis_of(self.ds, self.goals, along)
             except InputError:  # Several sweeps share the coordinate.
@@ -144,7 +151,7 @@ def galleries(subject: Subject, *, replays: bool) -> Iterator[Gallery]:
     )
     yield gallery("Cover size", band, run, lambda view, ax: plots.cover_size(ax, view.ds))
     yield gallery("Fit time", band, run, lambda view, ax: plots.fit_time(ax, view.ds))
-    for name in [str(name) for name in ds if str(name).startswith("metric_")][:_MAX_METRICS]:
+    for name in subject.metrics()[:MAX_METRICS]:
         yield gallery(name, band, run, functools.partial(_draw_metric, name))
     if replays:
         yield _replays(subject, run)

@@ -1,7 +1,8 @@
 """Plots of a grid. Each draws on a matplotlib axis, and returns it.
 
 A plot has one line for each curve of the selection that it is given, and at most ten. The legend
-lies under the axis, so make the figure with `layout="constrained"`.
+lies under the axis, so make the figure with `layout="constrained"`. It counts each line's
+inexact, unknown and missing trials, and a point that has any is ringed.
 """
 
 import functools
@@ -66,7 +67,7 @@ def failure_probability(
     """Draw P(error > eps) against m, within its confidence limits at each m, and mark delta."""
     lines = series.failure_rates(ds, eps, delta, confidence)
     entries = draw_bands(ax, lines, f"P(error > {eps:g})")
-    if lines:
+    if ax.has_data():
         entries[f"delta = {delta:g}"] = ax.axhline(delta, color="0.2", dashes=DASHES[0], lw=1)
         # A square root shows both 0 and the neighbourhood of a small delta.
         ax.set_yscale(
@@ -163,7 +164,9 @@ def trial(ax: Axes, replayed: Replay) -> Axes:
     styles = [{"c": _COLOURS["negative"], "marker": "x", "lw": 0.5}, {"c": blue, "lw": 0}]
     handles = draw_examples(ax, X[:_MAX_POINTS], replayed.y[:_MAX_POINTS] == 1, size, styles)
     entries |= {"positive": handles[1], "negative": handles[0]}
-    ax.set_xlabel(f"error {replayed.error:.3g}; examples: {_how_many(len(X), _MAX_POINTS)}")
+    inexact = "; inexact fit" if getattr(replayed.learner, "inexact_", False) else ""
+    examples = _how_many(len(X), _MAX_POINTS)
+    ax.set_xlabel(f"error {replayed.error:.3g}; examples: {examples}{inexact}")
     return finish(ax, entries, grid=False)
 
 

@@ -1,23 +1,28 @@
 """Summaries of a study, which the terminal, the report and the service share."""
 
-from typing import Any
+from collections import Counter
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from geopac_dist._typing import Floats
+from geopac_dist.archive.dataset import to_dataset
 from geopac_dist.archive.provenance import provenance_summary
 from geopac_dist.archive.results import Results
-from geopac_dist.estimates import listing
-from geopac_dist.study.keys import CELL_DIMS, DIMS
-from geopac_dist.study.records import METRIC, METRIC_MESSAGE, Status
+from geopac_dist.estimates import caveats, listing
+from geopac_dist.reports.reasons import reasons
+from geopac_dist.study.keys import CELL_DIMS, CURVE_DIMS
+from geopac_dist.study.records import METRIC, Status
+
+if TYPE_CHECKING:
+    from geopac_dist.engine.run import FinishedRun
 
 #: The share of a cell's trials that the band around a learning curve holds.
 BAND = 0.8
 
 _RUN = [status for status in Status if status != Status.MISSING]
-_MAX_MESSAGES = 10
 
 
 def median_and_band(values: Floats, band: float = BAND) -> Floats:
@@ -27,10 +32,18 @@ def median_and_band(values: Floats, band: float = BAND) -> Floats:
 
 
 def result_table(result: xr.Dataset, kept: xr.DataArray, max_rows: int) -> dict[str, Any]:
-    """Return a result's first `kept` rows, with the keys that they share and those that vary."""
+    """Return a result's first `kept` rows, their shared and varying keys, and their caveats."""
     rows = listing.rows_of(result, kept, max_rows)
     shared, varying = listing.split_keys(rows)
-    return {"rows": rows, "total": int(kept.sum()), "shared": shared, "varying": varying}
+    names = [name for name in caveats.present(result) if any(row[name] for row in rows)]
+    return {
+        "rows": rows,
+        "total": int(kept.sum()),
+        "shared": shared,
+        "varying": varying,
+        "caveat_columns": {name: caveats.CAVEATS[name].heading for name in names},
+        "caveats": caveats.sentences(names),
+    }
 
 
 def answer_table(answers: xr.Dataset, max_rows: int) -> dict[str, Any]:
@@ -39,8 +52,22 @@ def answer_table(answers: xr.Dataset, max_rows: int) -> dict[str, Any]:
     return table | {
         "notes": listing.number_advice(table["rows"]),
         "guesses": any(row["m_guess"] < row["m_star"] for row in table["rows"]),
-        "unknown": any(row["n_unknown"] for row in table["rows"]),
+        "caveats": listing.answer_caveats(answers),
     }
+
+
+def run_caveats(run: "FinishedRun") -> dict[str, Any]:
+    """Return the counts of a run's caveats, and a search's `findings` with those of each curve."""
+    counts: dict[str, Any] = caveats.count_rows(run.rows)
+    if run.summary.findings is not None:
+        curves = run.rows.groupby(list(CURVE_DIMS), observed=True)
+        by_curve = {key: caveats.count_rows(rows) for key, rows in curves}
+        none = dict.fromkeys(counts, 0)
+        counts["findings"] = [
+            found | by_curve.get(tuple(found[dim] for dim in CURVE_DIMS), none)
+            for found in run.summary.findings
+        ]
+    return counts
 
 
 def status_of(results: Results) -> dict[str, Any]:
@@ -50,7 +77,15 @@ def status_of(results: Results) -> dict[str, Any]:
     for status in _RUN:
         found = rows["learner"][rows["status"] == status].value_counts()
         counts[status.name.lower()] = [int(found.get(learner, 0)) for learner in counts.index]
-    counts["missing"] = counts["planned"] - counts.drop(columns="planned").sum(axis=1)
+    n_run = counts.drop(columns="planned").sum(axis=1)
+    searches = [request.search for request in manifest.requests if request.search]
+    progress = None
+    if searches:  # Which trials a search asks for follows from the errors so far.
+        missing, progress = _search_progress(results)
+        counts["planned"] = n_run + missing
+    counts["missing"] = counts["planned"] - n_run
+    inexact = rows["learner"][rows["inexact"] > 0].value_counts()
+    counts["inexact"] = [int(inexact.get(learner, 0)) for learner in counts.index]
     return {
         "study": manifest.name,
         "seed": manifest.seed,
@@ -68,36 +103,23 @@ def status_of(results: Results) -> dict[str, Any]:
             for (kind, label), component in manifest.components.items()
             if len(component.versions) > 1
         ],
-        "searches": [request.search for request in manifest.requests if request.search],
-        "messages": messages(rows),
+        "searches": searches,
+        "search_progress": progress,
+        "messages": reasons(rows),
         "provenance": provenance_summary(rows),
         "specs": list(results.specs.values()),
     }
 
 
-def messages(rows: pd.DataFrame) -> list[dict[str, Any]]:
-    """Return the commonest reasons why trials gave no error or no metric, each with an example."""
-    if "message" not in rows:  # A snapshot holds none.
-        return []
-    found = _commonest(rows[rows["status"] != Status.OK])
-    for column in (name for name in rows if name.startswith(METRIC_MESSAGE)):
-        failed = rows[rows[column].notna()]
-        status = {"status": f"without {METRIC}{column.removeprefix(METRIC_MESSAGE)}"}
-        found += [item | status for item in _commonest(failed.assign(message=failed[column]))]
-    return found
-
-
-def _commonest(rows: pd.DataFrame) -> list[dict[str, Any]]:
-    groups = rows.groupby(["status", "learner", "message"], observed=True, sort=False)
-    firsts = rows.assign(count=groups["trial"].transform("size"))[groups.cumcount() == 0]
-    firsts = firsts.sort_values(["status", "count"], ascending=[True, False], kind="stable")
-    return [
-        {
-            "status": Status(row["status"]).name.lower(),
-            "count": row["count"],
-            "message": row["message"],
-            "traceback": row["traceback"] if isinstance(row["traceback"], str) else None,
-            "example": {dim: row[dim] for dim in DIMS},
-        }
-        for row in firsts.head(_MAX_MESSAGES).to_dict("records")
-    ]
+def _search_progress(results: Results) -> tuple[pd.Series, dict[str, Any]]:
+    """Return each learner's missing trials in a study with a search, and how far that has come."""
+    found = caveats.Caveats.of(to_dataset(results))
+    missing = found.by_curve()["n_missing"]
+    states = [state for state in found.searches.values.flat if state]
+    stops = Counter(str(stop) for state in states for stop in (state.stops or {}).values())
+    progress = {
+        "curves": len(states),
+        "unfinished": sum(state.unfinished for state in states),
+        "endings": dict(stops.most_common()),
+    }
+    return missing.sum([dim for dim in missing.dims if dim != "learner"]).to_series(), progress

@@ -5,7 +5,8 @@ Quick commands import this module, so it imports nothing heavy at its top.
 
 import math
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from geopac_dist.engine.run import FinishedRun, RunSummary
+    from geopac_dist.study.grid import GridRequest
     from geopac_dist.study.plan import Plan
     from geopac_dist.tables import Table
 
@@ -47,29 +49,44 @@ def print_dry_run(plan: "Plan", summary: "RunSummary") -> None:
 
 def print_run(plan: "Plan", run: "FinishedRun") -> None:
     """Print the error against m for each curve of the plan, and what the run did."""
-    from geopac_dist.reports.summary import messages
+    from geopac_dist.estimates import caveats
+    from geopac_dist.reports.reasons import reasons
+    from geopac_dist.reports.summary import run_caveats
 
     summary = run.summary
+    counts = run_caveats(run)
     if plan.payload.table:
         _print_data(plan.payload.table)
     if summary.findings is not None:
-        _print_findings(summary.findings)
+        _print_findings(counts["findings"])
     elif plan.request.cells.sum() <= _MAX_CELLS:
-        _print_curves(run.rows)
+        is_part = summary.planned < plan.request.n_trials
+        _print_curves(run.rows, None if is_part else plan.request)
+        if is_part:
+            print(f"These are this part's trials only, of the spec's {plan.request.n_trials:,}.\n")
     else:
         print(f"Over {_MAX_CELLS} cells are too many to print. Open the snapshot with xarray.\n")
-    _print_messages(messages(run.rows), tracebacks=False)
+    if names := caveats.present(counts):
+        print(f"Of {plural(len(run.rows), 'trial')}: {caveats.brief(counts)}.")
+        print(*caveats.sentences(names), sep="\n", end="\n\n")
+    _print_reasons(reasons(run.rows), tracebacks=False, every=False)
     print(
         f"{plan.manifest.name}: {summary.planned:,} trials planned, {summary.reused:,} reused,"
         f" {summary.computed:,} computed, {summary.failed:,} failed."
     )
-    if summary.left:
+    if summary.left and plan.search:
+        print(
+            f"The time ran out with the search unfinished, and at least {summary.left:,} trials"
+            " left. Run it again to go on."
+        )
+    elif summary.left:
         print(f"The time ran out with {summary.left:,} trials left. Run it again to go on.")
     print(f"Snapshot: {run.snapshot}")
 
 
-def print_status(summary: Mapping[str, Any]) -> None:
+def print_status(summary: Mapping[str, Any], *, all_reasons: bool = False) -> None:
     """Print what `status_of` gives for one study."""
+    from geopac_dist.estimates.caveats import CAVEATS
     from geopac_dist.study.manifest import describe_table
 
     print(f"{summary['study']} (seed {summary['seed']})")
@@ -77,19 +94,39 @@ def print_status(summary: Mapping[str, Any]) -> None:
     if summary["table"]:
         print(printable(f"Its data are {describe_table(summary['table'])}.") + "\n")
     counts = {**summary["learners"], "(all)": summary}
-    rows = [[label, *(f"{row[key]:,}" for key in _COUNTS)] for label, row in counts.items()]
-    print_table([["learner", *_COUNTS], *rows], text_columns=1)
+    columns = [*_COUNTS, "inexact"] if summary["inexact"] else _COUNTS
+    rows = [[label, *(f"{row[key]:,}" for key in columns)] for label, row in counts.items()]
+    print_table([["learner", *columns], *rows], text_columns=1)
+    if summary["inexact"]:
+        print(CAVEATS["n_inexact"].sentence + "\n")
     for name, metric in summary["metrics"].items():
-        print(printable(f"metric_{name}, from {metric['use']}: {metric['values']:,} values."))
-        print()
+        values = f"{metric['values']:,} values, for {summary['ok']:,} trials that are ok"
+        print(printable(f"metric_{name}, from {metric['use']}: {values}.") + "\n")
     for search in summary["searches"]:
         print(f"Searched with {_coordinates(search)}.\n")
+    if summary["search_progress"]:
+        print(describe_searches(summary["search_progress"]) + "\n")
     for mixed in summary["mixed_versions"]:
         versions = ", ".join(mixed["versions"])
         print(f"{mixed['kind']} {mixed['label']!r} has the accepted versions {versions}.\n")
     if summary["provenance"]:
         _print_provenance(summary["provenance"])
-    _print_messages(summary["messages"], tracebacks=True)
+    _print_reasons(summary["messages"], tracebacks=True, every=all_reasons)
+
+
+def describe_searches(progress: Mapping[str, Any]) -> str:
+    """Return the `search_progress` of `status_of` in words."""
+    curves = plural(progress["curves"], "curve")
+    if progress["unfinished"]:
+        text = (
+            f"The search is unfinished on {progress['unfinished']:,} of {curves}, and may ask for"
+            " more trials than are missing now. Run its spec again to go on."
+        )
+    else:
+        text = f"The search has ended on its {curves}."
+    if endings := ", ".join(f"{n:,} {stop}" for stop, n in progress["endings"].items()):
+        text += f" Endings, one for each goal of a finished curve: {endings}."
+    return text
 
 
 def print_verified(report: Mapping[str, Any]) -> None:
@@ -125,8 +162,7 @@ def print_answers(study: str, answers: "xr.Dataset") -> None:
     if "worst_problem" in answers:
         keys.append("worst_problem")
         counts = {"n_problems": "problems run"} | counts
-    if table["unknown"]:
-        counts["n_unknown"] = "unknown"
+    counts |= table["caveat_columns"]
     interval = f"{100 * answers.attrs['confidence']:g}% interval"
     lines = [[*keys, "m*", interval, *counts.values(), "note" if notes else ""]]
     for row in rows:
@@ -140,6 +176,8 @@ def print_answers(study: str, answers: "xr.Dataset") -> None:
     print_table(lines, text_columns=len(keys))
     if table["guesses"]:
         print("A question mark is a guess: the trials do not yet show that the goal is met.")
+    for sentence in table["caveats"]:
+        print(sentence)
     for advice, number in notes.items():
         print(f"[{number}] {advice}")
     if (total := table["total"]) > len(rows):
@@ -178,31 +216,52 @@ def _print_data(table: "Table") -> None:
 
 def _print_findings(findings: Sequence[Mapping[str, Any]]) -> None:
     keys = [*CURVE_DIMS, "eps", "delta"]
+    shown = findings[:_MAX_CELLS]
     rows = [[*keys, "m* from", "to", "the search"]]
-    for found in findings[:_MAX_CELLS]:
+    for found in shown:
         ends = [f"{found[key]:,.0f}" if found[key] else "inf" for key in ("m_low", "m_high")]
         rows.append([*(str(found[key]) for key in keys), *ends, found["stop"] or "unfinished"])
-    print_table(rows, text_columns=len(keys))
+    print_table(_with_caveat_columns(rows, shown), text_columns=len(keys))
     rest = f"These are the first {_MAX_CELLS}. " if len(findings) > _MAX_CELLS else ""
     print(f"{rest}`geopac complexity` gives each estimate, and what to run next.\n")
 
 
-def _print_curves(trials: "pd.DataFrame") -> None:
+def _print_curves(trials: "pd.DataFrame", request: "GridRequest | None") -> None:
+    """Print a table for each curve that has a trial, and what it lacks of a request's trials."""
+    from geopac_dist.estimates.caveats import count_rows
     from geopac_dist.reports.summary import median_and_band
     from geopac_dist.study.records import Status
 
-    curves = trials.groupby(list(CURVE_DIMS), observed=True, sort=False)
-    for (problem, learner, d, s, eta), curve in curves:
+    asked: dict[tuple[Any, ...], dict[int, int]] = defaultdict(dict)
+    if request:
+        for cell in request.grid.combinations(request.cells):
+            asked[tuple(cell[dim] for dim in CURVE_DIMS)][cell["m"]] = request.trials
+    for key, curve in trials.groupby(list(CURVE_DIMS), observed=True, sort=False):
+        problem, learner, d, s, eta = key
         print(f"{learner} on {problem}, d = {d}, s = {s}, eta = {eta:g}")
-        rows = [["m", "trials", "median error", "10%", "90%", "size", "fit (s)", "inexact"]]
-        for m, cell in curve.groupby("m", observed=True, sort=False):
+        rows = [["m", "trials", "median error", "10%", "90%", "size", "fit (s)"]]
+        counts = []
+        for m, n_asked in (asked[key] or curve["m"].value_counts(sort=False)).items():
+            cell = curve[curve["m"] == m]
             n_ok = (cell["status"] == Status.OK).sum()
             errors = [_number(error, ".3g") for error in median_and_band(cell["error"].dropna())]
             size = _number(cell["n_concepts"].dropna().median(), "g")
             seconds = _number(cell["fit_seconds"].dropna().median(), ".3f")
-            inexact = f"{cell['inexact'].sum():.0f}"
-            rows.append([f"{m:,}", f"{n_ok:,}", *errors, size, seconds, inexact])
-        print_table(rows if curve["inexact"].sum() else [row[:-1] for row in rows])
+            rows.append([f"{m:,}", f"{n_ok:,}", *errors, size, seconds])
+            counts.append(count_rows(cell) | {"n_missing": n_asked - len(cell)})
+        print_table(_with_caveat_columns(rows, counts))
+
+
+def _with_caveat_columns(
+    rows: list[list[str]], counts: Sequence[Mapping[str, Any]]
+) -> list[list[str]]:
+    """Add a column for each caveat that the rows under the heading have."""
+    from geopac_dist.estimates.caveats import CAVEATS
+
+    names = [name for name in CAVEATS if any(item.get(name) for item in counts)]
+    added = [[CAVEATS[name].heading for name in names]]
+    added += [[f"{item[name]:,}" for name in names] for item in counts]
+    return [row + more for row, more in zip(rows, added, strict=True)]
 
 
 def _print_axes(axes: Mapping[str, Sequence[Any]], trials: int, note: str = "") -> None:
@@ -216,12 +275,22 @@ def _abridged(values: Sequence[Any]) -> str:
     return ", ".join(map(str, values))
 
 
-def _print_messages(messages: Iterable[Mapping[str, Any]], *, tracebacks: bool) -> None:
-    for item in messages:
+def _print_reasons(found: Sequence[Mapping[str, Any]], *, tracebacks: bool, every: bool) -> None:
+    from geopac_dist.reports.reasons import split_reasons
+
+    shown, rest = (found, []) if every else split_reasons(found)
+    for item in shown:
         example = printable(_coordinates(item["example"]))
         print(f"{item['count']:,} {item['status']}, such as {example}:")
         text = item["traceback"] if tracebacks and item["traceback"] else item["message"]
-        print(textwrap.indent(printable_lines(text.rstrip("\n")), "  ") + "\n")
+        print(textwrap.indent(printable_lines(text.rstrip("\n")), "  "))
+        if item["variants"] > 1:
+            print(f"  (One of {item['variants']:,} messages that differ only in their numbers.)")
+        print()
+    if rest:
+        trials = plural(sum(item["count"] for item in rest), "trial")
+        more = plural(len(rest), "rarer reason")
+        print(f"Not shown: {more}, for {trials}. `geopac status --all-reasons` shows them.\n")
 
 
 def _print_provenance(entries: Sequence[Mapping[str, Any]]) -> None:

@@ -39,11 +39,12 @@ async def _checked_form(request: Request, service: ServiceDep) -> dict[str, str]
 
 
 async def _goal_and_slice(
-    eps: str = "0.1",
-    delta: str = "0.05",
+    eps: Annotated[list[str], Query()] = ["0.1"],  # noqa: B006
+    delta: Annotated[list[str], Query()] = ["0.05"],  # noqa: B006
     where: Annotated[list[str], Query()] = [],  # noqa: B006
 ) -> dict[str, list[str]]:
-    return {"eps": [eps], "delta": [delta], "where": [text for text in where if text]}
+    slices = [text for text in where if text]
+    return {"eps": [",".join(eps)], "delta": [",".join(delta)], "where": slices}
 
 
 _Form = Annotated[dict[str, str], Depends(_checked_form)]

@@ -115,7 +115,7 @@ def test_a_fit_of_the_worst_case():
     worst = fit_scaling(ds, "eps", [0.1, 0.05], 0.05, worst_case=True)
     hard = fit_scaling(ds.sel(problem="hard", drop=True), "eps", [0.1, 0.05], 0.05)
     assert worst.slope.notnull()
-    xr.testing.assert_allclose(worst, hard)
+    xr.testing.assert_allclose(worst, hard.assign(n_problems_left_out=0))
     hard_only_at_768 = ds.where((ds.problem == "easy") | (ds.m == 768))
     assert fit_scaling(hard_only_at_768, "eps", [0.1, 0.05], 0.05, worst_case=True).slope.isnull()
 

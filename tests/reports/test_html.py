@@ -69,7 +69,10 @@ def test_a_report_needs_no_network_and_escapes_what_it_is_given(page):
     ],
 )
 def test_each_kind_of_picture_shows_its_measure_and_names_its_learners(page, description, label):
-    learners = {"greedy"} if description.startswith("Cover") else {"greedy", ODD}
+    failing = f"{ODD}: {24 if description.startswith('m* against') else 12} unknown"
+    learners = {"greedy", ODD if description.startswith("m* over") else failing}
+    if description.startswith("Cover"):  # The failing learner has no such measure.
+        learners = {"greedy"}
     assert {label, *learners} <= page.pictures[description]
 
 

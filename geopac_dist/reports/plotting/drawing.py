@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.transforms import offset_copy
 
 from geopac_dist.reports.plotting.series import Line
@@ -14,6 +15,9 @@ DASHES = [(5, 2), (1, 1.5), (6, 1.5, 1, 1.5), (2.5, 2.5), (9, 2), (4, 1, 1, 1, 1
 
 _MARKERS = "osDPXph*d8"
 
+#: The legend's entry for the ring around a point that has a caveat.
+RING = "has inexact, unknown (failed) or missing trials"
+
 
 def draw_line(ax: Axes, line: Line, **options: Any) -> Any:
     """Draw a line in its colour, and with its marker for those who cannot tell colours apart."""
@@ -21,20 +25,43 @@ def draw_line(ax: Axes, line: Line, **options: Any) -> Any:
     return ax.plot(line.x, line.y, label=literal(line.label), **options)[0]
 
 
+def draw_rings(ax: Axes, line: Line, **options: Any) -> dict[str, Any]:
+    """Draw a ring around each point that has a caveat. Return the legend's entry, if any."""
+    if not (ringed := line.flagged & np.isfinite(line.y)).any():
+        return {}
+    options |= {"s": 90, "facecolors": "none", "edgecolors": "0.2", "linewidths": 0.7}
+    return {RING: ax.scatter(line.x[ringed], line.y[ringed], **options)}
+
+
+def legend_text(line: Line) -> str:
+    """Return a line's label, with its caveats."""
+    return ": ".join(filter(None, [line.label, line.caveats]))
+
+
+def blank() -> Line2D:
+    """Return a legend's handle for an entry that is only words."""
+    return Line2D([], [], linestyle="none")
+
+
 def draw_bands(ax: Axes, lines: Sequence[Line], label: str) -> dict[str, Any]:
     """Draw lines against m, each in its band. Return their entries for the legend."""
     entries = {}
     for line in lines:
-        entries[line.label] = draw_line(ax, line)
-        colour = entries[line.label].get_color()
+        if not len(line.x):
+            entries[legend_text(line)] = blank()
+            continue
+        entries[legend_text(line)] = handle = draw_line(ax, line)
+        colour = handle.get_color()
         if len(line.x) > 1:
             ax.fill_between(line.x, line.low, line.high, color=colour, alpha=0.18, linewidth=0)
         else:
             ax.vlines(line.x, line.low, line.high, color=colour, alpha=0.3, linewidth=6)
     ax.set(xlabel="examples, m", ylabel=label)
-    if lines:
+    if ax.has_data():
         ax.set_xscale("log")
         log_ticks(ax.xaxis)
+    for line in lines:
+        entries |= draw_rings(ax, line)
     return entries
 
 

@@ -10,8 +10,16 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.transforms import offset_copy
 
+from geopac_dist.estimates import caveats
 from geopac_dist.estimates.listing import brief_labels, format_count, format_value, was_run
-from geopac_dist.reports.plotting.drawing import DASHES, draw_line, finish
+from geopac_dist.reports.plotting.drawing import (
+    DASHES,
+    blank,
+    draw_line,
+    draw_rings,
+    finish,
+    legend_text,
+)
 from geopac_dist.reports.plotting.series import BoundLine, Line, XAxis
 from geopac_dist.reports.plotting.ticks import label_ticks, literal, log_ticks, value_ticks
 
@@ -23,10 +31,10 @@ def draw_m_star(ax: Axes, axis: XAxis, lines: Sequence[Line], bounds: Sequence[B
     """Draw lines of m* with their intervals, and the bounds."""
     # Side by side, so that one line's intervals do not hide another's.
     gap = min(4, 150 / max(sum(len(line.x) for line in lines), 1))
-    entries = {
-        line.label: _draw_intervals(ax, line, gap * (k - (len(lines) - 1) / 2), not axis.labels)
-        for k, line in enumerate(lines)
-    }
+    entries: dict[str, Any] = {legend_text(line): blank() for line in lines}
+    lines = [line for line in lines if len(line.x)]
+    for k, line in enumerate(lines):
+        entries |= _draw_intervals(ax, line, gap * (k - (len(lines) - 1) / 2), not axis.labels)
     entries |= _draw_bounds(ax, bounds, coloured=len(lines) > 1)
     ax.set(xlabel=literal(axis.name), ylabel=_TITLE)
     if axis.labels:
@@ -67,7 +75,14 @@ def draw_heat_map(ax: Axes, answers: xr.Dataset, x: str, y: str) -> Axes:
         labels = [format_value(value) for value in answers[name].values.tolist()]
         label_ticks(axis, brief_labels(labels), max_labels=12)
         axis.set_label_text(name)
-    return ax
+    if not (flagged := caveats.flagged(answers)).any():
+        return ax
+    rows, columns = np.nonzero(flagged)
+    style: dict[str, Any] = {"markerfacecolor": "white", "color": "0.2", "markersize": 5}
+    (ring,) = ax.plot(columns + 0.36, rows + 0.33, "o", scalex=False, scaley=False, **style)
+    # The tiles along eps or delta all rest on the same trials.
+    counts = answers[caveats.present(answers)].max({x, y} & {"eps", "delta"})
+    return finish(ax, {f"trials in the marked tiles: {caveats.brief(counts)}": ring}, grid=False)
 
 
 def _tile_text(m_star: float, low: float) -> str:
@@ -76,8 +91,8 @@ def _tile_text(m_star: float, low: float) -> str:
     return format_count(m_star) if low > 1 else f"\u2264 {format_count(m_star)}"
 
 
-def _draw_intervals(ax: Axes, line: Line, shift: float, joined: bool) -> Any:
-    """Draw estimates and intervals, `shift` points to the right. Return the legend's handle."""
+def _draw_intervals(ax: Axes, line: Line, shift: float, joined: bool) -> dict[str, Any]:
+    """Draw estimates and intervals, `shift` points to the right. Return the legend's entries."""
     shifted = offset_copy(ax.transData, ax.figure.figure, x=shift, units="points")
     line = line._replace(y=np.where(np.isfinite(line.y), line.y, math.nan))
     handle = draw_line(ax, line, transform=shifted, linestyle="solid" if joined else "none")
@@ -93,7 +108,7 @@ def _draw_intervals(ax: Axes, line: Line, shift: float, joined: bool) -> Any:
         else:
             ends = [m_star, m_star]
         ax.update_datalim([(x, end) for end in ends])
-    return handle
+    return {legend_text(line): handle} | draw_rings(ax, line, transform=shifted)
 
 
 def _draw_bounds(ax: Axes, bounds: Sequence[BoundLine], *, coloured: bool) -> dict[str, Any]:

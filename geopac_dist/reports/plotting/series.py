@@ -3,13 +3,15 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
-from geopac_dist._typing import Floats
+from geopac_dist._typing import Bools, Floats
 from geopac_dist.errors import InputError
+from geopac_dist.estimates import caveats
 from geopac_dist.estimates.axes import axis_of, labels_along
 from geopac_dist.estimates.curves import Curve, check_grid, curve_sizes, map_curves
 from geopac_dist.estimates.goals import Goals
@@ -28,7 +30,7 @@ _MAX_BOUND = 10**100
 
 
 class Line(NamedTuple):
-    """One curve and its band."""
+    """One curve and its band. One that has only caveats has no points."""
 
     label: str
     number: int  #: Among the curves of the selection, run or not, so that it keeps its colour.
@@ -36,6 +38,8 @@ class Line(NamedTuple):
     y: Floats
     low: Floats
     high: Floats
+    flagged: Bools  #: The points that have a caveat.
+    caveats: str  #: Those of the whole line, in a few words.
 
 
 class BoundLine(NamedTuple):
@@ -107,16 +111,22 @@ def m_star_lines(
     lines = []
     bounds: dict[tuple[str, bytes, bytes], BoundLine] = {}
     for number, positions in enumerate(np.ndindex(*others.values())):
-        part = answers.isel(dict(zip(others, positions, strict=True)))
-        x = axis.values.values.astype(float)
+        at = dict(zip(others, positions, strict=True))
+        part = answers.isel(at)
+        x = axis.values.isel(at, missing_dims="ignore").values.astype(float)
         shown = np.flatnonzero(is_informative(part).values & np.isfinite(x))
-        if not len(shown):
+        counts = part[[name for name in caveats.CAVEATS if name in part]].isel(
+            {axis.dim: np.isfinite(x)}
+        )
+        # The points along eps or delta all rest on the same trials.
+        words = caveats.brief(counts.max() if axis.dim in ("eps", "delta") else counts)
+        if not (len(shown) or words):
             continue
         shown = shown[np.argsort(x[shown])]
         x = x[shown]
         label = format_coords({dim: part[dim].item() for dim, n in others.items() if n > 1})
-        columns = (part[name].values[shown] for name in ("m_guess", "m_low", "m_high"))
-        lines.append(Line(label, number, x, *columns))
+        y, low, high = (part[name].values[shown] for name in ("m_guess", "m_low", "m_high"))
+        lines.append(Line(label, number, x, y, low, high, caveats.flagged(part)[shown], words))
         setting = {name: part[name].item() for name in names}
         values = part[axis.dim].values[shown].tolist()
         found = [find_bounds(setting | {axis.dim: value}) for value in values]
@@ -150,13 +160,23 @@ def _bound_heights(found: Sequence[Sequence[Bound]]) -> dict[tuple[str, str], Fl
 def _lines(ds: xr.Dataset, function: Callable[[Curve], Sequence[Any]], measure: str) -> list[Line]:
     check_line_count(curve_sizes(check_grid(ds, measure)))
     curves = map_curves(ds, function, measure)
+    found = caveats.Caveats.of(ds, measure)
+    cells = found.cells.compute()
+    if measure != "error":  # A learner may have no such measure at all, and then has no line.
+        has_measure = (cells["n_unknown"] < cells["n_trials"]).any("m")
+        cells["n_unknown"] = cells["n_unknown"] * has_measure
+    totals = replace(found, cells=cells).by_curve()
     lines = []
     for number, positions in enumerate(np.ndindex(curves.shape)):
-        if (columns := curves.values[positions]) and len(columns[0]):
+        at = dict(zip(curves.dims, positions, strict=True))
+        x, y, low, high = curves.values[positions] or np.zeros((4, 0))
+        words = caveats.brief(totals.isel(at))
+        if len(x) or words:
             varying = {
                 str(dim): curves[dim].values.item(position)
-                for dim, position in zip(curves.dims, positions, strict=True)
+                for dim, position in at.items()
                 if curves.sizes[dim] > 1
             }
-            lines.append(Line(format_coords(varying), number, *columns))
+            flagged = np.isin(x, cells["m"].values[caveats.flagged(cells.isel(at))])
+            lines.append(Line(format_coords(varying), number, x, y, low, high, flagged, words))
     return lines

@@ -1,0 +1,166 @@
+"""What weakens an answer: inexact, unknown or missing trials, or a worst case that lacks problems.
+
+Every Dataset, table, plot and page takes its counts and its words from here.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from geopac_dist._typing import Bools
+from geopac_dist.estimates.curves import check_grid
+from geopac_dist.estimates.goals import Goals
+from geopac_dist.estimates.requests import Requests
+from geopac_dist.estimates.searches import search_states
+from geopac_dist.study.keys import CELL_DIMS
+from geopac_dist.study.records import Status
+from geopac_dist.study.spec.search import max_table_m
+
+
+class Caveat(NamedTuple):
+    """The words for one count."""
+
+    heading: str  #: For a column, or to follow the count.
+    long_name: str  #: For a Dataset's variable.
+    sentence: str  #: For a footnote.
+
+
+#: Each caveat, by the name of the variable that counts it.
+CAVEATS = {
+    "n_inexact": Caveat(
+        "inexact",
+        "trials whose fit was inexact",
+        "Some fits are inexact: the learner could not make sure of its best choice, as when it"
+        " reaches a work limit or the limits of floating point. Their errors count like any other.",
+    ),
+    "n_unknown": Caveat(
+        "unknown",
+        "trials whose error is unknown",
+        "Some errors are unknown, since their trials failed, timed out or were skipped. Each is a"
+        " success for a lower limit of m* and a failure for an upper, and is left out of the rest.",
+    ),
+    "n_missing": Caveat(
+        "missing",
+        "trials that were asked for, and have not been run",
+        "Some trials are missing: they were asked for, and have not been run. Run the spec again.",
+    ),
+    "n_unfinished": Caveat(
+        "unfinished",
+        "curves whose adaptive search has not ended",
+        "A search is unfinished, and may ask for more trials than are missing now.",
+    ),
+    "n_problems_left_out": Caveat(
+        "problems left out",
+        "problems that the worst case does not cover",
+        "Some worst cases leave out problems that were not run there, or to which the learner does"
+        " not apply. They may be too low, and cannot be compared with those that cover more.",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Caveats:
+    """The caveats of one selection from a grid."""
+
+    cells: xr.Dataset  #: The counts in each cell, but for those of searches. Lazy if the grid is.
+    searches: xr.DataArray  #: The `SearchState` of each curve, or None.
+
+    @classmethod
+    def of(cls, ds: xr.Dataset, measure: str = "error") -> "Caveats":
+        """Count a grid's caveats. A trial is unknown if it was run and has no such `measure`."""
+        ds = check_grid(ds, measure)
+        requests = Requests(ds)
+        status = ds["status"].variable
+        run = status > Status.MISSING  # Where `where` has masked a trial, its status is NaN.
+        ok = status == Status.OK
+        applies = (run & (status != Status.SKIPPED)).any("trial")
+        n_trials = run.sum("trial") * applies
+        inexact = ds["inexact"].variable > 0 if "inexact" in ds else False
+        trial = ds["trial"].variable.to_base_variable()
+        asked = requests.trials()
+        if status.chunks:  # Otherwise comparing the two would fill an array as large as the grid.
+            trial = trial.chunk({"trial": status.chunksizes["trial"]})
+            asked = asked.chunk({dim: status.chunksizes[dim] for dim in asked.dims})
+        counts = {
+            "n_trials": n_trials,
+            "n_inexact": (ok & inexact).sum("trial"),
+            "n_unknown": n_trials - (ok & ds[measure].variable.notnull()).sum("trial"),
+            "n_missing": (~run & (trial < asked)).sum("trial"),
+        }
+        coords = ds["status"].isel(trial=0, drop=True).coords
+        return cls(xr.Dataset(counts, coords), search_states(ds, requests))
+
+    def by_curve(self, goals: Goals | None = None) -> xr.Dataset:
+        """Return each curve's counts. With goals, those at the m that can be judged at each eps."""
+        cells = self.cells
+        if goals and goals.table_rows is not None:
+            max_m = [max_table_m(eps, goals.table_rows) for eps in goals.eps]
+            cells = cells * (cells["m"] <= xr.DataArray(max_m, {"eps": goals.eps}))
+        counts = cells.sum("m").compute()
+        states = self.searches.values
+        n_missing, n_unfinished = np.zeros((2, states.size), np.int64)
+        for number in np.flatnonzero(states):
+            n_missing[number] = states.flat[number].n_missing
+            n_unfinished[number] = states.flat[number].unfinished
+        dims = self.searches.dims
+        counts["n_missing"] = counts["n_missing"] + xr.Variable(
+            dims, n_missing.reshape(states.shape)
+        )
+        counts["n_unfinished"] = xr.Variable(dims, n_unfinished.reshape(states.shape))
+        return counts
+
+
+def count_rows(rows: pd.DataFrame) -> dict[str, int]:
+    """Return the inexact and the unknown trials among some rows, as `Caveats` counts them."""
+    cells = [rows[dim] for dim in CELL_DIMS]
+    applies = (rows["status"] != Status.SKIPPED).groupby(cells, observed=True).transform("any")
+    unknown = applies & rows["error"].isna()
+    return {"n_inexact": int((rows["inexact"] > 0).sum()), "n_unknown": int(unknown.sum())}
+
+
+def of_worst_case(counts: xr.Dataset) -> xr.Dataset:
+    """Return the counts of the worst case along `problem`, from those of each curve."""
+    left_out = (counts["n_trials"] == 0).sum("problem")
+    return counts.sum("problem").assign(n_problems_left_out=left_out)
+
+
+def with_caveats(result: xr.Dataset, counts: xr.Dataset, like: str) -> xr.Dataset:
+    """Return a result with the counts, shaped `like` one of its variables, and with their words."""
+    for name, caveat in CAVEATS.items():
+        if name in counts:
+            values = counts[name].variable.set_dims(result[like].sizes).values.astype(np.int64)
+            result[name] = xr.Variable(result[like].dims, values, {"long_name": caveat.long_name})
+    return result.assign_attrs(caveats=" ".join(sentences(present(result))))
+
+
+def present(counts: Mapping[Any, Any]) -> list[str]:
+    """Return the names of the caveats that a Dataset, a table or one row has anywhere."""
+    return [name for name in CAVEATS if name in counts and np.any(counts[name])]
+
+
+def flagged(counts: xr.Dataset) -> Bools:
+    """Return which entries of a Dataset have any caveat."""
+    return np.asarray(np.any([counts[name].values for name in CAVEATS if name in counts], axis=0))
+
+
+def sentences(names: Iterable[str]) -> list[str]:
+    """Return the footnotes of some caveats."""
+    return [CAVEATS[name].sentence for name in names]
+
+
+def brief(counts: Mapping[Any, Any]) -> str:
+    """Return the totals of some counts in a few words, for a legend.
+
+    >>> brief({"n_inexact": [1000, 200], "n_unknown": 0, "n_missing": 3, "n_unfinished": 1})
+    '1,200 inexact, 3 missing, search unfinished'
+    """
+    return ", ".join(
+        "search unfinished"
+        if name == "n_unfinished"
+        else f"{int(np.sum(counts[name])):,} {CAVEATS[name].heading}"
+        for name in present(counts)
+    )
