@@ -3,10 +3,12 @@
 import numpy as np
 import xarray as xr
 
+from geopac_dist.archive.dataset import manifest_of
 from geopac_dist.errors import InputError, suggestion
 from geopac_dist.estimates.curves import curve_sizes
 from geopac_dist.estimates.goals import Goals
 from geopac_dist.estimates.listing import brief_labels
+from geopac_dist.study.component import problem_keys
 
 
 def labels_along(ds: xr.Dataset, along: str) -> tuple[str, list[str]] | None:
@@ -32,6 +34,8 @@ def axis_of(ds: xr.Dataset, goals: Goals, along: str) -> tuple[str, xr.DataArray
         known = values[~np.isnan(values)]
         if len(np.unique(known)) < len(known):
             raise InputError(f"Several values of {dim} have the same {along}. Select one sweep.")
+        if along.startswith("param_") and "geopac" in ds.attrs:
+            _check_one_sweep(ds, dim, along, ds[dim].values[~np.isnan(values)].tolist())
         return dim, xr.DataArray(values, dims=dim)
     if along in ds.data_vars:
         return _measure_axis(ds[along], along)
@@ -39,6 +43,23 @@ def axis_of(ds: xr.Dataset, goals: Goals, along: str) -> tuple[str, xr.DataArray
         raise InputError(f"The selection has only one {along}. Keep that dimension.")
     names = [*goals.coords, *coords, *({"vc_dim"} & {*ds.data_vars})]
     raise InputError(f"{along!r} is not a numeric axis of the grid. {suggestion(along, names)}")
+
+
+def _check_one_sweep(ds: xr.Dataset, dim: str, along: str, labels: list[str]) -> None:
+    """Raise InputError if some learners or problems differ in more than their swept parameters."""
+    manifest = manifest_of(ds, "The Dataset")
+
+    def unswept(label: str) -> list[object]:
+        keys = problem_keys(label) if dim == "problem" else [("learner", label)]
+        parts = [manifest.components[key] for key in keys]
+        return [
+            (part.use, {key: value for key, value in part.params.items() if key not in part.swept})
+            for part in parts
+        ]
+
+    labels = [label for label in labels if label in manifest.grid.axes.get(dim, ())]
+    if other := next((label for label in labels if unswept(label) != unswept(labels[0])), None):
+        raise InputError(f"{labels[0]} and {other} differ in more than {along}. Select one sweep.")
 
 
 def _measure_axis(measure: xr.DataArray, name: str) -> tuple[str, xr.DataArray]:

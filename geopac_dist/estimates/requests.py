@@ -11,7 +11,6 @@ import xarray as xr
 from geopac_dist.archive.dataset import manifest_of
 from geopac_dist.study.grid import GridRequest
 from geopac_dist.study.keys import CELL_DIMS, CURVE_DIMS
-from geopac_dist.study.spec.search import AdaptiveSearchConfig
 
 
 class Requests:
@@ -44,8 +43,8 @@ class Requests:
                 asked = asked.where(~covered | (asked > request.trials), request.trials)
         return asked.min(self._lost_in(asked))
 
-    def searches(self) -> list[tuple[AdaptiveSearchConfig, xr.Variable]]:
-        """Return each adaptive search, and which curves it is surely for."""
+    def searches(self) -> list[tuple[Mapping[str, Any], xr.Variable]]:
+        """Return each adaptive search's settings, and which curves it is surely for."""
         return [(search, curves.all(self._lost_in(curves))) for search, curves in self._searches()]
 
     def searched(self) -> xr.Variable:
@@ -53,11 +52,9 @@ class Requests:
         possible = (curves.any(self._lost_in(curves)) for _, curves in self._searches())
         return functools.reduce(operator.or_, possible, xr.Variable((), False))
 
-    def _searches(self) -> list[tuple[AdaptiveSearchConfig, xr.Variable]]:
+    def _searches(self) -> list[tuple[Mapping[str, Any], xr.Variable]]:
         return [
-            (AdaptiveSearchConfig.model_construct(**item.search), self._covered(item, CURVE_DIMS))
-            for item in self._requests
-            if item.search
+            (item.search, self._covered(item, CURVE_DIMS)) for item in self._requests if item.search
         ]
 
     def _covered(self, request: GridRequest, dims: Iterable[str]) -> xr.Variable:

@@ -1,8 +1,9 @@
 """How far the adaptive searches of a grid have come. It follows from the errors, as in a run."""
 
 import functools
-from collections.abc import Sequence
-from typing import NamedTuple
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -10,7 +11,7 @@ import xarray as xr
 from geopac_dist._typing import Floats, Ints
 from geopac_dist.estimates.curves import Curve, curve_sizes, map_curves
 from geopac_dist.estimates.requests import Requests
-from geopac_dist.stats.stopping import Stop, advance
+from geopac_dist.stats.stopping import SearchProgress, Stop, advance
 from geopac_dist.study.records import Status
 from geopac_dist.study.spec.search import AdaptiveSearchConfig
 
@@ -40,26 +41,19 @@ def search_states(ds: xr.Dataset, requests: Requests) -> xr.DataArray:
 
 
 def _state(
-    curve: Curve, searches: Sequence[AdaptiveSearchConfig], asked: Ints, requests: Requests
+    curve: Curve, searches: Sequence[Mapping[str, Any]], asked: Ints, requests: Requests
 ) -> SearchState:
     rows = {m: row for row, m in enumerate(curve.m.tolist())}
     order = np.argsort(curve.trials)
-
-    @functools.cache
-    def run_at(m: int) -> tuple[Ints, Floats]:
-        """Return the rising numbers of the trials that were run at m, and their errors."""
-        if m not in rows:
-            return np.zeros(0, np.int64), np.zeros(0)
-        status = curve.status[rows[m]]
-        run = order[status[order] != Status.MISSING]
-        errors = np.where(status[run] == Status.OK, curve.values[rows[m], run], np.nan)
-        return curve.trials[run], errors
-
-    def errors(m: int, n: int) -> Floats | None:
-        trials, found = run_at(m)
-        return found[:n] if len(trials) >= n and trials[n - 1] == n - 1 else None
-
-    progress = [advance(search, errors) for search in searches]
+    trials = curve.trials[order]
+    run = curve.status[:, order] != Status.MISSING
+    errors = np.where(curve.status == Status.OK, curve.values, np.nan).astype(float)[:, order]
+    # A search reads the trials at each m from number 0 on, as far as none is missing.
+    n_read = np.logical_and.accumulate(run & (trials == np.arange(len(trials))), axis=1).sum(axis=1)
+    read = tuple(
+        (m, errors[row, : n_read[row]].tobytes()) for m, row in rows.items() if n_read[row]
+    )
+    progress = [_follow(json.dumps(search), read) for search in searches]
     if not any(item.wanted for item in progress):
         findings = (finding for item in progress for finding in item.findings)
         return SearchState(False, 0, {(found.eps, found.delta): found.stop for found in findings})
@@ -68,7 +62,7 @@ def _state(
     n_missing = 0
     for m in {m for item in progress for m in item.wanted}:
         wanted = np.arange(max(item.wanted.get(m, 0) for item in progress))
-        lacking = np.setdiff1d(wanted, run_at(m)[0])
+        lacking = np.setdiff1d(wanted, trials[run[rows[m]]]) if m in rows else wanted
         # A trial that the study has room for, but that the selection leaves out, may have been run.
         selected = np.isin(lacking, curve.trials) & (m in rows)
         has_room = (lacking < len(requests.axes["trial"])) & (m in requests.axes["m"])
@@ -76,3 +70,16 @@ def _state(
         unfinished |= len(missing) > 0
         n_missing += int(np.count_nonzero(missing >= (asked[rows[m]] if m in rows else 0)))
     return SearchState(unfinished, n_missing, None)
+
+
+# Following a search takes about 0.1 s, and each table and plot of a report asks for it again.
+@functools.lru_cache(512)
+def _follow(settings: str, errors_by_m: tuple[tuple[int, bytes], ...]) -> SearchProgress:
+    """Follow a search, whose settings are JSON, through the bytes of its errors at each m."""
+    known = dict(errors_by_m)
+
+    def errors(m: int, n: int) -> Floats | None:
+        found = np.frombuffer(known.get(m, b""))
+        return found[:n] if len(found) >= n else None
+
+    return advance(AdaptiveSearchConfig.model_construct(**json.loads(settings)), errors)

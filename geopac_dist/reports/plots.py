@@ -115,7 +115,8 @@ def heat_map(
 ) -> Axes:
     """Draw m* over two dimensions, which may be eps and delta. Each other must have one value.
 
-    A grey tile has no estimate, and shows the lower limit. A white one was not run.
+    A grey tile has no estimate, and shows the lower limit. A white one was not run. A tile with
+    no lower limit shows the upper one.
     """
     ds = check_grid(ds)
     goals = Goals.of(ds, eps, delta, confidence)

@@ -33,3 +33,12 @@ def test_bad_arguments(pairs):
         compare_learners(pairs, "interval", "INTERVAL", 0.1, 0.05)
     with pytest.raises(InputError, match="only one learner"):
         compare_learners(pairs.sel(learner="interval"), "interval", "threshold", 0.1, 0.05)
+
+
+@pytest.mark.parametrize("first", [["interval", "threshold"], [], "INTERVAL"], ids=str)
+def test_an_argument_must_stand_for_one_learner(first):
+    ds = grid(np.ones((3, 1, 1)), [8], "learner", learner=["Interval", "interval", "threshold"])
+    with pytest.raises(InputError, match="first must name one learner"):
+        compare_learners(ds, first, "threshold", 0.1, 0.05)
+    found = compare_learners(ds, "interval", ["threshold"], 0.1, 0.05)
+    assert (found.attrs["first"], found.attrs["second"]) == ("interval", "threshold")

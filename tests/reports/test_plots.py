@@ -165,3 +165,63 @@ def test_a_slice_is_given_by_values_or_text(ds):
 def test_the_studys_own_test_points_limit_eps(ds):
     with pytest.raises(InputError, match="at most 10,000 test points"):
         sample_complexity(ds, 0.009, 0.05)
+
+
+def legend_of(ax):
+    return [text.get_text().replace("\n", " ") for text in ax.get_legend().get_texts()]
+
+
+@pytest.fixture(scope="module")
+def flawed():
+    """At s = 2, three fits at the last m are inexact, and two trials at the first failed."""
+    errors = closure_errors(np.random.default_rng(0), M, 100)
+    ds = grid([errors, errors], M, "s", s=[1, 2])
+    ds = ds.assign(inexact=0 * ds.error, n_concepts=ds.error + 1, fit_seconds=ds.error + 1)
+    ds["inexact"][1, -1, :3] = 1
+    ds["status"][1, 0, :2] = 2
+    return ds
+
+
+@pytest.mark.parametrize(
+    ("plot", "arguments", "entry", "ringed"),
+    [
+        (plots.learning_curves, (), "s = 2: ", [8, 256]),
+        (plots.cover_size, (), "s = 2: ", [8, 256]),
+        (plots.fit_time, (), "s = 2: ", [8, 256]),
+        (plots.failure_probability, (0.1, 0.1), "s = 2: ", [8, 256]),
+        (plots.complexity, ("s", 0.1, 0.1), "", [2]),
+        (plots.complexity, ("eps", [0.1, 0.2], 0.1), "s = 2: ", [0.1, 0.2]),
+    ],
+)
+def test_a_plot_counts_its_caveats_and_rings_their_points(
+    ax, flawed, plot, arguments, entry, ringed
+):
+    plot(ax, flawed, *arguments)
+    assert f"{entry}3 inexact, 2 unknown" in legend_of(ax)
+    assert ax.collections[-1].get_offsets()[:, 0].tolist() == ringed
+
+
+def test_a_heat_map_marks_the_tiles_that_have_caveats(ax, flawed):
+    plots.heat_map(ax, flawed, "s", "eps", [0.1, 0.2], 0.1)
+    assert legend_of(ax) == ["marked tiles: 3 inexact, 2 unknown"]
+    assert ax.lines[0].get_xydata().round().tolist() == [[1, 0], [1, 1]]
+
+
+def test_a_curve_whose_trials_all_failed_is_still_in_the_legend(ax, flawed):
+    plots.learning_curves(ax, flawed.assign(status=flawed.status.where(flawed.s == 1, 2)))
+    assert legend_of(ax) == ["s = 1", f"s = 2: {100 * len(M):,} unknown"]
+
+
+def test_a_tile_with_no_lower_limit_shows_the_upper_limit(ax):
+    ds = grid(np.zeros((1, 2, 80)), [8, 64], "s", s=[1])
+    ds["error"][0, 0, :3] = 0.5
+    found = sample_complexity(ds, 0.1, 0.05)
+    assert (found.m_low, found.m_star, found.m_high) == (1, 8, 64)
+    plots.heat_map(ax, ds, "s", "eps", 0.1, 0.05)
+    assert [text.get_text() for text in ax.texts] == ["\u2264 64"]
+
+
+def test_m_star_against_a_measure(ax, flawed):
+    ds = flawed.assign(vc_dim=0 * flawed.error + 2 * flawed.s).expand_dims(learner=["a", "b"])
+    plots.complexity(ax, ds, "vc_dim", 0.1, 0.1)
+    assert ax.lines[0].get_xdata().tolist() == [2, 4]

@@ -67,9 +67,10 @@ def draw_heat_map(ax: Axes, answers: xr.Dataset, x: str, y: str) -> Axes:
     if max(m_star.shape) <= 8:
         size = "small" if m_star.shape[1] <= 4 else "xx-small"
         for row, column in np.argwhere(run):
-            value, low = (answers[name].values[row, column] for name in ("m_star", "m_low"))
+            names = "m_star", "m_low", "m_high"
+            value, low, high = (answers[name].values[row, column] for name in names)
             colour = "white" if value < math.inf and norm(value) < 0.6 else "black"
-            text = _tile_text(value, low)
+            text = _tile_text(value, low, high)
             ax.text(column, row, text, ha="center", va="center", fontsize=size, color=colour)
     for axis, name in (ax.xaxis, x), (ax.yaxis, y):
         labels = [format_value(value) for value in answers[name].values.tolist()]
@@ -82,13 +83,13 @@ def draw_heat_map(ax: Axes, answers: xr.Dataset, x: str, y: str) -> Axes:
     (ring,) = ax.plot(columns + 0.36, rows + 0.33, "o", scalex=False, scaley=False, **style)
     # The tiles along eps or delta all rest on the same trials.
     counts = answers[caveats.present(answers)].max({x, y} & {"eps", "delta"})
-    return finish(ax, {f"trials in the marked tiles: {caveats.brief(counts)}": ring}, grid=False)
+    return finish(ax, {f"marked tiles: {caveats.brief(counts)}": ring}, grid=False)
 
 
-def _tile_text(m_star: float, low: float) -> str:
+def _tile_text(m_star: float, low: float, high: float) -> str:
     if m_star == math.inf:
         return f"\u2265 {format_count(low)}" if low > 1 else "-"
-    return format_count(m_star) if low > 1 else f"\u2264 {format_count(m_star)}"
+    return format_count(m_star) if low > 1 else f"\u2264 {format_count(high)}"
 
 
 def _draw_intervals(ax: Axes, line: Line, shift: float, joined: bool) -> dict[str, Any]:
