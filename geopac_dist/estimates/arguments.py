@@ -17,11 +17,17 @@ def parse_numbers(option: str, given: list[str]) -> list[float]:
 
 
 def parse_slices(option: str, where: Iterable[str]) -> dict[str, list[str]]:
-    """Parse texts of the form NAME=VALUE into the values to keep of each coordinate."""
+    """Parse texts of the form NAME=VALUE into the values to keep of each coordinate.
+
+    >>> parse_slices("--where", ["d=2", "d=3", "learner=h\\udcc3\\udca2tif"])
+    {'d': ['2', '3'], 'learner': ['hâtif']}
+    """
     kept = defaultdict(list)
     for text in where:
         name, equals, value = text.partition("=")
         if not equals:
             raise InputError(f"{option} takes NAME=VALUE, such as d=2, not {text!r}.")
+        # In an ASCII locale, Python leaves the UTF-8 bytes of an argument undecoded.
+        value = value.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
         kept[name.strip()].append(value)
     return dict(kept)

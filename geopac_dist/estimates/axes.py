@@ -8,7 +8,7 @@ from geopac_dist.errors import InputError, suggestion
 from geopac_dist.estimates.curves import curve_sizes
 from geopac_dist.estimates.goals import Goals
 from geopac_dist.estimates.listing import brief_labels
-from geopac_dist.study.component import problem_keys
+from geopac_dist.study.component import ComponentKey, problem_keys
 
 
 def labels_along(ds: xr.Dataset, along: str) -> tuple[str, list[str]] | None:
@@ -50,7 +50,7 @@ def _check_one_sweep(ds: xr.Dataset, dim: str, along: str, labels: list[str]) ->
     manifest = manifest_of(ds, "The Dataset")
 
     def unswept(label: str) -> list[object]:
-        keys = problem_keys(label) if dim == "problem" else [("learner", label)]
+        keys: list[ComponentKey] = problem_keys(label) if dim == "problem" else [("learner", label)]
         parts = [manifest.components[key] for key in keys]
         return [
             (part.use, {key: value for key, value in part.params.items() if key not in part.swept})

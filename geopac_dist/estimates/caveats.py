@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from geopac_dist._typing import Bools
-from geopac_dist.estimates.curves import check_grid
+from geopac_dist._typing import Bools, Floats, Ints
+from geopac_dist.estimates.curves import broadcast, check_grid
 from geopac_dist.estimates.goals import Goals
 from geopac_dist.estimates.requests import Requests
 from geopac_dist.estimates.searches import search_states
@@ -61,6 +61,8 @@ CAVEATS = {
     ),
 }
 
+_CELL_COUNTS = ("n_trials", "n_inexact", "n_unknown", "n_missing")
+
 
 @dataclass(frozen=True)
 class Caveats:
@@ -74,25 +76,22 @@ class Caveats:
         """Count a grid's caveats. A trial is unknown if it was run and has no such `measure`."""
         ds = check_grid(ds, measure)
         requests = Requests(ds)
-        status = ds["status"].variable
-        run = status > Status.MISSING  # Where `where` has masked a trial, its status is NaN.
-        ok = status == Status.OK
-        applies = (run & (status != Status.SKIPPED)).any("trial")
-        n_trials = run.sum("trial") * applies
-        inexact = ds["inexact"].variable > 0 if "inexact" in ds else False
-        trial = ds["trial"].variable.to_base_variable()
-        asked = requests.trials()
-        if status.chunks:  # Otherwise comparing the two would fill an array as large as the grid.
-            trial = trial.chunk({"trial": status.chunksizes["trial"]})
-            asked = asked.chunk({dim: status.chunksizes[dim] for dim in asked.dims})
-        counts = {
-            "n_trials": n_trials,
-            "n_inexact": (ok & inexact).sum("trial"),
-            "n_unknown": n_trials - (ok & ds[measure].variable.notnull()).sum("trial"),
-            "n_missing": (~run & (trial < asked)).sum("trial"),
-        }
+        inexact = ds["inexact"] if "inexact" in ds else xr.zeros_like(ds["status"])
+        arrays = [array.variable for array in (ds["status"], ds[measure], inexact)]
+        counts = xr.apply_ufunc(
+            _count_cells,
+            *(array.chunk({"trial": -1}) if array.chunks else array for array in arrays),
+            requests.trials(),
+            kwargs={"trials": ds["trial"].values},
+            input_core_dims=[["trial"], ["trial"], ["trial"], []],
+            output_core_dims=[["count"]],
+            dask="parallelized",
+            output_dtypes=[np.int64],
+            dask_gufunc_kwargs={"output_sizes": {"count": len(_CELL_COUNTS)}},
+        )
         coords = ds["status"].isel(trial=0, drop=True).coords
-        return cls(xr.Dataset(counts, coords), search_states(ds, requests))
+        cells = xr.Dataset({name: counts[..., k] for k, name in enumerate(_CELL_COUNTS)}, coords)
+        return cls(cells, search_states(ds, requests))
 
     def by_curve(self, goals: Goals | None = None) -> xr.Dataset:
         """Return each curve's counts. With goals, those at the m that can be judged at each eps."""
@@ -114,6 +113,23 @@ class Caveats:
         return counts
 
 
+def _count_cells(
+    status: Floats, values: Floats, inexact: Floats, asked: Ints, trials: Ints
+) -> Ints:
+    """Return the `_CELL_COUNTS` along a last axis, which takes the place of the trials."""
+    run = status > Status.MISSING.value  # Where `where` has masked a trial, its status is NaN.
+    ok = status == Status.OK.value
+    applies = (run & (status != Status.SKIPPED.value)).any(axis=-1)
+    n_trials = np.count_nonzero(run, axis=-1) * applies
+    counts = (
+        n_trials,
+        np.count_nonzero(ok & (inexact > 0), axis=-1),
+        n_trials - np.count_nonzero(ok & ~np.isnan(values), axis=-1),
+        np.count_nonzero(~run & (trials < np.expand_dims(asked, -1)), axis=-1),
+    )
+    return np.stack(np.broadcast_arrays(*counts), axis=-1)
+
+
 def count_rows(rows: pd.DataFrame) -> dict[str, int]:
     """Return the inexact and the unknown trials among some rows, as `Caveats` counts them."""
     cells = [rows[dim] for dim in CELL_DIMS]
@@ -132,7 +148,7 @@ def with_caveats(result: xr.Dataset, counts: xr.Dataset, like: str) -> xr.Datase
     """Return a result with the counts, shaped `like` one of its variables, and with their words."""
     for name, caveat in CAVEATS.items():
         if name in counts:
-            values = counts[name].variable.set_dims(result[like].sizes).values.astype(np.int64)
+            values = broadcast(counts[name].variable, result[like].sizes).astype(np.int64)
             result[name] = xr.Variable(result[like].dims, values, {"long_name": caveat.long_name})
     return result.assign_attrs(caveats=" ".join(sentences(present(result))))
 

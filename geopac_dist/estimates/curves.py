@@ -87,6 +87,11 @@ def curve_sizes(ds: xr.Dataset) -> dict[str, int]:
     return {str(dim): n for dim, n in ds["status"].sizes.items() if dim not in _INNER_DIMS}
 
 
+def broadcast(variable: xr.Variable, sizes: Mapping[Any, int]) -> NDArray[Any]:
+    """Return a variable's values over these dimensions, repeated along those that it lacks."""
+    return np.asarray(variable.set_dims(sizes).values)  # type: ignore[no-untyped-call]
+
+
 def map_curves(
     ds: xr.Dataset,
     function: Callable[[Curve], Any],

@@ -10,6 +10,7 @@ import xarray as xr
 
 from geopac_dist._text import plural
 from geopac_dist.estimates import caveats
+from geopac_dist.estimates.curves import broadcast
 from geopac_dist.stats.m_star import Verdict
 from geopac_dist.study.keys import CURVE_DIMS, ProblemLabel
 
@@ -27,7 +28,7 @@ def rows_of(
         *(key for key in ANSWER_KEYS if key in result.coords),
         *map(str, result.data_vars),
     ):
-        values = result[name].variable.set_dims(kept.sizes).values  # type: ignore[no-untyped-call]
+        values = broadcast(result[name].variable, kept.sizes)
         columns[name] = [values.item(*position) for position in positions]
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 

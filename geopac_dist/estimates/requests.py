@@ -40,7 +40,7 @@ class Requests:
         for request in self._requests:
             if request.search is None:
                 covered = self._covered(request, CELL_DIMS)
-                asked = asked.where(~covered | (asked > request.trials), request.trials)
+                asked = xr.apply_ufunc(np.maximum, asked, covered * np.int32(request.trials))
         return asked.min(self._lost_in(asked))
 
     def searches(self) -> list[tuple[Mapping[str, Any], xr.Variable]]:

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from geopac_dist._typing import Floats, Ints
-from geopac_dist.estimates.curves import Curve, curve_sizes, map_curves
+from geopac_dist.estimates.curves import Curve, broadcast, curve_sizes, map_curves
 from geopac_dist.estimates.requests import Requests
 from geopac_dist.stats.stopping import SearchProgress, Stop, advance
 from geopac_dist.study.records import Status
@@ -28,10 +28,10 @@ class SearchState(NamedTuple):
 def search_states(ds: xr.Dataset, requests: Requests) -> xr.DataArray:
     """Return the `SearchState` of each curve of a checked grid, or None where it has no search."""
     sizes = curve_sizes(ds)
-    searches = [(search, on.set_dims(sizes).values) for search, on in requests.searches()]
+    searches = [(search, broadcast(on, sizes)) for search, on in requests.searches()]
     if not searches or "error" not in ds:
         return xr.DataArray(np.broadcast_to(np.array(None), [*sizes.values()]), dims=[*sizes])
-    asked = requests.trials().set_dims(sizes | {"m": ds.sizes["m"]}).values
+    asked = broadcast(requests.trials(), sizes | {"m": ds.sizes["m"]})
 
     def on_curve(curve: Curve) -> SearchState:
         own = [search for search, on in searches if on[curve.position]]

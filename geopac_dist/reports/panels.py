@@ -121,10 +121,13 @@ def galleries(subject: Subject, *, replays: bool) -> Iterator[Gallery]:
             axes[dim] = dim
     for along, dim in axes.items():
         shown = _thinned(informative, dim) if along in _LABEL_DIMS else informative
+        cut = ""
+        if shown.sizes[dim] < informative.sizes[dim]:
+            cut = f" It shows {shown.sizes[dim]} of the {informative.sizes[dim]:,} values of {dim}."
         yield gallery(
             f"m* against {along}",
             "Bars are intervals, and an arrow is an interval with one end. Broken lines are the"
-            " bounds that apply.",
+            f" bounds that apply.{cut}",
             shown & (shown.sum(dim) > 1),
             functools.partial(draw_along, along),
             whole=[dim],

@@ -225,3 +225,9 @@ def test_m_star_against_a_measure(ax, flawed):
     ds = flawed.assign(vc_dim=0 * flawed.error + 2 * flawed.s).expand_dims(learner=["a", "b"])
     plots.complexity(ax, ds, "vc_dim", 0.1, 0.1)
     assert ax.lines[0].get_xdata().tolist() == [2, 4]
+
+
+def test_a_plot_counts_the_points_that_it_cannot_place(ax, flawed):
+    ds = flawed.assign_coords(k=("s", [np.nan, 5]))
+    plots.complexity(ax, ds, "k", 0.1, 0.1)
+    assert legend_of(ax)[0] == "3 inexact, 2 unknown, 1 point not drawn"

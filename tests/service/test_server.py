@@ -290,6 +290,11 @@ def test_names_and_messages_stay_text_on_every_page(service, shown):
         assert MARKUP in html.unescape(response.text)
 
 
+def test_a_page_keeps_each_of_several_values_of_eps(service, shown):
+    page = service.get(f"/studies/{shown['study']}?eps=0.2&eps=0.3").text
+    assert 'name="eps" value="0.2,0.3"' in page
+
+
 def test_the_line_of_python_opens_the_study(service, shown):
     page = service.get(f"/studies/{shown['study']}").text
     line, names = html.unescape(re.search(r'<pre class="line">(.*)</pre>', page)[1]), {}

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
+from geopac_dist._text import plural
 from geopac_dist._typing import Bools, Floats
 from geopac_dist.errors import InputError
 from geopac_dist.estimates import caveats
 from geopac_dist.estimates.axes import axis_of, labels_along
 from geopac_dist.estimates.curves import Curve, check_grid, curve_sizes, map_curves
 from geopac_dist.estimates.goals import Goals
-from geopac_dist.estimates.listing import ANSWER_KEYS, format_coords, is_informative
+from geopac_dist.estimates.listing import ANSWER_KEYS, format_coords, is_informative, was_run
 from geopac_dist.reports.summary import BAND, median_and_band
 from geopac_dist.stats.intervals import Tally, rate_limits
 from geopac_dist.theory import Bound
@@ -120,6 +121,8 @@ def m_star_lines(
         )
         # The points along eps or delta all rest on the same trials.
         words = caveats.brief(counts.max() if axis.dim in ("eps", "delta") else counts)
+        if n_hidden := int(was_run(part).sum()) - len(shown):  # They have no x, or no limit.
+            words = ", ".join(filter(None, [words, f"{plural(n_hidden, 'point')} not drawn"]))
         if not (len(shown) or words):
             continue
         shown = shown[np.argsort(x[shown])]
