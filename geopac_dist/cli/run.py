@@ -70,6 +70,7 @@ def run(
     from geopac_dist.engine.executors import choose_executor
     from geopac_dist.engine.run import prepare, time_allowed
     from geopac_dist.reports import terminal
+    from geopac_dist.reports.summary import run_caveats
 
     logging.disable(logging.ERROR)  # Dask logs a traceback for each loss that the run deals with.
     finished = None
@@ -99,6 +100,8 @@ def run(
             result["snapshot"] = str(finished.snapshot) if finished else None
             if summary.findings is not None:
                 result["findings"] = summary.findings
+            if finished:
+                result |= run_caveats(finished)
             print(json.dumps(result))
         elif finished:
             terminal.print_run(plan, finished)
