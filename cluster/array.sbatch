@@ -13,6 +13,8 @@
 set -euo pipefail
 spec=$1 archive=$2 parts=$3
 
+unset "${!SQUEUE_@}"  # Such as SQUEUE_PARTITION, which could hide this job from squeue.
+
 # Stop early by a twentieth of the walltime, but at least 30 s, to save the rows and a snapshot.
 walltime=$(squeue --noheader --job "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID" --format %l)
 seconds=$(awk -F '[-:]' '{ print $NF + 60 * $(NF-1) + 3600 * (NF > 2 ? $(NF-2) : 0) + 86400 * (NF > 3 ? $1 : 0) }' <<<"$walltime")

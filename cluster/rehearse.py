@@ -62,8 +62,17 @@ MpiDefault=none
 SelectType=select/cons_tres
 SlurmdParameters=config_overrides
 NodeName={host} NodeAddr=127.0.0.1 CPUs=4 RealMemory=16000
-PartitionName=main Nodes={host} Default=YES State=UP
+PartitionName=main Nodes={host} Default=YES State=UP Hidden=YES
 """
+
+# What a site's jobqueue.yaml and a user's profile may hold, and the workers' jobs must withstand.
+SITE = {
+    "DASK_JOBQUEUE__SLURM__INTERFACE": "ib0",
+    "DASK_JOBQUEUE__SLURM__JOB_CPU": "64",
+    "DASK_JOBQUEUE__SLURM__LOG_DIRECTORY": "site-logs",
+    "SCANCEL_PARTITION": "other",
+    "SQUEUE_PARTITION": "other",
+}
 
 
 def shell(*words):
@@ -87,8 +96,8 @@ def study(trials):
     return "study.toml"
 
 
-def driver(trials, *words):
-    return background("-m", "geopac_dist", "run", study(trials), *words, stderr=None)
+def driver(trials, *words, env=None):
+    return background("-m", "geopac_dist", "run", study(trials), *words, env=env, stderr=None)
 
 
 def cluster_file(**keys):
@@ -180,7 +189,7 @@ def private_slurm():
     with daemon("/usr/sbin/munged", "--foreground", "--force", *munge):
         until(Path("munge.socket").exists)
         with daemon("/usr/sbin/slurmctld", "-D"), daemon("/usr/sbin/slurmd", "-D"):
-            until(lambda: listens(ports[0]) and shell("sinfo", "-ho%t").strip() == "idle")
+            until(lambda: listens(ports[0]) and shell("sinfo", "-aho%t").strip() == "idle")
             try:
                 yield states
             finally:
@@ -189,14 +198,15 @@ def private_slurm():
 
 
 def queue(*options):
-    return shell("squeue", "--noheader", "--format=%A", *options).split()
+    return shell("squeue", "--all", "--noheader", "--format=%A", *options).split()
 
 
 def slurm():
-    """Two jobs with a walltime of a minute, of which one is cancelled."""
-    keys = {"jobs": 2, "cores": 2, "memory": "2GB", "walltime": "1m", "host": "127.0.0.1"}
+    """Two jobs with a walltime of a minute, of which one is cancelled, while a third waits."""
+    keys = {"jobs": 3, "cores": 2, "memory": "2GB", "walltime": "1m", "host": "127.0.0.1"}
+    file = cluster_file(kind="slurm", folder=(logs := 'it\'s "100%j" #1'), **keys)
     with private_slurm() as states:
-        with driver(200, "--cluster", cluster_file(kind="slurm", **keys)) as run:
+        with driver(200, "--cluster", file, env=os.environ | SITE) as run:
             wait_for_rows(run)
             check_loopback(run)
             assert all("tls://" in " ".join(worker.cmdline()) for worker in workers())
@@ -206,6 +216,7 @@ def slurm():
         ended = states()
     assert "COMPLETED" in ended, ended  # It retired by itself.
     assert "TIMEOUT" not in ended, ended
+    assert any("Start worker" in log.read_text() for log in Path(logs).glob("*.log"))
     return f"{check_grid()}; jobs: {' '.join(ended)}"
 
 
@@ -213,7 +224,8 @@ def array():
     """Two parts, each too long for one job."""
     with private_slurm() as states:
         options = "--array=1-2", "--time=1", "--cpus-per-task=1", "--mem=2G"
-        shell("sbatch", *options, str(HERE / "array.sbatch"), study(70), "results", "2")
+        words = *options, str(HERE / "array.sbatch"), study(70), "results", "2"
+        shell("env", "SQUEUE_PARTITION=other", "sbatch", *words)
         until(lambda: not queue(), 600)
         ended = states()
     assert len(ended) >= 4, ended
@@ -279,6 +291,7 @@ def proxy():
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (ssh, slurm, array, tls, proxy)}
     os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    sys.path.append(str(USER_CODE))
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
             os.environ["PYTHONPATH"] = f"{HERE.parent}:{USER_CODE}:{scratch}"

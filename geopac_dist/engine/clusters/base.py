@@ -1,13 +1,16 @@
 """What all clusters share: the `Pool` that a run uses, and the `Launcher` that starts one."""
 
 import contextlib
+import re
 import shlex
 import socket
 import sys
+import warnings
 from collections.abc import Iterator
 from typing import Annotated, Any
 
 from distributed import Client, Security
+from distributed.utils import get_ip
 from pydantic import Field, StringConstraints
 
 from geopac_dist.engine.backlog import Backlog
@@ -25,6 +28,8 @@ QUIET = {
 Line = Annotated[str, StringConstraints(pattern=r"^[^\n\r\x00]+$")]
 
 Count = Annotated[int, Field(ge=1, le=10**4)]
+
+_PLAINLY_LOOPBACK = re.compile(r"127[\d.]+|localhost(\..*)?", re.IGNORECASE)
 
 
 class Pool:
@@ -74,16 +79,45 @@ class MultiHostLauncher(Launcher):
     tls: bool = True
     python: Line | None = None  #: The workers' interpreter, if it is not at the driver's path.
 
+    def scheduler_host(self) -> str:
+        """Return where the scheduler listens, which is also what the workers are told to dial.
+
+        Debian and Ubuntu give a machine's own name the address 127.0.1.1, at which a worker on
+        another host would dial itself. The address of the default route stands in for that.
+        """
+        if _PLAINLY_LOOPBACK.fullmatch(self.host) or not _is_loopback(self.host):
+            return self.host
+        # Without TLS, a guess could open the scheduler to a network that nobody chose.
+        if self.tls and not _is_loopback(address := get_ip()):
+            return address
+        warnings.warn(
+            f"The name {self.host!r} means loopback here, so no worker on another host can join."
+            " In the cluster file, set `host` to the address at which they reach this machine.",
+            stacklevel=2,
+        )
+        return self.host
+
     def interpreter(self) -> str:
         """Return the shell's words for the workers' Python."""
         return self.python or shlex.quote(sys.executable)
 
     def security(self) -> Security | None:
         """Return a certificate for this run alone. The cluster admits only holders of its key."""
+        if not self.tls:
+            return None
         try:
-            return Security.temporary() if self.tls else None
+            from geopac_dist.engine.clusters.certificate import new_security
         except ImportError as error:
             raise missing_extra(error) from error
+        return new_security()
+
+
+def _is_loopback(host: str) -> bool:
+    """Return whether a name or an address means loopback on this machine."""
+    try:
+        return socket.gethostbyname(host).startswith("127.")
+    except (OSError, UnicodeError):  # Dask will say what is wrong with it.
+        return False
 
 
 def missing_extra(error: ImportError) -> ClusterError:

@@ -5,14 +5,14 @@ import logging
 import math
 import shlex
 import shutil
-import subprocess
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import dask
-from distributed import Client
+from distributed import Client, Security
 from pydantic import BeforeValidator, Field
 
 from geopac_dist.engine.clusters.base import (
@@ -24,6 +24,7 @@ from geopac_dist.engine.clusters.base import (
     explained_start,
     missing_extra,
 )
+from geopac_dist.engine.clusters.slurm_commands import check_script, unfinished_jobs
 from geopac_dist.engine.dask_internals import connected_workers, requested_workers
 from geopac_dist.errors import ClusterError
 from geopac_dist.study.spec.durations import parse_duration
@@ -63,27 +64,42 @@ class Slurm(MultiHostLauncher):
     def start(self) -> Iterator[Pool]:
         try:
             from dask_jobqueue.slurm import SLURMCluster
+
+            from geopac_dist.engine.clusters.slurm_job import WorkerJob
         except ImportError as error:
             raise missing_extra(error) from error
         if shutil.which("sbatch") is None:
             raise ClusterError("There is no sbatch here. Run this on a node that can submit jobs.")
         folder = Path(self.folder).expanduser().absolute()
+        if set(str(folder)) & set("\\\n\r"):  # No quoting gets these past SLURM.
+            raise ClusterError(
+                f"The path of the jobs' folder, {str(folder)!r}, has a backslash or a line break."
+                " Set `folder` to a plain path."
+            )
+        security = self.security()
         with contextlib.ExitStack() as stack:
             stack.enter_context(dask.config.set(QUIET))
             with explained_start():
                 folder.mkdir(parents=True, exist_ok=True)
-                cluster = stack.enter_context(SLURMCluster(**self._options(folder)))
-            _check_script(cluster.job_script())
+                if security is not None:
+                    stack.enter_context(_key_in_file(security, folder))
+                options = self._options(folder) | {"security": security}
+                cluster = stack.enter_context(SLURMCluster(job_cls=WorkerJob, **options))
+            check_script(cluster.job_script())
             client = stack.enter_context(Client(cluster, set_as_default=False))
             yield _SlurmPool(client, cluster, self, folder)
 
     def _options(self, folder: Path) -> dict[str, Any]:
         margin = self._margin()
         python = self.interpreter()
+        host = self.scheduler_host()
+        log = shlex.quote(str(folder).replace("%", "%%") + "/%j.log")
         # By default a worker would listen on every network, and not only on the scheduler's.
-        code = f"from distributed.utils import get_ip; print(get_ip({self.host!r}))"
+        code = f"from distributed.utils import get_ip; print(get_ip({host!r}))"
+        # dask-jobqueue takes whatever is missing or None here from the site's jobqueue.yaml.
         return {
             "cores": self.cores,
+            "job_cpu": self.cores,
             "processes": 1,
             "memory": self.memory,
             "job_mem": f"{math.ceil(self.memory / 2**20)}M",
@@ -91,28 +107,31 @@ class Slurm(MultiHostLauncher):
             "queue": self.partition,
             "account": self.account,
             "job_name": "geopac",
-            "job_extra_directives": [f'--output="{folder}/%j.log"', *self.directives],
+            "job_extra_directives": [f"--output={log}", f"--error={log}", *self.directives],
             "job_script_prologue": self.prologue,
             "python": f"exec {python}",  # Else one that hangs as it closes outlives its job.
+            "worker_command": "distributed.cli.dask_worker",
             "nanny": False,
+            "interface": "",  # Dask refuses one beside --host.
             "worker_extra_args": [
                 *("--lifetime", f"{self.walltime - margin:.0f}s"),
                 *("--lifetime-stagger", f"{margin // 3:.0f}s"),
                 *("--host", f'"$({python} -c {shlex.quote(code)})"'),
                 *("--no-dashboard", "--dashboard-address", "127.0.0.1:0"),
             ],
-            "security": self.security(),
-            "shared_temp_directory": str(folder),  # The key files are private, and go at exit.
-            "scheduler_options": {"host": self.host, "port": self.port, **self.scheduler_options()},
+            "scheduler_options": {"host": host, "port": self.port, **self.scheduler_options()},
             "silence_logs": logging.CRITICAL,
         }
 
 
-def _check_script(script: str) -> None:
-    """Let SLURM say at once what it would refuse, such as a wrong partition."""
-    check = subprocess.run(["sbatch", "--test-only"], input=script, capture_output=True, text=True)
-    if check.returncode:
-        raise ClusterError(f"SLURM refuses the workers' job: {' '.join(check.stderr.split())}")
+@contextlib.contextmanager
+def _key_in_file(security: Security, folder: Path) -> Iterator[None]:
+    """Move the workers' certificate and key to a private file, until the context ends."""
+    with tempfile.NamedTemporaryFile("w", encoding="ascii", suffix=".pem", dir=folder) as file:
+        file.write(security.tls_worker_cert + security.tls_worker_key)
+        file.flush()
+        security.tls_ca_file = security.tls_worker_cert = security.tls_worker_key = file.name
+        yield
 
 
 class _SlurmPool(Pool):
@@ -153,10 +172,9 @@ class _SlurmPool(Pool):
     def _never_joined(self, queued: list[str]) -> set[str]:
         """Return the names of the jobs that have left the queue with no sign of their worker."""
         jobs = {name: job.job_id for name, job in self._cluster.workers.items() if name in queued}
-        queue = subprocess.run(["squeue", "--me", "-h", "-o", "%i"], capture_output=True, text=True)
-        if queue.returncode:
+        if (unfinished := unfinished_jobs()) is None:
             return set()
-        ended = {name: job for name, job in jobs.items() if job not in queue.stdout.split()}
+        ended = {name: job for name, job in jobs.items() if job not in unfinished}
         self._false_starts += len(ended)
         if self._false_starts >= _MAX_FALSE_STARTS and not self._ever_joined:
             raise ClusterError(

@@ -34,7 +34,7 @@ class _SshProcess(NamedTuple):
 
     def describe_end(self) -> str:
         self.log.seek(max(self.log.seek(0, 2) - 1000, 0))
-        lines = self.log.read().decode(errors="replace").strip().splitlines()
+        lines = self.log.read().decode("utf-8", errors="replace").strip().splitlines()
         last_line = f": {lines[-1].strip()!r}" if lines else ""
         return f"The worker on {self.host} has ended{last_line}."
 
@@ -49,7 +49,7 @@ class Ssh(MultiHostLauncher):
     @contextlib.contextmanager
     def start(self) -> Iterator[Pool]:
         security = self.security()
-        options = {"host": self.host, "scheduler_port": self.port, "security": security}
+        options = {"host": self.scheduler_host(), "scheduler_port": self.port, "security": security}
         with contextlib.ExitStack() as stack:
             cluster = stack.enter_context(local_cluster(self, n_workers=0, **options))
             settings = {
@@ -83,7 +83,7 @@ class Ssh(MultiHostLauncher):
                 try:
                     assert process.stdin is not None
                     with contextlib.suppress(BrokenPipeError):  # `rescale` will say why.
-                        process.stdin.write(json.dumps(settings).encode() + b"\n")
+                        process.stdin.write(json.dumps(settings).encode("ascii") + b"\n")
                     yield _SshProcess(host, process, log)
                 finally:
                     process.terminate()

@@ -38,7 +38,7 @@ async def work(settings: dict[str, Any]) -> None:
 
 
 if __name__ == "__main__":
-    settings = json.loads(sys.stdin.readline())
+    settings = json.loads(sys.stdin.buffer.readline())
     exit_when_closed(sys.stdin.fileno(), status=0)
     dask.config.set(settings["config"])
     try:

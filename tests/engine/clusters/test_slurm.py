@@ -1,7 +1,10 @@
 """Scaling through stand-ins for SLURM's commands. `cluster/rehearse.py` runs the real ones."""
 
 import re
+import shlex
+import subprocess
 
+import dask
 import pytest
 
 from geopac_dist.engine.clusters.slurm import Slurm
@@ -18,14 +21,19 @@ cp "$1" {folder}/queue/$job
 echo Submitted batch job $job
 """
 
+# The jobs are in a hidden partition.
+SQUEUE = """
+case "$*" in *--all*) [ -n "$SQUEUE_PARTITION" ] || ls {queue};; esac
+"""
+
 
 @pytest.fixture
 def queue(tmp_path, fake_command):
     """A folder with the script of each job that is queued or running, named by its number."""
     (queue := tmp_path / "queue").mkdir()
     fake_command("sbatch", SBATCH.format(folder=tmp_path))
-    fake_command("scancel", f"rm -f {queue}/$1")
-    fake_command("squeue", f"ls {queue}")
+    fake_command("scancel", f'[ -n "$SCANCEL_PARTITION" ] || rm -f {queue}/$1')
+    fake_command("squeue", SQUEUE.format(queue=queue))
     return queue
 
 
@@ -76,7 +84,48 @@ def test_jobs_that_end_before_they_join_are_replaced_until_three_have(launcher, 
             pool.rescale(2)
 
 
+def test_jobs_are_seen_and_cancelled_whatever_the_users_filters(launcher, queue, monkeypatch):
+    monkeypatch.setattr("geopac_dist.engine.clusters.slurm._QUEUE_SECONDS", 0)
+    monkeypatch.setenv("SQUEUE_PARTITION", "other")
+    monkeypatch.setenv("SCANCEL_PARTITION", "other")
+    with launcher.start() as pool:
+        for _ in range(5):
+            pool.rescale(2)
+            assert jobs(queue) == [1]
+    assert jobs(queue) == []
+
+
+def test_a_job_joins_whatever_the_sites_settings_and_the_folders_name(launcher, queue, tmp_path):
+    folder = tmp_path / 'it\'s "100%" (é); $PATH #1'
+    launcher = launcher.model_copy(update={"tls": True, "folder": str(folder)})
+    site = {"interface": "ib0", "job-cpu": 64, "worker-command": "other", "queue": "short"}
+    settings = {f"jobqueue.slurm.{key}": value for key, value in site.items()}
+    with dask.config.set(settings), launcher.start() as pool:
+        pool.rescale(2)
+        script = (queue / "1").read_text()
+        directives = [shlex.split(line) for line in re.findall("#SBATCH (.*)", script)]
+        assert ["--cpus-per-task=2"] in directives
+        assert ["-p", "short"] in directives
+        assert [f'--error={tmp_path}/it\'s "100%%" (é); $PATH #1/%j.log'] in directives
+        with subprocess.Popen(["bash", queue / "1"]) as job:
+            try:
+                until(lambda: pool.client.nthreads() or job.poll() is not None)
+                assert list(pool.client.nthreads().values()) == [2]
+            finally:
+                job.kill()
+        assert [file.stat().st_mode & 0o777 for file in folder.iterdir()] == [0o600]
+    assert list(folder.iterdir()) == []
+
+
+@pytest.mark.parametrize("name", ["a\\b", "a\nb"])
+def test_a_folder_that_no_quoting_can_keep_is_refused(launcher, tmp_path, name):
+    launcher = launcher.model_copy(update={"folder": str(tmp_path / name)})
+    with pytest.raises(ClusterError, match="Set `folder` to a plain path"), launcher.start():
+        pass
+    assert not (tmp_path / name).exists()
+
+
 def test_what_slurm_refuses_is_reported_at_once(launcher, fake_command):
-    fake_command("sbatch", "cat >/dev/null; echo invalid partition >&2; exit 1")
+    fake_command("sbatch", "cat >/dev/null; printf 'invalid partition \\\\377' >&2; exit 1")
     with pytest.raises(ClusterError, match="job: invalid partition"), launcher.start():
         pass
