@@ -18,15 +18,22 @@ spec:
       containers:
         - name: scheduler
           image: geopac
-          args: [dask, scheduler, --protocol, tls, --port, "8786", --dashboard-address, "127.0.0.1:8787"]
-          ports: [{ name: tcp-comm, containerPort: 8786, protocol: TCP }]
+          # To lower `replicas`, the operator needs some answer from the port `http-dashboard`. That
+          # port has no TLS and no password, so it serves nothing but /health.
+          args: [dask, scheduler, --protocol, tls, --port, "8786", --no-dashboard, --dashboard-address, ":8787"]
+          env: [{ name: DASK_DISTRIBUTED__SCHEDULER__HTTP__ROUTES, value: '["distributed.http.health"]' }]
+          ports:
+            - { name: tcp-comm, containerPort: 8786, protocol: TCP }
+            - { name: http-dashboard, containerPort: 8787, protocol: TCP }
           readinessProbe: { tcpSocket: { port: tcp-comm }, periodSeconds: 10 }
           resources: { requests: { cpu: "1", memory: 2Gi } }
           volumeMounts: [{ name: tls, mountPath: /tls, readOnly: true }]
     service:
       type: ClusterIP
       selector: { dask.org/cluster-name: geopac, dask.org/component: scheduler }
-      ports: [{ name: tcp-comm, port: 8786, targetPort: tcp-comm, protocol: TCP }]
+      ports:
+        - { name: tcp-comm, port: 8786, targetPort: tcp-comm, protocol: TCP }
+        - { name: http-dashboard, port: 8787, targetPort: http-dashboard, protocol: TCP }
   worker:
     replicas: 8
     spec:
