@@ -1,23 +1,35 @@
 PYTHON ?= python3
+JOBS ?= 2
 BIN := .venv/bin
+INSTALLER ?= $(BIN)/pip install --quiet --disable-pip-version-check
+LOWEST := build/lowest
+EXTRAS := cluster,service,docs,dev
 
 # The tests start many processes, and each would compile the package's source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup quickstart test test-slow lint docs
+.PHONY: setup quickstart test test-slow test-lowest lint docs
 
-setup: .venv/dev.stamp
+setup: .venv/dev.stamp .venv/compiled.stamp
 
-quickstart: .venv/base.stamp
+quickstart: .venv/compiled.stamp
 	$(BIN)/geopac run workflows/quickstart.toml --archive results
 	$(BIN)/geopac complexity results quickstart --eps 0.1 --delta 0.05
 	$(BIN)/geopac report results quickstart -o report.html
 
-test: .venv/dev.stamp
-	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+test: setup
+	$(BIN)/pytest -n $(JOBS) --dist loadfile -m "not slow"
 
-test-slow: .venv/dev.stamp
-	$(BIN)/pytest -n 2 --dist loadfile -m slow
+test-slow: setup
+	$(BIN)/pytest -n $(JOBS) --dist loadfile -m slow
+
+# Each release of Numba would overwrite the other's cache, so this has its own. Old libraries
+# use what the newest of their own dependencies deprecate, which is no failure.
+test-lowest:
+	$(PYTHON) -m venv --clear --without-pip $(LOWEST)
+	.ci/uv-install --python $(LOWEST) --resolution lowest-direct --editable ".[$(EXTRAS)]"
+	NUMBA_CACHE_DIR="$(CURDIR)/$(LOWEST)-numba" $(LOWEST)/bin/pytest -n $(JOBS) --dist loadfile \
+		-m "not slow" -W ignore::DeprecationWarning
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .
@@ -36,11 +48,14 @@ endif
 
 .venv/base.stamp: pyproject.toml
 	$(PYTHON) -m venv $(VENV_FLAGS) .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
-	@echo "Compiling the search, which takes about a minute."
-	$(BIN)/python -c "import geopac_dist.study.trial, geopac_dist.geometry.jit as jit; jit.warm_up()"
+	$(INSTALLER) --editable .
 	echo "$(CURDIR)" > $@
 
+.venv/compiled.stamp: .venv/base.stamp
+	@echo "Compiling the search, which takes about a minute."
+	$(BIN)/python -c "import geopac_dist.study.trial, geopac_dist.geometry.jit as jit; jit.warm_up()"
+	touch $@
+
 .venv/dev.stamp: .venv/base.stamp
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[cluster,service,docs,dev]"
+	$(INSTALLER) --editable ".[$(EXTRAS)]"
 	touch $@
