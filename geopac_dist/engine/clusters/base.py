@@ -88,7 +88,7 @@ class MultiHostLauncher(Launcher):
         if _PLAINLY_LOOPBACK.fullmatch(self.host) or not _is_loopback(self.host):
             return self.host
         # Without TLS, a guess could open the scheduler to a network that nobody chose.
-        if self.tls and not _is_loopback(address := get_ip()):
+        if self.tls and not _is_loopback(address := str(get_ip())):
             return address
         warnings.warn(
             f"The name {self.host!r} means loopback here, so no worker on another host can join."

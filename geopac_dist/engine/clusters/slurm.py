@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import dask
-from distributed import Client, Security
+from distributed import Client
 from pydantic import BeforeValidator, Field
 
 from geopac_dist.engine.clusters.base import (
@@ -83,8 +83,8 @@ class Slurm(MultiHostLauncher):
                 folder.mkdir(parents=True, exist_ok=True)
                 if security is not None:
                     stack.enter_context(_key_in_file(security, folder))
-                options = self._options(folder) | {"security": security}
-                cluster = stack.enter_context(SLURMCluster(job_cls=WorkerJob, **options))
+                options = self._options(folder) | {"job_cls": WorkerJob, "security": security}
+                cluster = stack.enter_context(SLURMCluster(**options))
             check_script(cluster.job_script())
             client = stack.enter_context(Client(cluster, set_as_default=False))
             yield _SlurmPool(client, cluster, self, folder)
@@ -125,7 +125,7 @@ class Slurm(MultiHostLauncher):
 
 
 @contextlib.contextmanager
-def _key_in_file(security: Security, folder: Path) -> Iterator[None]:
+def _key_in_file(security: Any, folder: Path) -> Iterator[None]:
     """Move the workers' certificate and key to a private file, until the context ends."""
     with tempfile.NamedTemporaryFile("w", encoding="ascii", suffix=".pem", dir=folder) as file:
         file.write(security.tls_worker_cert + security.tls_worker_key)
