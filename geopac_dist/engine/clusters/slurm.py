@@ -83,7 +83,8 @@ class Slurm(MultiHostLauncher):
                 folder.mkdir(parents=True, exist_ok=True)
                 if security is not None:
                     stack.enter_context(_key_in_file(security, folder))
-                options = self._options(folder) | {"job_cls": WorkerJob, "security": security}
+                options = self._options(folder)
+                options.update(job_cls=WorkerJob, security=security)
                 cluster = stack.enter_context(SLURMCluster(**options))
             check_script(cluster.job_script())
             client = stack.enter_context(Client(cluster, set_as_default=False))

@@ -21,5 +21,5 @@ class WorkerJob(SLURMJob):
             words += ["--tls-ca-file", shlex.quote(files["ca_file"])]
             words += ["--tls-cert", shlex.quote(files["cert"])]
             words += ["--tls-key", shlex.quote(files["key"])]
-        super().__init__(*args, worker_extra_args=words, **options)
+        super().__init__(*args, worker_extra_args=words, **options)  # type: ignore[no-untyped-call]
         self.cancel_command = shlex.join(unfiltered("scancel"))
