@@ -173,7 +173,7 @@ def test_a_study_knows_its_table_by_the_values(study, frame, tmp_path):
         gp.replay(ds, **where)
 
     before = files(archive)
-    other = frame.rename(columns=str.upper).replace({"yes": 1, "no": -1})
+    other = frame.rename(columns=str.upper).replace({"yes": "1", "no": "-1"})
     other.to_csv(tmp_path / "moved.txt", sep=";", decimal=",", index=False, encoding="utf-16")
     moved = spec | {"problem": {"data": tmp_path / "moved.txt", "label": "sick"}}
     xr.testing.assert_identical(gp.run(moved, archive, workers=0), ds)
