@@ -84,7 +84,8 @@ class Storm:
         path = self.folder / f"{self.extensions}.toml"
         if not path.exists():
             shard = "true" if self.extensions % 4 == 3 else "false"
-            path.write_text(SPEC.format(trials=self.trials, sizes=self.sizes, shard=shard))
+            text = SPEC.format(trials=self.trials, sizes=self.sizes, shard=shard)
+            path.write_text(text, encoding="utf-8")
         return path
 
     def extend(self):

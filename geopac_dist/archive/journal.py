@@ -1,6 +1,6 @@
 """The journal: immutable segments of rows. It is the truth, from which all results are derived."""
 
-import hashlib
+import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from geopac_dist.archive import segments
+from geopac_dist.archive.hashed_files import as_written, sha256
 from geopac_dist.archive.metrics import is_metric
 from geopac_dist.archive.segments import SCHEMA, Row
 from geopac_dist.archive.storage.paths import StoragePath
@@ -23,11 +24,10 @@ FULL_ROWS = 250_000
 COLUMNS_WITH_PROVENANCE = [name for name in SCHEMA.names if name != "trace"]
 
 #: The columns that a Dataset and a run's summary need.
-GRID_COLUMNS = [
-    name for name in SCHEMA.names if name not in ("trace", "fingerprint", "spec", "host", "user")
-]
+GRID_COLUMNS = [name for name in SCHEMA.names if name not in ("trace", "spec", "host", "user")]
 
 _MAX_LISTINGS = 100
+_DIGEST = re.compile(r"[0-9a-f]{64}")
 
 
 @dataclass
@@ -71,11 +71,19 @@ def write_segment(study: StoragePath, rows: Sequence[Row]) -> None:
 
 def _write_table(study: StoragePath, table: pa.Table) -> None:
     data = segments.encode(table)
-    (study / "journal" / _file_name(data)).create(data)
+    (study / "journal" / f"{sha256(data)}.parquet").create(data)
 
 
-def _file_name(data: bytes) -> str:
-    return f"{hashlib.sha256(data).hexdigest()}.parquet"
+def has_segments(study: StoragePath) -> bool:
+    """Return whether a folder has a journal with a segment in it."""
+    return bool(_digests(study / "journal"))
+
+
+def _digests(folder: StoragePath) -> dict[str, str]:
+    """Return the hash in the name of each segment, and of each copy that a sync tool has made."""
+    return {
+        name: found[0] for name in folder.listing(".parquet") if (found := _DIGEST.search(name))
+    }
 
 
 def read_journal(
@@ -88,36 +96,43 @@ def read_journal(
     A segment never changes, so one that is `already_read`, with these columns, is not read again.
     Packing writes its segment before it deletes the old ones. So if a name has gone, or a listing
     has missed it, its rows are in a segment that the next listing shows.
+
+    A copy such as "SHA256 (1).parquet" is read if its original cannot be, and is never damage.
     """
     folder = study / "journal"
     journal = Journal()
 
-    def load(name: str) -> None:
+    def load(name: str, digest: str) -> bool:
+        """Read one file. Return False if it has gone."""
         if already_read and name in already_read:
             journal.tables[name] = already_read[name]
-            return
-        data = (folder / name).read()
-        if data is None:
-            return
-        try:
-            if _file_name(data) != name:  # Parquet's own checks let most flipped bits through.
-                raise ValueError("its SHA-256 is not its name")
-            journal.tables[name] = segments.decode(data, columns)
-        except ValueError as error:
-            journal.damaged[str(folder / name)] = str(error)
+        elif (data := (folder / name).read()) is None:
+            return False
+        else:
+            try:  # Parquet's own checks let most flipped bits through.
+                journal.tables[name] = segments.decode(as_written(data, digest), columns)
+            except ValueError as error:
+                if name == f"{digest}.parquet":
+                    journal.damaged[str(folder / name)] = str(error)
+        return True
 
-    before = set(folder.listing(".parquet"))
-    tried: set[str] = set()
+    before = _digests(folder).keys()
+    done: set[str] = set()
     with ThreadPoolExecutor(study.reads_at_once) as pool:
         for _ in range(_MAX_LISTINGS):
-            names = set(folder.listing(".parquet"))
-            list(pool.map(load, names - tried))
-            tried |= names
-            unread = names - journal.tables.keys()
-            gone = {name for name in unread if str(folder / name) not in journal.damaged}
-            if before <= names and not gone:
+            digests = _digests(folder)
+            new = digests.keys() - done
+            originals = {name for name in new if name == f"{digests[name]}.parquet"}
+            for names in originals, new - originals:
+                needed = [n for n in names if f"{digests[n]}.parquet" not in journal.tables]
+                found = pool.map(load, needed, map(digests.__getitem__, needed))
+                done |= names - {
+                    n for n, is_there in zip(needed, found, strict=True) if not is_there
+                }
+            gone = new - done
+            if before <= digests.keys() and not gone:
                 break
-            before = names
+            before = digests.keys()
         else:  # Such as links to files that are not there.
             name = min(gone or before)
             raise InputError(f"Cannot read {folder}: it lists {name}, which is gone.")
@@ -139,8 +154,17 @@ def distinct(tables: Iterable[pa.Table], seen: Iterable[pa.Table] = ()) -> Itera
         known |= batches
 
 
-def write_packed(study: StoragePath, tables: Iterable[pa.Table]) -> int:
-    """Write the tables as few segments, splitting none, and return the number of segments."""
+def write_packed(
+    study: StoragePath,
+    tables: Sequence[pa.Table],
+    already_read: Mapping[str, pa.Table],
+    to_delete: Collection[str] = (),
+) -> int:
+    """Write the tables as few segments, splitting none, and return the number of segments.
+
+    Raise InputError unless their rows can then be read back, from other segments than those that
+    the caller is `to_delete`. These need not be the new ones, which another packer may have taken.
+    """
     groups: list[list[pa.Table]] = []
     n_rows = 0
     for table in tables:
@@ -155,4 +179,11 @@ def write_packed(study: StoragePath, tables: Iterable[pa.Table]) -> int:
         except pa.ArrowException as error:
             raise InputError(f"The segments for {study} cannot be joined: {error}.") from error
         _write_table(study, packed)
+    stored = read_journal(study, segments.REQUIRED, already_read).tables
+    staying = (table for name, table in stored.items() if name not in to_delete)
+    if n_lost := sum(map(len, distinct(tables, seen=staying))):
+        raise InputError(
+            f"{n_lost:,} rows that were just written to {study}/journal cannot be read back."
+            " Nothing was deleted. Check the storage, and try again."
+        )
     return len(groups)

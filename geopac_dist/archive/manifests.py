@@ -1,10 +1,11 @@
 """A study's manifests: numbered files in `plans/`, each of which adds to those before it."""
 
-import functools
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
+from geopac_dist.archive.hashed_files import check_fetched
 from geopac_dist.archive.storage.paths import StoragePath
 from geopac_dist.errors import DamageError, InputError
 from geopac_dist.study.manifest import Manifest
@@ -18,7 +19,7 @@ def encode(manifest: Manifest) -> str:
     return json.dumps({"format": FORMAT, **manifest.to_json()}, sort_keys=True)
 
 
-def decode(text: str | bytes, origin: object) -> Manifest:
+def decode(text: str, origin: object) -> Manifest:
     """Read what `encode` returns. Error messages call the text `origin`."""
     try:
         data = json.loads(text)
@@ -36,9 +37,23 @@ def decode(text: str | bytes, origin: object) -> Manifest:
 
 
 def manifest_numbers(study: StoragePath) -> list[int]:
-    """Return the numbers of a study's manifests, in order. A folder with none is not a study."""
+    """Return the numbers of a study's manifests, in order."""
     stems = (name.removesuffix(".json") for name in (study / "plans").listing(".json"))
     return sorted(int(stem) for stem in stems if stem.isdecimal() and len(stem) == 6)
+
+
+def no_plans(study: StoragePath) -> DamageError:
+    """Return the error for a study that has lost all its manifests."""
+    return DamageError(
+        f"{study} has no file in `plans`. Restore that folder, or run the study's specs again,"
+        " which reuses their rows."
+    )
+
+
+def conflict_copies(study: StoragePath) -> list[StoragePath]:
+    """Return the plans that a sync tool has set aside, such as "000002 (conflicted copy).json"."""
+    names = (study / "plans").listing(".json")
+    return [study / "plans" / name for name in names if re.fullmatch(r"[0-9]{6}.+\.json", name)]
 
 
 def read_manifests(study: StoragePath) -> tuple[Manifest | None, int]:
@@ -48,14 +63,27 @@ def read_manifests(study: StoragePath) -> tuple[Manifest | None, int]:
         path = _path(study, number)
         if (data := path.read()) is None:
             raise DamageError(f"{path} is missing. Restore it from a copy.")
-        return decode(data, path)
+        try:
+            check_fetched(data)
+            text = data.decode("utf-8-sig")
+        except ValueError as error:
+            raise DamageError(f"{path} is damaged: {error}.") from error
+        return decode(text, path)
 
     last = max(manifest_numbers(study), default=0)
     if not last:
         return None, 0
     # By number, since a listing may miss a file that is made meanwhile and yet show the next.
     with ThreadPoolExecutor(study.reads_at_once) as pool:
-        manifest = functools.reduce(Manifest.merged_with, pool.map(read, range(1, last + 1)))
+        manifest, *additions = pool.map(read, range(1, last + 1))
+    for number, addition in enumerate(additions, 2):
+        if clashes := "; ".join(manifest.clashes(addition)):
+            raise DamageError(
+                f"{_path(study, number)} holds other definitions than the plans before it"
+                f" ({clashes}), as when one archive is copied over another. Move `plans` out of"
+                " the study, and run the specs that you mean: the rows that they made are reused."
+            )
+        manifest = manifest.merged_with(addition)
     problems, learners = manifest.grid.axes["problem"], manifest.grid.axes["learner"]
     for problem, learner in [*product(problems, learners[:1]), *product(problems[:1], learners)]:
         try:
@@ -69,7 +97,7 @@ def read_manifests(study: StoragePath) -> tuple[Manifest | None, int]:
 
 def create_manifest(study: StoragePath, number: int, manifest: Manifest) -> bool:
     """Store a manifest under a number. Return False if another writer has taken the number."""
-    return _path(study, number).create(encode(manifest).encode() + b"\n")
+    return _path(study, number).create(encode(manifest).encode("utf-8") + b"\n")
 
 
 def _path(study: StoragePath, number: int) -> StoragePath:

@@ -6,13 +6,22 @@ import numpy as np
 import pandas as pd
 
 from geopac_dist._typing import Ints
+from geopac_dist.study.component import Component, digest
 from geopac_dist.study.manifest import Manifest
 from geopac_dist.study.records import METRIC, METRIC_MESSAGE, METRIC_VERSION, Status
 
+#: The prefix of the column that says which definition a metric's name stood for.
+METRIC_FINGERPRINT = "fingerprint_metric_"
+
 
 def is_metric(column: str) -> bool:
-    """Return whether a column is one of a metric's three: its value, version or message."""
-    return column.startswith((METRIC, METRIC_VERSION, METRIC_MESSAGE))
+    """Return whether a column is a metric's: its value, version, message or fingerprint."""
+    return column.startswith((METRIC, METRIC_VERSION, METRIC_MESSAGE, METRIC_FINGERPRINT))
+
+
+def metric_fingerprint(metric: Component) -> str:
+    """Return a hash of a metric's definition, which the fingerprint of its row leaves out."""
+    return digest(metric.definition())[:32]
 
 
 def metric_columns(
@@ -34,6 +43,8 @@ def metric_columns(
         messages = _texts(journal, METRIC_MESSAGE + name)[sources]
         rank_of_code = pd.Index(metric.versions).get_indexer(versions.categories)
         ranks = np.append(rank_of_code, -1)[versions.codes]  # The code -1 means no version.
+        fingerprints = _texts(journal, METRIC_FINGERPRINT + name)[sources]
+        ranks[~fingerprints.isna() & (fingerprints != metric_fingerprint(metric))] = -1
         failed = messages.codes >= 0
 
         priorities = destinations, failed, -ranks, np.where(failed, -written, written), batches

@@ -1,20 +1,23 @@
 """Where a study's rows come from: who computed them, with what, and from which stored spec."""
 
-import hashlib
 import json
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
 
+from geopac_dist.archive.hashed_files import as_written, sha256
 from geopac_dist.archive.storage.paths import StoragePath
 
 
 def write_spec(study: StoragePath, spec: Mapping[str, Any]) -> str:
-    """Store a spec, and return its hash."""
-    data = json.dumps(spec, sort_keys=True).encode() + b"\n"
-    digest = hashlib.sha256(data).hexdigest()
-    (study / "specs" / f"{digest}.json").create(data)
+    """Store a spec, in place of any damaged copy of it, and return its hash."""
+    data = json.dumps(spec, sort_keys=True).encode("utf-8") + b"\n"
+    digest = sha256(data)
+    path = study / "specs" / f"{digest}.json"
+    if not path.create(data) and not read_specs(study, [digest]):
+        path.mend(data)
     return digest
 
 
@@ -22,9 +25,9 @@ def read_specs(study: StoragePath, hashes: Iterable[str]) -> dict[str, dict[str,
     """Return the specs with these hashes, except any that is missing or damaged."""
     specs = {}
     for digest in filter(str.isalnum, hashes):
-        data = (study / "specs" / f"{digest}.json").read()
-        if data is not None and hashlib.sha256(data).hexdigest() == digest:
-            specs[digest] = json.loads(data)
+        data = (study / "specs" / f"{digest}.json").read() or b""
+        with suppress(ValueError):
+            specs[digest] = json.loads(as_written(data, digest).decode("utf-8"))
     return specs
 
 

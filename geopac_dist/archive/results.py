@@ -12,6 +12,7 @@ import pandas as pd
 
 from geopac_dist._typing import Bools, Ints
 from geopac_dist.archive.metrics import failed_metrics, is_metric, lacking_metrics, metric_columns
+from geopac_dist.archive.strays import own_indices
 from geopac_dist.study.component import KINDS, PROBLEM_KINDS, ComponentKey, Kind
 from geopac_dist.study.grid import Grid
 from geopac_dist.study.keys import DIMS, ProblemLabel
@@ -35,11 +36,13 @@ class Results:
     software: Sequence[Mapping[str, str]] = ()
     #: The specs that were run, by the hashes in the rows' `spec`.
     specs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    #: The number of the journal's rows that the manifest does not define.
+    n_strays: int = 0
 
     @classmethod
     def of(cls, manifest: Manifest, journal: pd.DataFrame) -> "Results":
-        """Drop the journal's superseded rows, and choose one row where a trial has several."""
-        indices = manifest.grid.indices_of(journal)
+        """Drop the journal's stray and superseded rows, and choose one for each trial."""
+        indices = own_indices(manifest, journal)
         ranks = [_version_ranks(manifest, journal, kind) for kind in KINDS]
         counting = np.logical_and.reduce([indices >= 0, *(rank >= 0 for rank in ranks)])
 
@@ -61,7 +64,7 @@ class Results:
             metrics = metric_columns(rows, manifest, journal, candidates[same], result_rows[same])
             rows = pd.concat([rows, metrics], axis=1)
         software = [json.loads(text) for text in sorted(rows["software"].unique().dropna())]
-        return cls(manifest, rows, software)
+        return cls(manifest, rows, software, n_strays=int((indices < 0).sum()))
 
     def within(self, grid: Grid, mask: Bools) -> pd.DataFrame:
         """Return the rows of the trials that a mask over some grid marks."""
@@ -120,11 +123,12 @@ def failures(rows: pd.DataFrame) -> pd.Series:
     return rows["status"].isin([Status.FAILED, Status.TIMEOUT])
 
 
-def conflicts(journal: pd.DataFrame) -> list[dict[str, Any]]:
+def conflicts(manifest: Manifest, journal: pd.DataFrame) -> list[dict[str, Any]]:
     """Return the trials to which one version of the code gave two results, and what differs."""
     identity = [*DIMS, *(f"{kind}_version" for kind in KINDS)]
     compared = ["status", *(name for name in MEASURES if name not in TIMINGS)]
-    rows = journal.loc[~failures(journal), [*identity, *compared]].drop_duplicates()
+    comparable = ~failures(journal) & (own_indices(manifest, journal) >= 0)
+    rows = journal.loc[comparable, [*identity, *compared]].drop_duplicates()
     found = []
     for key, group in rows[rows.duplicated(identity, keep=False)].groupby(identity, observed=True):
         values = {name: sorted(group[name].dropna().unique().tolist()) for name in compared}

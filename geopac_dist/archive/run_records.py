@@ -71,12 +71,14 @@ def read_runs(study: StoragePath) -> Iterator[tuple[Submission, Ending | None]]:
 
 
 def _encode(record: BaseModel) -> bytes:
-    return json.dumps(record.model_dump(), default=lambda time: time.isoformat()).encode() + b"\n"
+    text = json.dumps(record.model_dump(), default=lambda time: time.isoformat())
+    return text.encode("utf-8") + b"\n"
 
 
 def _read(path: StoragePath, kind: type[_Record]) -> _Record | None:
+    data = path.read() or b""
     try:
-        return kind.model_validate(json.loads(path.read() or b""))
+        return kind.model_validate(json.loads(data.decode("utf-8-sig")))
     except (ValueError, RecursionError):
         warnings.warn(f"{path} cannot be read, so its run is left out.", stacklevel=2)
         return None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from geopac_dist.archive.metrics import is_metric
+from geopac_dist.archive.metrics import METRIC_FINGERPRINT, is_metric, metric_fingerprint
 from geopac_dist.study.component import KINDS
 from geopac_dist.study.keys import DIMS
 from geopac_dist.study.records import (
@@ -101,6 +101,7 @@ def table_of(rows: Sequence[Row]) -> pa.Table:
         metrics = [recipe.metrics.get(name) for recipe in recipes]
         columns[METRIC + name] = [values.get(METRIC + name) for values in measures]
         columns[METRIC_VERSION + name] = [metric.version if metric else None for metric in metrics]
+        columns[METRIC_FINGERPRINT + name] = [m and metric_fingerprint(m) for m in metrics]
         columns[METRIC_MESSAGE + name] = [_metric_failure(outcome, name) for outcome in outcomes]
     return pa.table(columns, schema=pa.schema({name: _type_of(name) for name in columns}))
 

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
-import math
+import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,12 @@ import zarr
 from zarr.codecs import ZstdCodec
 
 from geopac_dist.archive import dataset
+from geopac_dist.archive.hashed_files import check_fetched
 from geopac_dist.archive.manifests import decode, encode
 from geopac_dist.archive.results import Results
+from geopac_dist.archive.storage.errors import StorageError
 from geopac_dist.archive.storage.paths import StoragePath
-from geopac_dist.errors import DamageError
-from geopac_dist.study.grid import Grid
+from geopac_dist.errors import DamageError, InputError
 from geopac_dist.study.keys import DIMS
 from geopac_dist.study.manifest import Manifest
 
@@ -29,7 +31,7 @@ ROOT = "zarr.json"
 
 # Zarr would import any other codec by name, and some of them unpickle.
 _CODECS = ("bytes", "vlen-utf8", "zstd")
-_CHUNKS_AT_ONCE = 32
+_CHUNK_NAME = re.compile(r"c(\.[0-9]+){7}")
 
 
 def is_snapshot(path: StoragePath) -> bool:
@@ -37,10 +39,15 @@ def is_snapshot(path: StoragePath) -> bool:
     return (path / ROOT).is_file()
 
 
+def lacks_root(path: StoragePath) -> bool:
+    """Return whether a folder holds a snapshot's arrays, but not the file that makes it one."""
+    return (path / "status" / ROOT).is_file() and not is_snapshot(path)
+
+
 def content_hash(results: Results, variables: Iterable[str] = ()) -> str:
     """Return a SHA-256 of all that a snapshot of the results holds, or one with these variables."""
     head = encode(results.manifest) + json.dumps(list(results.software), sort_keys=True)
-    digest = hashlib.sha256(head.encode())
+    digest = hashlib.sha256(head.encode("utf-8"))
     digest.update(np.ascontiguousarray(results.rows.index, "<i8").data)
     for name in sorted(variables or dataset.variables_of(results.manifest)):
         values = results.rows[name].to_numpy(np.float64)
@@ -86,78 +93,119 @@ def write_snapshot(results: Results, folder: Path, digest: str, attrs: Mapping[s
 
 def snapshot_manifest(path: StoragePath) -> Manifest:
     """Return a snapshot's manifest. Raise InputError unless the snapshot is safe to open."""
-    try:
-        root = json.loads((path / ROOT).read() or b"")
+    with _as_damage(path):
+        root = _metadata(path)
         manifest = decode(root["attributes"]["geopac"], path)
         for name, node in root["consolidated_metadata"]["metadata"].items():
             is_array = (node["zarr_format"], node["node_type"]) == (3, "array")
             if not is_array or any(codec["name"] not in _CODECS for codec in node["codecs"]):
                 raise TypeError(f"{name} is not a plain array")
-    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, AttributeError) as error:
-        raise DamageError(f"{path} is damaged, or is not a snapshot ({error!r}).") from error
     return manifest
 
 
 def open_snapshot(path: StoragePath) -> xr.Dataset:
-    """Return a snapshot's Dataset. A large one is lazy; any other is checked against its hash."""
-    ds, manifest = _open(path)
-    if manifest.grid.size <= dataset.MAX_EAGER:
-        _checked_results(ds, manifest, path, load=True)
+    """Return a snapshot's Dataset, checked against its hash. A large one is then lazy."""
+    manifest = snapshot_manifest(path)
+    with _as_damage(path):
+        ds = _open(path, chunks=None)
+        is_eager = manifest.grid.size <= dataset.MAX_EAGER
+        _checked_results(ds.load() if is_eager else ds, manifest, path)
+        ds = ds if is_eager else _open(path, chunks={})
     del ds.attrs["sha256"]
     return ds
 
 
 def read_snapshot(path: StoragePath) -> Results:
     """Return the trials that a snapshot holds, checked against its hash."""
-    return _checked_results(*_open(path), path, load=False)
-
-
-def _open(path: StoragePath) -> tuple[xr.Dataset, Manifest]:
     manifest = snapshot_manifest(path)
-    try:
-        ds: xr.Dataset = xr.open_zarr(path.zarr_store(), consolidated=True, zarr_format=3)
-        for name, coordinate in ds.coords.items():
-            if coordinate.dtype.kind == "T":  # NumPy's strings, which Zarr gives for text.
-                ds.coords[name] = coordinate.astype(object).load(scheduler="sync")
-    except Exception as error:  # Zarr has no one error for a damaged file.
-        raise DamageError(f"Cannot read the snapshot {path}: {error!r}.") from error
-    if "sha256" not in ds.attrs:
-        raise DamageError(f"Cannot read the snapshot {path}: it has no attribute 'sha256'.")
-    if not all(dim in ds and np.array_equal(ds[dim], manifest.grid.axes[dim]) for dim in DIMS):
-        raise DamageError(f"{path} is damaged or was cut: its axes are not those of its manifest.")
-    return ds, manifest
+    with _as_damage(path):
+        return _checked_results(_open(path, chunks=None), manifest, path)
 
 
-def _checked_results(ds: xr.Dataset, manifest: Manifest, path: object, *, load: bool) -> Results:
+def check_arrays(path: StoragePath) -> None:
+    """Check each array's own metadata, which only readers of single arrays use."""
+    with _as_damage(path), ThreadPoolExecutor(path.reads_at_once) as pool:
+        arrays = _metadata(path)["consolidated_metadata"]["metadata"]
+        for name, own in zip(arrays, pool.map(_metadata, [path / n for n in arrays]), strict=True):
+            if own != arrays[name]:
+                raise ValueError(f"{name}/{ROOT} has changed")
+
+
+@contextmanager
+def _as_damage(path: StoragePath) -> Iterator[None]:
+    """Turn any error but the storage's into a DamageError. Zarr has no one error for damage."""
     try:
-        rows = _rows(ds.load(scheduler="sync") if load else ds, manifest.grid)
-        results = Results(manifest, rows, json.loads(ds.attrs["software"]))
+        yield
+    except (InputError, MemoryError):
+        raise
+    except PermissionError as error:
+        raise StorageError(f"Cannot read {error.filename}: {error.strerror}.") from error
     except Exception as error:
-        raise DamageError(f"Cannot read the snapshot {path}: {error!r}.") from error
+        cause = str(error) if type(error) is ValueError else repr(error)
+        raise DamageError(f"{path} is damaged, or is not a snapshot: {cause}.") from error
+
+
+def _metadata(node: StoragePath) -> Any:
+    if (data := (node / ROOT).read()) is None:
+        raise ValueError(f"{node.name}/{ROOT} is missing")
+    check_fetched(data)
+    return json.loads(data.decode("utf-8"))
+
+
+def _open(path: StoragePath, chunks: dict[str, int] | None) -> xr.Dataset:
+    store = path.zarr_store()
+    ds: xr.Dataset = xr.open_zarr(store, chunks=chunks, consolidated=True, zarr_format=3)
+    for name, coordinate in ds.coords.items():
+        if coordinate.dtype.kind == "T":  # NumPy's strings, which Zarr gives for text.
+            # Not on a cluster's workers, which may have no access to the archive.
+            ds.coords[name] = coordinate.astype(object).load(scheduler="sync")
+    return ds
+
+
+def _checked_results(ds: xr.Dataset, manifest: Manifest, path: StoragePath) -> Results:
+    # Zarr fills in for a lost chunk, and the hash has no coordinates: they come from the manifest.
+    expected = dataset.empty_dataset(Results(manifest, pd.DataFrame()))
+    for name in [*DIMS, *(name for name in expected.coords if name in ds and name not in DIMS)]:
+        if name not in ds or not ds.variables[name].equals(expected.variables[name]):
+            raise DamageError(
+                f"{path} is damaged or was cut: its axes are not those of its manifest ({name})."
+            )
+    results = Results(manifest, _rows(ds, path), json.loads(ds.attrs["software"]))
     if content_hash(results, map(str, ds.data_vars)) != ds.attrs["sha256"]:
         raise DamageError(f"{path} is damaged: its values are not those that were written.")
-    for name in dataset.variables_of(manifest).keys() - set(rows):
-        rows[name] = np.nan
+    for name in dataset.variables_of(manifest).keys() - set(results.rows):
+        results.rows[name] = np.nan
     return results
 
 
-def _rows(ds: xr.Dataset, grid: Grid) -> pd.DataFrame:
+def _rows(ds: xr.Dataset, path: StoragePath) -> pd.DataFrame:
     """Return the trials that were run. Only a few chunks at a time are in memory beside them."""
-    flat = {str(name): variable.data.reshape(-1) for name, variable in ds.data_vars.items()}
-    step = _CHUNKS_AT_ONCE * math.prod(dataset.chunk_shape(grid.shape))
-    parts = []
-    for start in range(0, grid.size, step):
-        found = np.flatnonzero(_computed(flat["status"][start : start + step]))
-        end = start + found.max(initial=-1) + 1
-        columns = {name: _computed(array[start:end])[found] for name, array in flat.items()}
-        parts.append(pd.DataFrame(columns, start + found))
-    rows = pd.concat(parts)
-    for dim, along in grid.positions_at(rows.index.to_numpy()).items():
+    variables = {str(name): ds.variables[name] for name in ds.data_vars}
+    status = variables["status"]
+
+    def rows_in(block: tuple[slice, ...]) -> pd.DataFrame:
+        found = np.nonzero(status[block].values)
+        columns = {name: variable[block].values[found] for name, variable in variables.items()}
+        positions = [along + part.start for along, part in zip(found, block, strict=True)]
+        return pd.DataFrame(columns, np.ravel_multi_index(positions, status.shape))
+
+    with ThreadPoolExecutor(4) as pool:
+        blocks = _stored_chunks(status, path / "status")
+        rows = pd.concat(pool.map(rows_in, blocks)).sort_index()
+    positions = np.unravel_index(rows.index.to_numpy(), status.shape)
+    for dim, along in zip(DIMS, positions, strict=True):
         axis = ds[dim].values
         rows[dim] = pd.Categorical.from_codes(along, axis) if axis.dtype == object else axis[along]
     return rows
 
 
-def _computed(array: Any) -> Any:
-    # Not on a cluster's workers, which may have no access to the archive.
-    return array if isinstance(array, np.ndarray) else array.compute(scheduler="sync")
+def _stored_chunks(array: xr.Variable, folder: StoragePath) -> Iterator[tuple[slice, ...]]:
+    """Yield the slices of the first chunk, and of each other that may have a file."""
+    shape = np.array(array.encoding["chunks"])
+    names = folder.listing()
+    if "c" in names:  # Another tool has stored it again, with a tree of folders.
+        chunks = set(np.ndindex(*-(array.shape // -shape)))
+    else:
+        chunks = {tuple(map(int, n.split(".")[1:])) for n in names if _CHUNK_NAME.fullmatch(n)}
+    for chunk in sorted({(0,) * array.ndim, *chunks}):
+        yield tuple(map(slice, (shape * chunk).tolist(), (shape * chunk + shape).tolist()))

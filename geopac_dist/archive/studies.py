@@ -1,6 +1,7 @@
 """Finding a study in an archive, reading it, and adding a request to it."""
 
 import functools
+import warnings
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
@@ -11,12 +12,24 @@ import xarray as xr
 
 from geopac_dist.archive import snapshots
 from geopac_dist.archive.dataset import to_dataset
-from geopac_dist.archive.journal import COLUMNS_WITH_PROVENANCE, GRID_COLUMNS, Journal, read_journal
-from geopac_dist.archive.manifests import create_manifest, manifest_numbers, read_manifests
+from geopac_dist.archive.journal import (
+    COLUMNS_WITH_PROVENANCE,
+    GRID_COLUMNS,
+    Journal,
+    has_segments,
+    read_journal,
+)
+from geopac_dist.archive.manifests import (
+    create_manifest,
+    manifest_numbers,
+    no_plans,
+    read_manifests,
+)
 from geopac_dist.archive.provenance import read_specs
 from geopac_dist.archive.results import Results
+from geopac_dist.archive.snapshot_keeping import keep_snapshot
 from geopac_dist.archive.storage.paths import ArchiveLike, StoragePath, locate
-from geopac_dist.errors import InputError, suggestion
+from geopac_dist.errors import DamageError, InputError, suggestion
 from geopac_dist.study.manifest import Manifest
 from geopac_dist.study.versions import VersionCounts, settle_versions
 
@@ -49,6 +62,7 @@ class StoredStudy:
         """Return the rows that count now, with their provenance and their specs."""
         manifest, _, journal = self.contents(COLUMNS_WITH_PROVENANCE)
         results = Results.of(manifest, journal)
+        self.warn_of_strays(results)
         hashes = results.rows["spec"].unique().dropna()
         return replace(results, specs=read_specs(self.path, hashes))
 
@@ -66,11 +80,21 @@ class StoredStudy:
         manifest, n_manifests = read_manifests(self.path)
         segments.warn()  # Only now, since a newer format is not damage.
         if manifest is None:
-            raise InputError(f"{self.path} has no file in `plans`, so it is not a study.")
+            raise no_plans(self.path)
         return manifest, n_manifests
 
+    def warn_of_strays(self, results: Results) -> None:
+        """Give a warning if the journal has rows that the manifest does not define."""
+        if results.n_strays:
+            warnings.warn(
+                f"{results.n_strays:,} rows in {self.path}/journal do not count, because the files"
+                " in `plans` do not ask for them, or give another seed or definition. They are"
+                " kept. `geopac verify` says more.",
+                stacklevel=2,
+            )
+
     def snapshot(self) -> tuple[Results, StoragePath]:
-        """Return the rows that count and the path of their snapshot, which is written if new."""
+        """Return the rows that count and the path of their snapshot, which is whole."""
         segments = read_journal(self.path, GRID_COLUMNS, self._segments)
         self._segments.clear()
         manifest, n_manifests = self.manifest_for(segments)
@@ -80,9 +104,7 @@ class StoredStudy:
         del journal
         digest = snapshots.content_hash(results)
         path = self.path / "snapshots" / f"{n_manifests:06d}-{n_rows:09d}-{digest[:12]}.zarr"
-        if not snapshots.is_snapshot(path):
-            with path.create_folder(last=snapshots.ROOT) as draft:
-                snapshots.write_snapshot(results, draft, digest, {})
+        keep_snapshot(results, path, digest)
         return results, path
 
     def register(
@@ -90,7 +112,9 @@ class StoredStudy:
     ) -> Results:
         """Check that a plan's manifest fits the study, and store it. Return the rows that count."""
         settle = functools.partial(settle_versions, new, redo, accept)
-        return self.extend(new, settle, write=write, keep_segments=write)
+        results = self.extend(new, settle, write=write, keep_segments=write)
+        self.warn_of_strays(results)
+        return results
 
     def extend(
         self, new: Manifest, settle: SettleVersions, *, write: bool, keep_segments: bool = False
@@ -121,7 +145,7 @@ class StoredStudy:
         while True:
             stored, n_manifests = read_manifests(self.path)
             if stored is None:
-                raise InputError(f"The files in {self.path}/plans are gone.")
+                raise no_plans(self.path)
             stored.check_fits(room)
             has_room = stored.merged_with(room) == stored
             if has_room or create_manifest(self.path, n_manifests + 1, room):
@@ -183,20 +207,27 @@ def find_studies(archive: ArchiveLike, study: str | None) -> list[StoredStudy | 
     found: list[StoredStudy | StoredSnapshot]
     if snapshots.is_snapshot(root):
         found = [StoredSnapshot(root, snapshots.snapshot_manifest(root).name)]
-    elif manifest_numbers(root):
+    elif _is_study(root):
         found = [StoredStudy(root)]
     else:
         names = root.listing()
         # A colleague's study that cannot be read does not hide the one that is asked for.
-        if study in names and manifest_numbers(root / study):
+        if study in names and _is_study(root / study):
             names = [study]
-        found = [StoredStudy(root / name) for name in names if manifest_numbers(root / name)]
+        found = [StoredStudy(root / name) for name in names if _is_study(root / name)]
     if not found:
+        if snapshots.lacks_root(root):
+            raise DamageError(f"{root} is a damaged or unfinished snapshot: it has no zarr.json.")
         raise InputError(f"There is no study in {root}. `geopac run SPEC --archive` makes one.")
     names = [stored.name for stored in found]
     if study is not None and study not in names:
         raise InputError(f"There is no study {study!r} in {root}. {suggestion(study, names)}")
     return [stored for stored in found if study in (None, stored.name)]
+
+
+def _is_study(folder: StoragePath) -> bool:
+    """Return whether a folder is a study, even one that has lost its manifests."""
+    return bool(manifest_numbers(folder)) or has_segments(folder)
 
 
 def find_study(archive: ArchiveLike, study: str | None) -> StoredStudy | StoredSnapshot:

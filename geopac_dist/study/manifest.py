@@ -118,7 +118,7 @@ class Manifest:
                 "A table is known by its values, its positive class, and the order of its rows and"
                 " features. Restore it and its keys in [problem], or give the study a new name."
             )
-        if clashes := list(self._clashes(new)):
+        if clashes := list(self.clashes(new)):
             raise InputError(
                 f"The archive already holds a different study named {self.name!r}:\n"
                 + "".join(f"  {clash}\n" for clash in clashes)
@@ -131,7 +131,8 @@ class Manifest:
                 f" limit is {limits.MAX_GRID_SIZE:,}. Give the study a new name."
             )
 
-    def _clashes(self, new: "Manifest") -> Iterator[str]:
+    def clashes(self, new: "Manifest") -> Iterator[str]:
+        """Yield, in words, each way in which the seed or a label means something else in `new`."""
         if new.seed != self.seed:
             yield f"seed was {self.seed}, now {new.seed}"
         spellings = {(kind, label.casefold()): label for kind, label in _base_keys(self.components)}

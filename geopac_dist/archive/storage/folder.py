@@ -1,6 +1,7 @@
 """An archive in a folder, which several Unix users of one group may share."""
 
 import os
+import re
 import shutil
 import stat
 import time
@@ -12,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from geopac_dist.errors import InputError
+from geopac_dist.archive.storage.errors import StorageError
 
 _ABANDONED_SECONDS = 24 * 3600
 
@@ -49,16 +50,17 @@ class FolderPath:
 
     def create(self, data: bytes) -> bool:
         with _durable_draft(self.path) as draft:
-            with draft.open("xb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            _share(draft)
+            _write(draft, data)
             try:
                 os.link(draft, self.path)  # Unlike a rename, this never replaces another's file.
             except FileExistsError:
                 return False
         return True
+
+    def mend(self, data: bytes) -> None:
+        with _durable_draft(self.path) as draft:
+            _write(draft, data)
+            draft.replace(self.path)
 
     def delete(self) -> None:
         with explained("delete", self.path):
@@ -78,7 +80,7 @@ class FolderPath:
 
     def sweep(self) -> None:
         for name in self._names():
-            if name.startswith(".") and name.endswith(".tmp"):
+            if re.fullmatch(r"\.\w+\.tmp", name):  # Not a sync tool's `.syncthing.NAME.tmp`.
                 with suppress(OSError):
                     if (self.path / name).stat().st_mtime < time.time() - _ABANDONED_SECONDS:
                         _remove(self.path / name)
@@ -94,11 +96,11 @@ class FolderPath:
 
 @contextmanager
 def explained(action: str, path: Path) -> Iterator[None]:
-    """Turn an OSError into an InputError that names the action and the path."""
+    """Turn an OSError into a StorageError that names the action and the path."""
     try:
         yield
     except OSError as error:
-        raise InputError(f"Cannot {action} {path}: {error.strerror or error}.") from error
+        raise StorageError(f"Cannot {action} {path}: {error.strerror or error}.") from error
 
 
 @contextmanager
@@ -117,6 +119,7 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a file to write, which replaces `path` once it is whole."""
     with explained("write", path), _draft_beside(path) as draft:
         yield draft
+        _sync(draft)
         draft.replace(path)
 
 
@@ -127,6 +130,14 @@ def _durable_draft(path: Path) -> Iterator[Path]:
         with _draft_beside(path) as draft:
             yield draft
         _sync(path.parent)
+
+
+def _write(draft: Path, data: bytes) -> None:
+    with draft.open("xb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    _share(draft)
 
 
 def _make_folder(path: Path) -> None:

@@ -14,7 +14,7 @@ ArchiveLike: TypeAlias = str | os.PathLike[str]
 class StoragePath(Protocol):
     """A file or a folder, which need not exist. What is created appears whole, and never changes.
 
-    Any refusal by the storage is an InputError that names the path.
+    Any refusal by the storage is a StorageError that names the path.
     """
 
     #: The number of threads with which many small files are read soonest.
@@ -36,7 +36,13 @@ class StoragePath(Protocol):
         """Return this file's bytes, or None if there is no such file."""
 
     def create(self, data: bytes) -> bool:
-        """Write this file durably, unless it exists. Return whether this call wrote it."""
+        """Write this file durably, unless it exists. Return False if another's file stays.
+
+        If the file was there with the very same bytes, either answer may come.
+        """
+
+    def mend(self, data: bytes) -> None:
+        """Write this file durably, in one step, in place of a damaged or missing one."""
 
     def delete(self) -> None:
         """Remove this file, if it is still there."""

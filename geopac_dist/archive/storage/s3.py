@@ -1,5 +1,6 @@
 """An archive on S3, or on any store that speaks its protocol and honours conditional puts."""
 
+import asyncio
 import os
 import re
 import tempfile
@@ -7,27 +8,20 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from datetime import timedelta
 from pathlib import Path
 from typing import Any, ClassVar
 
-from obstore.exceptions import AlreadyExistsError, BaseError, PreconditionError
+from obstore.exceptions import AlreadyExistsError, PermissionDeniedError, PreconditionError
 from obstore.store import S3Store
+from zarr.abc.buffer import Buffer, BufferPrototype
+from zarr.abc.store import ByteRequest
 from zarr.storage import ObjectStore, StorePath
 
 from geopac_dist.archive.storage.folder import explained
+from geopac_dist.archive.storage.s3_requests import request
 from geopac_dist.errors import InputError
 
 _UPLOADS_AT_ONCE = 16
-_RETRIES = {
-    "max_retries": 8,
-    "retry_timeout": timedelta(seconds=60),
-    "backoff": {
-        "init_backoff": timedelta(seconds=0.1),
-        "max_backoff": timedelta(seconds=5),
-        "base": 2,
-    },
-}
 
 # The variables by which a client finds credentials without asking the machine's metadata service.
 _CREDENTIALS = (
@@ -55,8 +49,8 @@ class S3Path:
         bucket, *parts = url[len("s3://") :].split("/")
         if not re.fullmatch(r"\w[\w.-]*", bucket, re.ASCII) or {".", ".."} & set(parts):
             raise InputError(f"{url} is not of the form s3://BUCKET/PREFIX.")
-        with _explained("use", url):
-            store = S3Store(bucket, **_settings(url))
+        settings = _settings(url)
+        store = request("use", url, lambda: S3Store(bucket, **settings))
         return cls(store, bucket, "/".join(filter(None, parts)))
 
     def __str__(self) -> str:
@@ -70,33 +64,57 @@ class S3Path:
         return self.key.rpartition("/")[2]
 
     def listing(self, suffix: str = "") -> list[str]:
-        with _explained("read", self):
-            found = self.store.list_with_delimiter(self.key or None)
+        found = request("read", self, lambda: self.store.list_with_delimiter(self.key or None))
         keys = [*found["common_prefixes"], *(item["path"] for item in found["objects"])]
         names = {key.rpartition("/")[2] for key in keys if key != self.key}
         return sorted(n for n in names if n.endswith(suffix) and not n.startswith("."))
 
     def is_file(self) -> bool:
-        with _explained("read", self), suppress(FileNotFoundError):
-            return bool(self.key and self.store.head(self.key))
-        return False
+        def head() -> bool:
+            # A policy for PREFIX/* hides the key PREFIX, and may answer 403 for any absent key.
+            with suppress(FileNotFoundError, PermissionDeniedError):
+                return bool(self.key and self.store.head(self.key))
+            return False
+
+        return request("read", self, head)
 
     def read(self) -> bytes | None:
-        with _explained("read", self), suppress(FileNotFoundError):
+        return request("read", self, self._get)
+
+    def _get(self) -> bytes | None:
+        try:
             return bytes(self.store.get(self.key).bytes())
-        return None
+        except FileNotFoundError:
+            return None
+        except PermissionDeniedError:  # Also the answer for an absent key, under some policies.
+            beside = self.store.list_with_delimiter(self.key.rpartition("/")[0] or None)
+            if any(item["path"] == self.key for item in beside["objects"]):
+                raise
+            return None
 
     def create(self, data: bytes) -> bool:
-        with _explained("write to", self):
+        def put() -> bool:
             try:
                 self.store.put(self.key, data, mode="create", use_multipart=False)
             except (AlreadyExistsError, PreconditionError):
-                return False
-        return True
+                # obstore raises the same for 412, "it exists", as for 409, "try again". And what
+                # exists may come from an earlier try, whose answer was lost. So look.
+                if (stored := self._get()) is None:
+                    raise
+                return stored == data
+            return True
+
+        return request("write to", self, put)
+
+    def mend(self, data: bytes) -> None:
+        request("write to", self, lambda: self.store.put(self.key, data, use_multipart=False))
 
     def delete(self) -> None:
-        with _explained("delete", self), suppress(FileNotFoundError):
-            self.store.delete(self.key)
+        def delete() -> None:
+            with suppress(FileNotFoundError):
+                self.store.delete(self.key)
+
+        request("delete", self, delete)
 
     @contextmanager
     def create_folder(self, last: str) -> Iterator[Path]:
@@ -120,7 +138,18 @@ class S3Path:
         """Do nothing: a put is whole or absent, so there are no drafts."""
 
     def zarr_store(self) -> StorePath:
-        return StorePath(ObjectStore(self.store, read_only=True), self.key)
+        return StorePath(_ZarrStore(self.store, read_only=True), self.key)
+
+
+class _ZarrStore(ObjectStore):  # type: ignore[type-arg]
+    """A bucket in which Zarr reads a file as an `S3Path` does, and so outlasts the same faults."""
+
+    async def get(
+        self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None
+    ) -> Buffer | None:
+        assert byte_range is None, "Only Zarr's shards are read in parts, and a snapshot has none."
+        data = await asyncio.to_thread(S3Path(self.store, self.store.config["bucket"], key).read)
+        return None if data is None else prototype.buffer.from_bytes(data)
 
 
 def _settings(url: str) -> dict[str, Any]:
@@ -132,21 +161,13 @@ def _settings(url: str) -> dict[str, Any]:
             f"There are no credentials for {url}. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY,"
             " or AWS_SKIP_SIGNATURE=true to read a public bucket."
         )
-    settings: dict[str, Any] = {"retry_config": _RETRIES, "client_options": {"timeout": "120s"}}
+    settings: dict[str, Any] = {
+        "retry_config": {"max_retries": 0},
+        "client_options": {"timeout": "120s"},
+    }
     if endpoint:
         if not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w./-]*)?", endpoint, re.ASCII):
             raise InputError(f"The S3 endpoint must be like https://HOST:PORT, not {endpoint!r}.")
         settings["endpoint"] = endpoint
         settings["client_options"]["allow_http"] = endpoint.startswith("http:")
     return settings
-
-
-@contextmanager
-def _explained(action: str, path: object) -> Iterator[None]:
-    try:
-        yield
-    except (BaseError, OSError, ValueError) as error:
-        cause = str(error).partition("\n\nDebug source")[0]
-        answer = re.search(r"<Code>(\w+)</Code>\s*<Message>(.*?)\.?</Message>", cause, re.DOTALL)
-        cause = f"{answer[2]} ({answer[1]})" if answer else " ".join(cause.split())
-        raise InputError(f"Cannot {action} {path}: {cause}.") from error

@@ -1,19 +1,25 @@
 """Checking a study, and packing its journal."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
 from geopac_dist.archive.journal import FULL_ROWS, distinct, read_journal, write_packed
-from geopac_dist.archive.manifests import read_manifests
+from geopac_dist.archive.manifests import conflict_copies, no_plans, read_manifests
 from geopac_dist.archive.provenance import read_specs
 from geopac_dist.archive.results import conflicts
-from geopac_dist.archive.snapshots import is_snapshot, read_snapshot
+from geopac_dist.archive.snapshots import check_arrays, is_snapshot, lacks_root, read_snapshot
+from geopac_dist.archive.storage.folder import FolderPath
 from geopac_dist.archive.storage.paths import StoragePath
+from geopac_dist.archive.strays import of_other_definitions, own_indices
 from geopac_dist.archive.studies import StoredSnapshot, StoredStudy
 from geopac_dist.errors import DamageError, InputError
-from geopac_dist.study.component import KINDS
+from geopac_dist.study.manifest import Manifest
+
+# A snapshot's name, with what a sync tool adds for a copy.
+_SNAPSHOT_COPY = re.compile(r"[0-9]+-[0-9]+-[0-9a-f]{12}.+\.zarr")
 
 
 def compact(stored: StoredStudy | StoredSnapshot) -> dict[str, Any]:
@@ -27,7 +33,8 @@ def compact(stored: StoredStudy | StoredSnapshot) -> dict[str, Any]:
     small = {name: table for name, table in journal.tables.items() if len(table) < FULL_ROWS}
     before = after = len(journal.tables)
     if len(small) > 1:
-        after += write_packed(study, distinct(small.values())) - len(small)
+        tables = list(distinct(small.values()))
+        after += write_packed(study, tables, journal.tables, to_delete=small) - len(small)
         for name in small:
             (study / "journal" / name).delete()
     for folder in "journal", "plans", "snapshots", "specs":
@@ -41,14 +48,22 @@ def verify(stored: StoredStudy | StoredSnapshot) -> dict[str, Any]:
     if isinstance(stored, StoredSnapshot):
         return report | {"snapshots": 1, "damage": list(_snapshot_damage(stored.path, None))}
     study = stored.path
-    folder = study / "snapshots"  # Listed first, so that the journal has all that they have.
-    snapshots = [folder / name for name in folder.listing(".zarr") if is_snapshot(folder / name)]
+    snapshots = _snapshots(study)  # Listed first, so that the journal has all that they have.
     journal = read_journal(study, columns=None)
     report["segments"] = len(journal.tables)
     rows = journal.frame()
-    report |= {"rows": len(rows), "conflicts": conflicts(rows), "snapshots": len(snapshots)}
+    report |= {"rows": len(rows), "snapshots": len(snapshots)}
     damage = [f"{path} is damaged: {why}." for path, why in sorted(journal.damaged.items())]
-    damage += _manifest_damage(study, rows)
+    try:
+        manifest, _ = read_manifests(study)
+    except DamageError as error:
+        damage.append(str(error))
+    else:
+        if manifest is None:
+            damage.append(str(no_plans(study)))
+        else:
+            report["conflicts"] = conflicts(manifest, rows)
+            damage += _stray_rows(study, manifest, rows)
     hashes = set(rows["spec"].unique().dropna())
     for digest in sorted(hashes - read_specs(study, hashes).keys()):
         damage.append(f"{study}/specs/{digest}.json is missing or damaged.")
@@ -57,36 +72,48 @@ def verify(stored: StoredStudy | StoredSnapshot) -> dict[str, Any]:
     return report | {"damage": damage}
 
 
+def _snapshots(study: StoragePath) -> list[StoragePath]:
+    """Return a study's snapshots, without sync tools' copies and unfinished uploads."""
+    folder = study / "snapshots"
+    paths = [folder / n for n in folder.listing(".zarr") if not _SNAPSHOT_COPY.fullmatch(n)]
+    # In a folder a snapshot appears all at once, so arrays with no root are damage.
+    in_folder = isinstance(study, FolderPath)
+    return [p for p in paths if is_snapshot(p) or (in_folder and lacks_root(p))]
+
+
 def _snapshot_damage(snapshot: StoragePath, journal: pd.DataFrame | None) -> Iterator[str]:
     try:
         held = read_snapshot(snapshot)
+        check_arrays(snapshot)
     except DamageError as error:
         yield str(error)
         return
     if journal is not None:
-        is_lost = ~held.rows.index.isin(held.manifest.grid.indices_of(journal))
+        is_lost = ~held.rows.index.isin(own_indices(held.manifest, journal))
         if is_lost.any():
             yield f"The journal has lost {is_lost.sum():,} trials that {snapshot} holds."
 
 
-def _manifest_damage(study: StoragePath, rows: pd.DataFrame) -> Iterator[str]:
-    """Check the manifests. They have no hash, but each row has one of what its manifest said."""
-    try:
-        manifest, _ = read_manifests(study)
-    except DamageError as error:
-        yield str(error)
-        return
-    if manifest is None:
-        return
-    inside = manifest.grid.indices_of(rows) >= 0
-    if n_outside := (~inside).sum():
-        yield f"{n_outside:,} rows are in no manifest: one in {study}/plans is lost or changed."
-    keys = ["problem", "learner", "fingerprint", *(f"{kind}_version" for kind in KINDS)]
-    counts = rows[inside].groupby(keys, observed=True).size()
-    for (problem, learner, fingerprint, *versions), n in counts.items():
-        recipe = manifest.recipe(problem, learner)
-        if recipe.at_versions(dict(zip(KINDS, versions, strict=True))).fingerprint != fingerprint:
-            yield (
-                f"{n:,} rows of {learner!r} on {problem!r} come from other definitions than those"
-                f" in {study}/plans."
-            )
+def _stray_rows(study: StoragePath, manifest: Manifest, rows: pd.DataFrame) -> Iterator[str]:
+    """Check the manifest. It has no hash, but each row has one of what its manifest said."""
+    foreign = of_other_definitions(manifest, rows)
+    outside = (manifest.grid.indices_of(rows) < 0) & ~foreign
+    if outside.any():
+        yield (
+            f"{outside.sum():,} rows are in no manifest: one in {study}/plans is lost or changed."
+            f" They count again once their spec is run again{_specs_of(rows[outside])}."
+        )
+    for (problem, learner), group in rows[foreign].groupby(["problem", "learner"], observed=True):
+        yield (
+            f"{len(group):,} rows of {learner!r} on {problem!r} come from other definitions than"
+            f" those in {study}/plans, and do not count. To use them, copy `journal` and `specs` to"
+            f" this study's folder in a new archive, and run their spec there{_specs_of(group)}."
+        )
+    if outside.any() or foreign.any():
+        for path in conflict_copies(study):
+            yield f"{path} is not read. Two machines may have extended the study at once."
+
+
+def _specs_of(rows: pd.DataFrame) -> str:
+    names = ", ".join(f"specs/{digest}.json" for digest in sorted(rows["spec"].unique().dropna()))
+    return f" ({names})" if names else ""

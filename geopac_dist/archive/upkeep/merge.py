@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from geopac_dist.archive import segments
 from geopac_dist.archive.journal import Journal, distinct, read_journal, write_packed
+from geopac_dist.archive.metrics import METRIC_FINGERPRINT, metric_fingerprint
 from geopac_dist.archive.provenance import read_specs, write_spec
 from geopac_dist.archive.results import Results, conflicts
 from geopac_dist.archive.snapshots import content_hash
@@ -50,15 +51,17 @@ def merge(
 def _copy_rows(theirs: _SourceStudy, ours: StoredStudy) -> dict[str, Any]:
     for digest in theirs.specs.keys() - read_specs(ours.path, theirs.specs).keys():
         write_spec(ours.path, theirs.specs[digest])
-    present = read_journal(ours.path, segments.REQUIRED).tables.values()
-    new = list(distinct(theirs.tables, seen=present))
-    write_packed(ours.path, new)
+    present = read_journal(ours.path, segments.REQUIRED).tables
+    new = list(distinct(theirs.tables, seen=present.values()))
+    write_packed(ours.path, new, already_read=present)
+    del present
+    manifest, _, journal = ours.contents()
     added = sum(map(len, new))
     return {
         "study": ours.name,
         "added": added,
         "present": sum(map(len, theirs.tables)) - added,
-        "conflicts": conflicts(ours.contents().journal),
+        "conflicts": conflicts(manifest, journal),
     }
 
 
@@ -80,7 +83,10 @@ def _read(stored: StoredStudy | StoredSnapshot) -> _SourceStudy:
     tables = list(distinct(journal.tables.values()))
     rows = journal.frame()
     specs = read_specs(stored.path, rows["spec"].unique().dropna())
-    return _SourceStudy(manifest, Results.of(manifest, rows).version_counts(), tables, specs)
+    results = Results.of(manifest, rows)
+    if isinstance(stored, StoredStudy):
+        stored.warn_of_strays(results)
+    return _SourceStudy(manifest, results.version_counts(), tables, specs)
 
 
 def _table_of(results: Results, stored: StoredSnapshot) -> pa.Table:
@@ -106,6 +112,8 @@ def _table_of(results: Results, stored: StoredSnapshot) -> pa.Table:
         table = table.append_column(column, pa.array(values, pa.string()).take(recipe_of_row))
     for label, metric in manifest.metrics.items():
         unknown = rows[METRIC + label].isna().to_numpy()  # It may never have been computed.
-        versions = pa.array([metric.version] * len(rows), pa.string(), mask=unknown)
-        table = table.append_column(METRIC_VERSION + label, versions)
+        marks = {METRIC_VERSION: metric.version, METRIC_FINGERPRINT: metric_fingerprint(metric)}
+        for prefix, text in marks.items():
+            filled = pa.array([text] * len(rows), pa.string(), mask=unknown)
+            table = table.append_column(prefix + label, filled)
     return segments.conform(table)
