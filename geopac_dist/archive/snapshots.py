@@ -166,7 +166,7 @@ def _checked_results(ds: xr.Dataset, manifest: Manifest, path: StoragePath) -> R
     # Zarr fills in for a lost chunk, and the hash has no coordinates: they come from the manifest.
     expected = dataset.empty_dataset(Results(manifest, pd.DataFrame()))
     for name in [*DIMS, *(name for name in expected.coords if name in ds and name not in DIMS)]:
-        if name not in ds or not ds.variables[name].equals(expected.variables[name]):
+        if name not in ds or not _same(ds[name], expected[name]):
             raise DamageError(
                 f"{path} is damaged or was cut: its axes are not those of its manifest ({name})."
             )
@@ -176,6 +176,10 @@ def _checked_results(ds: xr.Dataset, manifest: Manifest, path: StoragePath) -> R
     for name in dataset.variables_of(manifest).keys() - set(results.rows):
         results.rows[name] = np.nan
     return results
+
+
+def _same(one: xr.DataArray, other: xr.DataArray) -> bool:
+    return np.array_equal(one, other, equal_nan=one.dtype.kind == "f")
 
 
 def _rows(ds: xr.Dataset, path: StoragePath) -> pd.DataFrame:
