@@ -4,7 +4,7 @@ Usage: python -m benchmarks.s3_faults [run] [compact] [merge]
 
 Moto's server stands behind a proxy. A command must end well despite a fault that passes, and
 despite 15 s of 503. If it is refused from some write on, it must lose nothing, and end well when
-it is repeated. This takes about ten minutes, and exits with an error at the first wrong result.
+it is repeated. It tries over 500 cases, and exits with an error at the first wrong result.
 """
 
 import os
