@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import xarray as xr
 
+from geopac_dist._files import from_system_name
 from geopac_dist.archive import snapshots
 from geopac_dist.archive.dataset import to_dataset
 from geopac_dist.archive.journal import (
@@ -203,6 +204,7 @@ def study_to_write(archive: ArchiveLike, name: str) -> StoredStudy:
 
 def find_studies(archive: ArchiveLike, study: str | None) -> list[StoredStudy | StoredSnapshot]:
     """Return the study with this name, or else all of them. There is at least one."""
+    study = study and from_system_name(study)
     root = locate(archive)
     found: list[StoredStudy | StoredSnapshot]
     if snapshots.is_snapshot(root):

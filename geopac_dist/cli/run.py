@@ -8,6 +8,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from geopac_dist._files import from_system_name
 from geopac_dist.cli.options import (
     INTERRUPTED,
     SOME_FAILED,
@@ -81,8 +82,8 @@ def run(
             plan,
             archive,
             retry=retry,
-            redo=redo or (),
-            accept=accept or (),
+            redo=list(map(from_system_name, redo or ())),
+            accept=list(map(from_system_name, accept or ())),
             part=part,
             dry_run=dry_run,
         )

@@ -82,13 +82,7 @@ def check_spec(settings: Settings, upload: SpecUpload, register: bool) -> Checke
             raise
         except Exception as error:  # A plug-in may raise anything at a wrong parameter.
             raise InputError(f"The spec cannot be used: {type(error).__name__}: {error}") from None
-        try:
-            prepared = prepare(plan, settings.archive, retry=upload.retry, dry_run=True)
-        except UnicodeEncodeError:
-            raise InputError(
-                f"name: this service's locale cannot spell the folder {plan.manifest.name!r}. Use"
-                " an ASCII name, or ask the operator to start it with PYTHONUTF8=1."
-            ) from None
+        prepared = prepare(plan, settings.archive, retry=upload.retry, dry_run=True)
         if register:  # Last, so that a spec that is too large to count leaves nothing behind.
             prepared.study.register(plan.manifest, redo=(), accept=(), write=True)
     notes = list(dict.fromkeys(str(note.message) for note in caught))

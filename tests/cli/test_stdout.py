@@ -16,6 +16,7 @@ from tests.support.specs import TOML
 ROUTES = "print \\xe9", "__stdout__", "descriptor", "C", "subprocess", "logging", "thread", "atexit"
 
 STUDY = """\
+name = "étude"
 trials = 2
 learners = ["é"]
 metrics = ["unruly:make_noise", "unruly:fork_in_every_way"]
@@ -52,6 +53,8 @@ def test_run(geopac_process, tmp_path, workers):
     grid = gp.open_results(tmp_path / "results")
     assert ((grid.n_rounds == grid.m) & (grid.metric_fork_in_every_way == 1)).all()
     assert len(find_study(tmp_path / "results", None).contents().journal) == 4
+    if not workers:
+        assert "4 planned" in geopac_process("status", "results", "étude").stdout
 
 
 @pytest.mark.slow

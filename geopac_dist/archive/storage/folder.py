@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
+from geopac_dist._files import from_system_name, to_system_name
 from geopac_dist.archive.storage.errors import StorageError
 
 _ABANDONED_SECONDS = 24 * 3600
@@ -30,14 +31,15 @@ class FolderPath:
         return str(self.path)
 
     def __truediv__(self, name: str) -> "FolderPath":
-        return FolderPath(self.path / name)
+        return FolderPath(self.path / to_system_name(name))
 
     @property
     def name(self) -> str:
-        return self.path.name
+        return from_system_name(self.path.name)
 
     def listing(self, suffix: str = "") -> list[str]:
-        return sorted(n for n in self._names() if n.endswith(suffix) and not n.startswith("."))
+        names = map(from_system_name, self._names())
+        return sorted(n for n in names if n.endswith(suffix) and not n.startswith("."))
 
     def is_file(self) -> bool:
         with explained("read", self.path):
