@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Singles: TypeAlias = NDArray[np.float32]
 Ints: TypeAlias = NDArray[np.int64]
+Shorts: TypeAlias = NDArray[np.int16]
 Bools: TypeAlias = NDArray[np.bool_]
 Digits: TypeAlias = NDArray[np.uint8]
 

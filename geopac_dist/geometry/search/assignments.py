@@ -44,7 +44,9 @@ class AssignmentTree:
         self._solver = Solver.empty(z.shape[0], z.shape[1], states=len(z) + 1)
         self._score = score.scorer()
 
-    def visit(self, span: Span, min_gain: int, optimism: float, budget: int) -> Visit:
+    def visit(
+        self, span: Span, min_gain: int, optimism: float, budget: int, *, limited: bool = False
+    ) -> Visit:
         """Visit the span as `Tree.visit` says. This tree is exact at any optimism."""
         n, d = self._points.z.shape
         walk = Walk.of(span, min_gain, optimism, budget, d, n)

@@ -110,6 +110,7 @@ class BestSplitSearch:
                     best,
                     optimism,
                     budget,
+                    self._limit < math.inf,
                     seconds,
                 )
                 for share in _deal(spans, shards)

@@ -4,11 +4,12 @@ A node is the cone of all positive combinations of d + 1 planes, its *corners*. 
 below no corner is above every plane inside the cone, and the other way round. The remaining points
 are *open*, and `frames.rate` bounds the gain over all ways to place them. A cone that cannot reach
 the gain needed is dropped, one with no open point is a single split, and any other is halved.
+Before that, `tiles` may show more cheaply that it cannot reach the gain after all.
 """
 
 from geopac_dist._typing import Record
 from geopac_dist.geometry.bits import LANES, popcount
-from geopac_dist.geometry.jit import inline, kernel
+from geopac_dist.geometry.jit import INT, inline, kernel
 from geopac_dist.geometry.planes import slack_of
 from geopac_dist.geometry.scores import SCORER, Score, Scorer
 from geopac_dist.geometry.search.cuts import choose_cut
@@ -34,6 +35,7 @@ from geopac_dist.geometry.search.stack import (
     has_room,
     whole_set,
 )
+from geopac_dist.geometry.search.tiles.proof import MAX_OPEN, TILES, Tiles, rule_out, setup_work
 from geopac_dist.geometry.search.tree import NONE, WALK, Span, Visit, Walk
 
 _IMPOSSIBLE = -(2**62)
@@ -42,6 +44,12 @@ _NO_ROOM = -2
 
 # What a node costs beside the tests of its points, in such tests.
 _NODE_WORK = 800
+
+# Tiles do not pay on an easy round, nor where many points share a plane. So a tree tries them only
+# while it has credit. It starts in debt, earns this share of its work on cones and more for each
+# long proof, and loses the work of each proof that fails.
+_CREDIT_SHARE = 10
+_FIRST_DEBT, _FIRST_DEBT_PER_POINT = 50_000, 10
 
 
 class ConeTree:
@@ -52,21 +60,31 @@ class ConeTree:
         self._score = score.scorer()
         self._n, self._d = int(store.frames[0]["size"]), len(store.floor)
         self._stack = Stack.empty(self._n, self._d, height=32 * self._d)
+        self._tiles = Tiles.empty(self._n, self._d)
+        self._credit = -_FIRST_DEBT - _FIRST_DEBT_PER_POINT * self._n
 
-    def visit(self, span: Span, min_gain: int, optimism: float, budget: int) -> Visit:
+    def visit(
+        self, span: Span, min_gain: int, optimism: float, budget: int, *, limited: bool = False
+    ) -> Visit:
+        tiled = optimism == 1 and not limited
         while True:
             height = len(self._stack.nodes)
             walk = Walk.of(span, min_gain, optimism, budget, self._d, height)
-            gain, best_depth, paused_depth, work = _walk(
-                self._store, self._stack, self._score, walk
+            credit = self._credit if tiled else _IMPOSSIBLE
+            gain, best_depth, paused_depth, work, credit = _walk(
+                self._store, self._stack, self._score, walk, self._tiles, credit
             )
+            if tiled:
+                self._credit = credit
             if paused_depth != _NO_ROOM:
                 return walk.result(gain, best_depth, paused_depth, work)
             self._stack = Stack.empty(self._n, self._d, 2 * height)
 
 
-@kernel(FRAMES, STACK, SCORER, WALK)
-def _walk(store: Frames, stack: Stack, score: Scorer, walk: Walk) -> tuple[int, int, int, int]:
+@kernel(FRAMES, STACK, SCORER, WALK, TILES, INT)
+def _walk(
+    store: Frames, stack: Stack, score: Scorer, walk: Walk, tiles: Tiles, credit: int
+) -> tuple[int, int, int, int, int]:
     d = len(store.floor)
     min_gain = walk.min_gain
     best_depth, work, top = NONE, 0, 0
@@ -80,16 +98,27 @@ def _walk(store: Frames, stack: Stack, score: Scorer, walk: Walk) -> tuple[int, 
             walk.path[node.depth - 1] = node.digit
         if work > walk.budget and not node.guided:
             _note_forks(stack, top, walk)
-            return min_gain - 1, best_depth, node.depth, work
+            return min_gain - 1, best_depth, node.depth, work, credit
         if not has_room(stack, node):
-            return 0, NONE, _NO_ROOM, work
+            return 0, NONE, _NO_ROOM, work, credit
         if node.depth < d:
             top = _choose_sign(stack, top, walk)
             continue
+        if credit >= 0 and _suits_tiles(node, d, min_gain):
+            ruled_out, spent = rule_out(tiles, store, stack, top, score, min_gain)
+            work += spent
+            if ruled_out:
+                credit += 3 * max(spent - 2 * setup_work(node.n_open), 0)
+                top -= 1
+                continue
+            credit -= spent
+            node.max_open = node.n_open * 4 // 5
 
         _refresh(store, stack, top, score)
         if node.n_open:
-            work += _NODE_WORK + store.frames[node.level].size
+            spent = _NODE_WORK + store.frames[node.level].size
+            work += spent
+            credit += spent // _CREDIT_SHARE
             top = _halve(store, stack, top, score, walk, min_gain)
             continue
         work += store.frames[0].size
@@ -100,12 +129,20 @@ def _walk(store: Frames, stack: Stack, score: Scorer, walk: Walk) -> tuple[int, 
             for k in range(d + 1):
                 walk.best_plane[k] = stack.plane[k]
         top -= 1
-    return min_gain - 1, best_depth, NONE, work
+    return min_gain - 1, best_depth, NONE, work, credit
 
 
 @inline
 def _promising(bound: int, guess: float, min_gain: int, optimism: float) -> bool:
     return bound >= min_gain and (optimism == 1 or guess + optimism * (bound - guess) >= min_gain)
+
+
+@inline
+def _suits_tiles(node: Record, d: int, min_gain: int) -> bool:
+    """Return whether the node is a cone, all in the span, that a few cuts would not settle."""
+    if node.depth <= d or node.guided or not LANES <= node.n_open <= node.max_open:
+        return False
+    return bool(node.bound - min_gain >= 0.15 * (node.bound - node.guess))
 
 
 @inline
@@ -115,7 +152,7 @@ def _plant(stack: Stack, frame: Record) -> None:
     corners = len(stack.plane)
     root.bound, root.guess, root.words, root.guided = _UNBOUNDED, _UNBOUNDED, n_words(frame), 1
     root.n_open = root.level = root.first_word = root.depth = root.digit = 0
-    root.pivot = NONE
+    root.pivot, root.max_open = NONE, MAX_OPEN
     for k in range(corners):
         for axis in range(corners):
             stack.corners[0, k, axis] = k == axis

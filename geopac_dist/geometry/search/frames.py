@@ -19,16 +19,17 @@ from geopac_dist.geometry.scores import Scorer, cell_gain, corner_gains
 SHRINK = 4
 
 
-def _integers(names: str) -> np.dtype[np.void]:
+def integers(names: str) -> np.dtype[np.void]:
+    """Return the type of a record of integers, given their names with spaces between."""
     return np.dtype([(name, np.int64) for name in names.split()], align=True)
 
 
 # `settled` is the gain of the cells that have no point in the frame.
-_FRAME = _integers("size first_block first_cell end_cell first_run end_run settled")
+_FRAME = integers("size first_block first_cell end_cell first_run end_run settled")
 # `a` and `b` count the positives and negatives that went above before the frame was made.
-_CELL = _integers("end_run pos neg a b")
+_CELL = integers("end_run pos neg a b")
 # `weight` is scratch space, which `weigh` fills.
-_RUN = np.dtype([*_integers("word mask pos neg").descr, ("weight", float)], align=True)
+_RUN = np.dtype([*integers("word mask pos neg").descr, ("weight", float)], align=True)
 
 
 class Frames(NamedTuple):

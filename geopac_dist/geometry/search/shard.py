@@ -28,6 +28,7 @@ class SearchRequest(NamedTuple):
     best: Leaf | None  #: The best leaf of this pass so far, on any shard.
     optimism: float
     budget: int
+    limited: bool  #: Whether the fit has a work limit.
     seconds: float  #: If finite, a time limit, so that all shards of a wave end together.
 
 
@@ -89,7 +90,7 @@ def visit_spans(shard: SearchShard, request: SearchRequest) -> SearchResult:
         span = spans.pop()
         # A leaf that comes earlier in the walk wins a tie.
         min_gain = request.min_gain if best is None else best.gain + (span.start > best.path)
-        visit = tree.visit(span, min_gain, request.optimism, int(stride))
+        visit = tree.visit(span, min_gain, request.optimism, int(stride), limited=request.limited)
         took = time.perf_counter() - began - spent
         shard.rate = (visit.work + 0.05 * shard.rate) / (took + 0.05)
         best = better(best, visit.best)

@@ -18,6 +18,7 @@ _NODE = np.dtype(
         ("depth", np.int64),
         ("digit", np.int64),  # The last byte of its path.
         ("pivot", np.int64),  # The point that its last cut passed through.
+        ("max_open", np.int64),  # With more open points than this, tiles are not tried on it.
         ("guided", np.int64),  # Whether its path is a prefix of the walk's start.
     ],
     align=True,

@@ -52,12 +52,17 @@ class Visit:
 class Tree(Protocol):
     """One round's search tree."""
 
-    def visit(self, span: Span, min_gain: int, optimism: float, budget: int) -> Visit:
+    def visit(
+        self, span: Span, min_gain: int, optimism: float, budget: int, *, limited: bool = False
+    ) -> Visit:
         """Look for the first best leaf of `span` that gains `min_gain` or more.
 
         The walk pauses soon after `budget` units of work; a unit is about one test of a point
         against a plane. With `optimism` 1 it is exact. With less it also skips nodes that are
         merely unlikely to reach `min_gain`.
+
+        Under a work limit, the place where a walk pauses decides the fit. So a `limited` walk takes
+        no shortcut that would change its count of work.
         """
         ...
 
