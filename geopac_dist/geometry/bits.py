@@ -30,7 +30,7 @@ def _lowest_bit(_: Any, word: Any) -> Any:
 
 
 def _emit_side_masks(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """Write the LLVM code of `side_masks`. Nothing else uses llvmlite or Numba's `cgutils`."""
+    """Write the LLVM code of `side_masks`."""
     inverse = ir.DoubleType()(1 / TOLERANCE)
     vector = ir.VectorType(ir.DoubleType(), LANES)
     word = ir.IntType(64)

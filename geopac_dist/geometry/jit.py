@@ -59,8 +59,18 @@ def inline(function: Callable[P, R]) -> Callable[P, R]:
     return function
 
 
-def view(function: Callable[P, R]) -> Callable[P, R]:
-    """Like `inline`, for a helper that returns part of an array: Numba must paste that one in."""
+def subroutine(function: Callable[P, R]) -> Callable[P, R]:
+    """Like `inline`, for a helper so long that it is quicker to compile when it stays a call."""
+    register_jitable(**_compiler_options())(function)
+    return function
+
+
+def pasted(function: Callable[P, R]) -> Callable[P, R]:
+    """Like `inline`, but Numba pastes the helper in, and does not also compile it by itself.
+
+    A helper that returns part of an array needs that. For a large one that has a single caller, it
+    saves compiling the same code twice.
+    """
     return cast(Callable[P, R], numba.njit(inline="always", **_compiler_options())(function))
 
 

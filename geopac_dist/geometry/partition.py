@@ -37,6 +37,8 @@ class Partition:
 
     def with_planes(self, planes: Floats) -> "Partition":
         """Return the partition by `planes`, which is quick if they begin with this one's."""
+        if planes is self.planes:
+            return self
         continues = np.array_equal(planes[: len(self.planes)], self.planes)
         start = self if continues else Partition.whole(self.cloud)
         return functools.reduce(Partition.cut, planes[len(start.planes) :], start)

@@ -26,6 +26,8 @@ _SECONDS_PER_SHARD = 0.003
 # Nobody knows which spans hold the work, so each shard gets several.
 _SPANS_PER_SHARD = 3
 
+_FEW_POINTS = 32
+
 
 @dataclass(frozen=True)
 class Split:
@@ -70,7 +72,9 @@ class BestSplitSearch:
         if not round_:
             return Split(None, 0)
         best, work = None, 0
-        for optimism in round_.passes:
+        # On a few points a quick pass saves less than it costs, so it runs only if it can decide.
+        needless = exhaustive and self._limit == math.inf and len(round_.rows) <= _FEW_POINTS
+        for optimism in (1.0,) if needless else round_.passes:
             # A pass must find the last pass's gain again: an earlier leaf may tie with that one.
             to_reach = min_gain if best is None else best.gain
             found, work, ended = self._walk(round_, to_reach, optimism, work)

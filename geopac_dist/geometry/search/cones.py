@@ -9,7 +9,7 @@ Before that, `tiles` may show more cheaply that it cannot reach the gain after a
 
 from geopac_dist._typing import Record
 from geopac_dist.geometry.bits import LANES, popcount
-from geopac_dist.geometry.jit import INT, inline, kernel
+from geopac_dist.geometry.jit import INT, inline, kernel, pasted
 from geopac_dist.geometry.planes import slack_of
 from geopac_dist.geometry.scores import SCORER, Score, Scorer
 from geopac_dist.geometry.search.cuts import choose_cut
@@ -229,7 +229,7 @@ def _refresh(store: Frames, stack: Stack, top: int, score: Scorer) -> None:
         node.bound = 0  # All on one side.
 
 
-@inline
+@pasted
 def _halve(store: Frames, stack: Stack, top: int, score: Scorer, walk: Walk, min_gain: int) -> int:
     """Replace the top node by its promising children, the likelier on top. Return the new top."""
     frame = store.frames[stack.nodes[top].level]

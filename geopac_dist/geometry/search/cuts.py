@@ -15,14 +15,14 @@ import numpy as np
 
 from geopac_dist._typing import Floats, Ints, Record, Records
 from geopac_dist.geometry.bits import lowest_bit, popcount
-from geopac_dist.geometry.jit import inline
+from geopac_dist.geometry.jit import inline, pasted
 from geopac_dist.geometry.scores import Scorer
 from geopac_dist.geometry.search.frames import Frames, values_at, weigh
 from geopac_dist.geometry.search.stack import ABOVE, BELOW, OPEN, SAMPLES, UP, Stack, at, whole_set
 from geopac_dist.geometry.search.tree import NONE
 
 
-@inline
+@pasted
 def choose_cut(store: Frames, stack: Stack, top: int, score: Scorer) -> tuple[int, int]:
     """Choose an edge `(i, j)` of the top node, and put the new corner in `stack.plane`."""
     node, sets, blocks = stack.nodes[top], stack.sets, store.blocks

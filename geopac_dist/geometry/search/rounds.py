@@ -41,7 +41,9 @@ class Round:
         self._X = np.take(cloud.X, self.rows, axis=0)
         if self:
             self._all_z, self._centre, self._all_floor = standardise(self._X, cloud.scale)
-            self.z = np.take(self._all_z, cloud.columns, axis=1)
+            self.z = self._all_z
+            if len(cloud.columns) < len(cloud.scale):
+                self.z = np.take(self._all_z, cloud.columns, axis=1)
             self.floor = self._all_floor[cloud.columns]
 
     def __bool__(self) -> bool:
@@ -101,9 +103,9 @@ class Round:
         middle, reach = low / 2 + high / 2, (high - low) / 128
         near = np.sort(heights[np.abs(heights - middle) < reach])
         ends = np.concatenate([[middle - reach], near, [middle + reach]])
-        widest = np.diff(ends).argmax()
+        widest = (ends[1:] - ends[:-1]).argmax()
         b = ends[widest] / 2 + ends[widest + 1] / 2
-        return np.append(w, b) + 0.0 if low < b < high else None
+        return np.concatenate([w, [b]]) + 0.0 if low < b < high else None
 
 
 def _order(cell: Ints, pos: Ints, neg: Ints) -> Ints:

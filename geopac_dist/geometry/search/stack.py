@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geopac_dist._typing import Floats, Ints, Record, Records
-from geopac_dist.geometry.jit import array, inline, struct, view
+from geopac_dist.geometry.jit import array, inline, pasted, struct
 
 _NODE = np.dtype(
     [
@@ -79,7 +79,7 @@ def at(node: Record, which: int, word: int) -> np.uint64:
     return np.uint64(node.first_word + which * node.words + word)
 
 
-@view
+@pasted
 def whole_set(sets: Ints, node: Record, which: int) -> Ints:
     """Return all the words of one set."""
     return sets[at(node, which, 0) : at(node, which + 1, 0)]

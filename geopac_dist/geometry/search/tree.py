@@ -85,8 +85,10 @@ class Walk(NamedTuple):
     ) -> "Walk":
         """Return a walk in `d` dimensions over a tree of at most `height` levels."""
         start = np.frombuffer(span.start, np.uint8)
-        forks, path, best_path = np.zeros((3, max(height, len(start)) + 1), np.uint8)
-        forks[list(span.forks)] = 1
+        size = max(height, len(start)) + 1
+        forks, path, best_path = (np.zeros(size, np.uint8) for _ in range(3))
+        for depth in span.forks:
+            forks[depth] = 1
         return cls(start, forks, min_gain, optimism, budget, path, best_path, np.empty(d + 1))
 
     def result(self, gain: int, best_depth: int, paused_depth: int, work: int) -> Visit:

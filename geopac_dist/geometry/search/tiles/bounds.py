@@ -5,8 +5,8 @@ import numpy as np
 from geopac_dist._typing import Floats, Record
 from geopac_dist.geometry.bits import LANES
 from geopac_dist.geometry.jit import inline
+from geopac_dist.geometry.lanes import Lanes, larger, load, spread, store, to_floats
 from geopac_dist.geometry.scores import PAIRS, Scorer, corner_gains
-from geopac_dist.geometry.search.tiles.lanes import Lanes, larger, load, save, spread, to_floats
 from geopac_dist.geometry.search.tiles.levels import Levels, place_group
 from geopac_dist.geometry.search.tiles.points import OpenPoints
 
@@ -19,12 +19,12 @@ _ROUNDING = 2.0**-36
 
 @inline
 def bound_children(
-    points: OpenPoints, levels: Levels, level: int, score: Scorer, scratch: Floats
-) -> Lanes:
-    """Return a bound on the gain of the cells that have open points, on each child of a tile."""
+    points: OpenPoints, levels: Levels, level: int, score: Scorer, bounds: Floats, scratch: Floats
+) -> None:
+    """Set `bounds[level]`: the most that the cells with open points gain on each child."""
     # A child that is wholly below some face lies outside the cone.
-    faces_below = spread(np.int16(LANES)) - place_group(levels, level, 0)[1]
-    total = to_floats(faces_below) * spread(DROPPED)
+    faces_below = LANES - place_group(levels, level, 0)[1]
+    total = to_floats(faces_below) * DROPPED
     first_group = 1
     for c in range(points.sizes[0].n_cells):
         cell = points.cells[c]
@@ -33,15 +33,14 @@ def bound_children(
         for g in range(first_group, cell.end_group):
             counts, group = place_group(levels, level, g), points.groups[np.uint64(g)]
             least, most = to_floats(counts[0]), to_floats(counts[1])
-            pos, neg = spread(float(group.pos)), spread(float(group.neg))
-            least_a, most_a = least_a + pos * least, most_a + pos * most
-            least_b, most_b = least_b + neg * least, most_b + neg * most
+            least_a, most_a = least_a + group.pos * least, most_a + group.pos * most
+            least_b, most_b = least_b + group.neg * least, most_b + group.neg * most
         first_group = cell.end_group
         if score.kind == PAIRS.kind:
             total += _most_pairs(score, cell, least_a, most_a, least_b, most_b)
         else:
             total = _add_each(score, cell, (least_a, most_a, least_b, most_b), total, scratch)
-    return total
+    store(bounds, level, total)
 
 
 @inline
@@ -56,12 +55,12 @@ def _most_pairs(
     pos, neg = float(cell.pos), float(cell.neg)
     middle = score.unlike * pos * neg / 2 - score.like * (pos * pos + neg * neg) / 4
     middle += _ROUNDING * (score.unlike + score.like) * (pos + neg) * (pos + neg)
-    x0, x1 = least_a - spread(pos / 2), most_a - spread(pos / 2)
-    y0, y1 = least_b - spread(neg / 2), most_b - spread(neg / 2)
-    like, unlike = spread(float(score.like)), spread(2.0 * score.unlike)
+    x0, x1 = least_a - pos / 2, most_a - pos / 2
+    y0, y1 = least_b - neg / 2, most_b - neg / 2
+    like, unlike = float(score.like), 2.0 * score.unlike
     at_x0 = larger(y0 * (like * y0 - unlike * x0), y1 * (like * y1 - unlike * x0))
     at_x1 = larger(y0 * (like * y0 - unlike * x1), y1 * (like * y1 - unlike * x1))
-    return spread(middle) + larger(at_x0 + like * x0 * x0, at_x1 + like * x1 * x1)
+    return middle + larger(at_x0 + like * x0 * x0, at_x1 + like * x1 * x1)
 
 
 @inline
@@ -74,8 +73,8 @@ def _add_each(
 ) -> Lanes:
     """Return `total` plus the largest of a cell's four corners under any score, lane by lane."""
     for k in range(4):
-        save(scratch, k, counts[k])
-    save(scratch, 4, total)
+        store(scratch, k, counts[k])
+    store(scratch, 4, total)
     for lane in range(LANES):
         if scratch[4, lane] > DROPPED / 2:
             a, b = int(scratch[0, lane]), int(scratch[2, lane])

@@ -13,8 +13,8 @@ import numpy as np
 from geopac_dist._typing import Floats, Ints, Shorts
 from geopac_dist.geometry.bits import LANES
 from geopac_dist.geometry.jit import array, inline, struct
+from geopac_dist.geometry.lanes import Lanes, larger, load, spread, store, to_shorts
 from geopac_dist.geometry.planes import TOLERANCE
-from geopac_dist.geometry.search.tiles.lanes import Lanes, larger, load, save, spread, to_shorts
 
 # Each point's values are scaled to at most this on the first tile, so that 16 bits hold them.
 _SCALE = 32_000.0
@@ -63,13 +63,13 @@ def _values(planes: Floats, k: int, blocks: Floats, block: int) -> Lanes:
     d = blocks.shape[1]
     total = spread(planes[k, np.uint64(d)])
     for axis in range(d):
-        total += spread(planes[k, axis]) * load(blocks, block * d + axis)
+        total += planes[k, axis] * load(blocks, block * d + axis)
     return total
 
 
 @inline
 def _size(lanes: Lanes) -> Lanes:
-    return larger(lanes, spread(0.0) - lanes)
+    return larger(lanes, 0 - lanes)
 
 
 @inline
@@ -81,7 +81,7 @@ def balance_corners(tile: FirstTile, corners: Floats, blocks: Floats, n: int) ->
     n_blocks = max(n // LANES, 1)
     for k in range(len(corners)):
         sizes = _size(_values(corners, k, blocks, n_blocks // 4))
-        save(tile.values, 0, sizes + _size(_values(corners, k, blocks, 3 * n_blocks // 4)))
+        store(tile.values, 0, sizes + _size(_values(corners, k, blocks, 3 * n_blocks // 4)))
         total = TOLERANCE
         for lane in range(LANES):
             total += tile.values[0, lane]
@@ -100,12 +100,12 @@ def measure_edges(tile: FirstTile, blocks: Floats, n_blocks: int) -> None:
         total = size = spread(0.0)
         for k in range(corners):
             value = _values(tile.corners, k, blocks, block)
-            save(values, k, value)
+            store(values, k, value)
             total += value
             size += _size(value)
-        mean = total / spread(float(corners))
+        mean = total / corners
         for k in range(corners):
-            save(values, k, (load(values, k) - mean) / size)
+            store(values, k, (load(values, k) - mean) / size)
         for k in range(corners):
             for j in range(corners):
                 product = 0.0
@@ -184,13 +184,13 @@ def round_values(tile: FirstTile, blocks: Floats, n_blocks: int, shorts: Shorts)
         if block:
             margin = spread(tile.planes[d + 1, d])
             for axis in range(d):
-                margin += spread(tile.planes[d + 1, axis]) * _size(load(blocks, block * d + axis))
-            save(values, d + 1, margin)
+                margin += tile.planes[d + 1, axis] * _size(load(blocks, block * d + axis))
+            store(values, d + 1, margin)
             for k in range(d + 1):
-                save(values, k, _values(tile.planes, k, blocks, block))
+                store(values, k, _values(tile.planes, k, blocks, block))
         total = spread(0.0)
         for k in range(d + 2):
             total += _size(load(values, k))
-        scale = spread(_SCALE) / total
+        scale = _SCALE / total
         for k in range(d + 2):
-            save(shorts, block * (d + 2) + k, to_shorts(load(values, k) * scale))
+            store(shorts, block * (d + 2) + k, to_shorts(load(values, k) * scale))

@@ -13,14 +13,14 @@ import numpy as np
 from geopac_dist._typing import Floats, Ints, Records, Shorts
 from geopac_dist.geometry.bits import LANES, lowest_bit, popcount
 from geopac_dist.geometry.jit import array, inline, struct
-from geopac_dist.geometry.search.tiles.lanes import (
+from geopac_dist.geometry.lanes import (
     Lanes,
     exceeds,
     larger,
     load,
     nonzero,
-    save,
     spread,
+    store,
 )
 
 _HALVINGS = 4
@@ -48,12 +48,18 @@ class Levels(NamedTuple):
     @classmethod
     def empty(cls, n_levels: int, n_blocks: int, d: int) -> "Levels":
         """Make room for some blocks of points in `d` dimensions."""
+        by_child = n_levels, n_blocks * LANES, LANES
+        by_point = n_levels, n_blocks * LANES + 64  # `descend` reads whole words of 64 points.
         return cls(
-            np.empty((n_blocks, d + 2, LANES), np.int16),
-            np.empty(d, np.int64),
-            *np.empty((2, n_levels, n_blocks * LANES, LANES), np.int16),
-            # `descend` reads whole words of 64 points.
-            *np.empty((5, n_levels, n_blocks * LANES + 64), np.int16),
+            values=np.empty((n_blocks, d + 2, LANES), np.int16),
+            halvings=np.empty(d, np.int64),
+            offsets=np.empty(by_child, np.int16),
+            n_above=np.empty(by_child, np.int16),
+            radii=np.empty(by_point, np.int16),
+            crossing=np.empty(by_point, np.int16),
+            centres=np.empty(by_point, np.int16),
+            placed=np.empty(by_point, np.int16),
+            ends=np.empty(by_point, np.int16),
         )
 
 
@@ -74,21 +80,21 @@ def start(levels: Levels, groups: Records, n_groups: int) -> None:
         levels.halvings[axis] = 0
     for g in range(n_groups):
         levels.ends[0, g] = groups[g].end
-        save(levels.n_above, g, spread(np.int16(0)))
+        store(levels.n_above, g, 0)
     for block in range((groups[n_groups - 1].end + LANES - 1) // LANES):
-        save(levels.centres, block, load(levels.values, block * (d + 2) + d))
-        save(levels.crossing, block, spread(np.int16(block * LANES)) + load(_LANE_NUMBERS, 0))
+        store(levels.centres, block, load(levels.values, block * (d + 2) + d))
+        store(levels.crossing, block, block * LANES + load(_LANE_NUMBERS, 0))
 
 
 @inline
-def _halve_longest(lengths: Floats, halvings: Ints) -> tuple[np.uint64, np.int16]:
+def _halve_longest(lengths: Floats, halvings: Ints) -> tuple[np.uint64, int]:
     """Halve the longest axis. Return it, and the shift that takes a value to its new length."""
     longest = 0
     for axis in range(len(lengths)):
         longest = axis if lengths[axis] > lengths[longest] else longest
     lengths[longest] /= 4
     halvings[longest] = min(halvings[longest] + 1, 15)
-    return np.uint64(longest), np.int16(halvings[longest])
+    return np.uint64(longest), halvings[longest]
 
 
 @inline
@@ -103,21 +109,19 @@ def add_level(levels: Levels, level: int, lengths: Floats, n_blocks: int) -> Non
     )
     # Each of these is rounded by under 1: the centre, the margin, each axis when it is scaled and
     # again in the radius, and the offset of each halving.
-    rounding = spread(np.int16(2 + 2 * d + _HALVINGS * (level + 1)))
-    zero = spread(np.int16(0))
+    rounding = 2 + 2 * d + _HALVINGS * (level + 1)
     for block in range(n_blocks):
         radius = rounding + load(values, block * (d + 2) + d + 1)
         for axis in range(d):
             along = load(values, block * (d + 2) + axis)
-            radius += larger(along, zero - along) >> spread(np.int16(halvings[axis]))
-        save(levels.radii[level], block, radius)
+            radius += larger(along, 0 - along) >> halvings[axis]
+        store(levels.radii[level], block, radius)
         for lane in range(LANES):
-            offsets = zero
+            offsets = spread(np.int16(0))
             for j in range(_HALVINGS):
                 cut_axis, shift = cuts[j]
-                step = spread(values[block, cut_axis, lane]) >> spread(shift)
-                offsets += load(_SIGNS, j) * step
-            save(levels.offsets[level], block * LANES + lane, offsets)
+                offsets += load(_SIGNS, j) * (values[block, cut_axis, lane] >> shift)
+            store(levels.offsets[level], block * LANES + lane, offsets)
 
 
 @inline
@@ -126,17 +130,16 @@ def place_group(levels: Levels, level: int, group: int) -> tuple[Lanes, Lanes]:
     row, g = np.uint64(level), np.uint64(group)
     first = levels.ends[row, g - np.uint64(1)] if group else 0
     offsets, n_above = levels.offsets[row], levels.n_above[row]
-    zero = spread(np.int16(0))
     fewest = load(n_above, g)
-    most = fewest + spread(np.int16(levels.ends[row, g] - first))
+    most = fewest + (levels.ends[row, g] - first)
     for k in range(np.uint64(first), np.uint64(levels.ends[row, g])):
         point = np.uint16(levels.crossing[row, k])
-        value = spread(levels.centres[row, k]) + load(offsets, point)
+        value = levels.centres[row, k] + load(offsets, point)
         radius = spread(levels.radii[row, point])
-        above, below = exceeds(value, radius), exceeds(zero - radius, value)
+        above, below = exceeds(value, radius), exceeds(0 - radius, value)
         fewest, most = fewest + above, most - below
         levels.placed[row, k] = nonzero(above | below)
-    save(n_above, g, fewest)
+    store(n_above, g, fewest)
     return fewest, most
 
 
@@ -145,7 +148,7 @@ def descend(levels: Levels, level: int, child: int, n_groups: int) -> None:
     """Make one child of a level's tile the tile of the next level."""
     row, below, lane = np.uint64(level), np.uint64(level + 1), np.uint64(child)
     ends, offsets, placed = levels.ends[row], levels.offsets[row], levels.placed[row]
-    child_bit, end = spread(np.int16(1 << child)), ends[n_groups - 1]
+    child_bit, end = 1 << child, ends[n_groups - 1]
     g = kept = np.uint64(0)
     for first in range(0, end + 1, 64):
         word = -1 if end - first >= 64 else (1 << (end - first)) - 1
@@ -153,7 +156,7 @@ def descend(levels: Levels, level: int, child: int, n_groups: int) -> None:
             word &= ~(nonzero(load(placed, first // LANES + part) & child_bit) << part * LANES)
         while g < np.uint64(n_groups) and ends[g] < first + 64:
             levels.ends[below, g] = np.int64(kept) + popcount(word & ((1 << (ends[g] - first)) - 1))
-            save(levels.n_above[below], g, spread(levels.n_above[row, g, lane]))
+            store(levels.n_above[below], g, levels.n_above[row, g, lane])
             g += np.uint64(1)
         while word:
             k = np.uint64(first + lowest_bit(word))

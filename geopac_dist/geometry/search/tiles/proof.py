@@ -12,7 +12,7 @@ import numpy as np
 
 from geopac_dist._typing import Floats
 from geopac_dist.geometry.bits import LANES
-from geopac_dist.geometry.jit import array, inline, struct
+from geopac_dist.geometry.jit import array, inline, struct, subroutine
 from geopac_dist.geometry.scores import Scorer
 from geopac_dist.geometry.search.frames import Frames
 from geopac_dist.geometry.search.stack import OPEN, UP, Stack, whole_set
@@ -26,7 +26,6 @@ from geopac_dist.geometry.search.tiles.first_tile import (
     measure_edges,
     round_values,
 )
-from geopac_dist.geometry.search.tiles.lanes import save
 from geopac_dist.geometry.search.tiles.levels import LEVELS, Levels, add_level, descend, start
 from geopac_dist.geometry.search.tiles.points import OPEN_POINTS, OpenPoints, gather
 
@@ -70,7 +69,7 @@ def setup_work(n_open: int) -> int:
     return 1500 + 15 * n_open
 
 
-@inline
+@subroutine
 def rule_out(
     tiles: Tiles, store: Frames, stack: Stack, top: int, score: Scorer, min_gain: int
 ) -> tuple[bool, int]:
@@ -88,14 +87,14 @@ def rule_out(
     start(levels, points.groups, sizes.n_groups)
 
     needed = float(min_gain - sizes.settled)
-    work = setup_work(node.n_open)
+    work = setup_work(node.n_open)  # Its terms are rough costs, in the units of `Tree.visit`.
     level = n_levels = 0
     while True:
         if level == n_levels:
             add_level(levels, level, first.lengths, n_blocks)
             n_levels += 1
             work += 200 + 5 * sizes.end
-        save(tiles.bounds, level, bound_children(points, levels, level, score, tiles.scratch))
+        bound_children(points, levels, level, score, tiles.bounds, tiles.scratch)
         work += 150 + 3 * levels.ends[level, sizes.n_groups - 1] + 15 * sizes.n_groups
         level, child = _take_likeliest(tiles.bounds, level, needed)
         if level < 0 or level + 1 == len(tiles.bounds) or work > _MAX_WORK:
