@@ -1,4 +1,4 @@
-"""The best-split search against that of the release, as ratios. It takes about ten minutes.
+"""The best-split search against that of the release, as ratios. It takes about five minutes.
 
 Each version fits the same samples in a process of its own, by turns, and must find the same planes.
 A ratio is the release's CPU time over the present one's, so over 1 is faster.
@@ -35,7 +35,7 @@ CASES = [
     ("greedy", {}, 3, 300, "uniform", 0, 7),
     ("greedy", {}, 5, 40, "uniform", 0, 7),
     ("greedy", {}, 5, 120, "uniform", 0, 3),
-    ("halfspace", {}, 6, 160, "uniform", 0, 1),
+    ("greedy", {}, 6, 40, "uniform", 0, 7),
     ("halfspace", {}, 3, 3000, "uniform", 0.1, 7),
     ("refined", {"random_state": 0}, 2, 2000, "uniform", 0.2, 7),
     ("refined", {"random_state": 0}, 3, 2000, "uniform", 0, 7),
