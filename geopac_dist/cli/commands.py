@@ -5,6 +5,8 @@ options. It imports what it needs in its body, so that `geopac --help` and the o
 If it runs users' code, it keeps that code's output from its results as `stdout.py` says.
 """
 
+import contextlib
+import sys
 from typing import Annotated
 
 import typer
@@ -53,8 +55,11 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def geopac(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", help="Print the version.", callback=_print_version)
     ] = False,
 ) -> None:
     """Measure how many examples learners of geometric concepts need."""
+    # `reserve_stdout` may replace the stream of a caller in this process, who gets it back.
+    context.with_resource(contextlib.redirect_stdout(sys.stdout))

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option, echo
+from typer import Argument, Context, Option, echo
 
 from geopac_dist._files import from_system_name
 from geopac_dist._processes import forks_end_here
@@ -39,18 +39,19 @@ Encoding = Annotated[
 
 
 def fit(
+    context: Context,
     table: TablePath,
     label: Annotated[
         str, Option(metavar="COLUMN", help="The column of classes, by name or number.")
     ],
     learner: Annotated[
-        str | None,
+        str,
         Option(
             metavar="NAME",
-            help=f"A learner's name, or package.module:Class. By default {DEFAULT_LEARNER}, or"
-            f" {WIDE_LEARNER} where that is out of reach.",
+            help="A learner's name, or package.module:Class. Where the default is out of reach,"
+            f" {WIDE_LEARNER} takes its place.",
         ),
-    ] = None,
+    ] = DEFAULT_LEARNER,
     settings: Parameters = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Save the model here, as JSON.")
@@ -100,13 +101,12 @@ def fit(
 
     results = reserve_stdout()
     params = parse_parameters(settings or [])
-    name = DEFAULT_LEARNER if learner is None else learner
-    classifier = seeded_learner(name, params, seed)
+    classifier = seeded_learner(learner, params, seed)
     compiled = isinstance(classifier, PartitionClassifier)
     has_planes = compiled and classifier.labels_cells()
     if output is not None and not has_planes:
         raise InputError(
-            f"A model holds labelled cells of planes, and {name!r} has none. Leave out -o to"
+            f"A model holds labelled cells of planes, and {learner!r} has none. Leave out -o to"
             f" measure its error, or choose a learner such as {DEFAULT_LEARNER}."
         )
     with waiting("Reading the table"):
@@ -125,14 +125,16 @@ def fit(
             f"--plot needs two features, and there are {len(data.features)}. Choose two with"
             " --features A,B."
         )
-    if learner is None and not is_in_reach(classifier, data, holdout, seed):
-        name = WIDE_LEARNER
+    source = context.get_parameter_source("learner")
+    is_default = source is not None and source.name == "DEFAULT"
+    if is_default and not is_in_reach(classifier, data, holdout, seed):
+        learner = WIDE_LEARNER
         params = _wide_parameters(params, len(data.features))
-        classifier = seeded_learner(name, params, seed)
+        classifier = seeded_learner(learner, params, seed)
     hint = "a first run compiles code" if compiled else ""
-    with waiting(f"Fitting {name}", hint) as count_round, after_each_round(count_round):
+    with waiting(f"Fitting {learner}", hint) as count_round, after_each_round(count_round):
         evaluation = evaluate(classifier, data, holdout, seed)
-    summary = summarise(data, name, params, classifier, evaluation, seed)
+    summary = summarise(data, learner, params, classifier, evaluation, seed)
     model = model_of(classifier, data, summary) if has_planes else None
     if output is not None and model is not None:
         with replacing(output) as draft:

@@ -107,7 +107,7 @@ class _Subsample:
         self._blocks = blocks
         self._rank = rank
         self._rng = rng
-        m = np.count_nonzero(blocks.labels)
+        m = int(np.count_nonzero(blocks.labels))
         self._positive = blocks.labels.reshape(-1)[:m] > 0
         self._price = plane_price(m, min(rank, m - 1))
 
