@@ -1,5 +1,6 @@
 """Naming the cell of an arrangement that a point is in, and giving every cell a label."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,16 +8,31 @@ import numpy as np
 from geopac_dist._typing import Bools, Floats, Ints
 from geopac_dist.geometry.bits import popcount
 from geopac_dist.geometry.jit import array, constant, inline, kernel
+from geopac_dist.geometry.sides import GROUP, POINTS, above, grouped
 
-_BATCH = 256
+#: The most planes whose cells `count_by_cell` counts.
+MAX_COUNTED_PLANES = 2 * GROUP
+
+_NO_BITS = (0,) * POINTS
 
 
 def signatures(X: Floats, planes: Floats) -> Ints:
     """Return words for each point, whose bit j says whether it is above row j of `planes`."""
     words = np.zeros((len(X), (len(planes) + 63) // 64), np.int64)
-    scratch = np.empty((X.shape[1] + 1, _BATCH))
-    _sign(np.ascontiguousarray(X), np.ascontiguousarray(planes), words, scratch)
+    _sign(np.ascontiguousarray(X), grouped(planes), words)
     return words
+
+
+def count_by_cell(blocks: Iterable[Floats], planes: Floats) -> tuple[Ints, Ints]:
+    """Return the signatures of the cells that hold points of the blocks, and how many each holds.
+
+    There must be from 1 to `MAX_COUNTED_PLANES` planes.
+    """
+    groups, counts = grouped(planes), np.zeros(1 << len(planes), np.int64)
+    for X in blocks:
+        _count(np.ascontiguousarray(X), groups, counts)
+    cells = np.flatnonzero(counts)
+    return cells[:, None], counts[cells]
 
 
 @dataclass(frozen=True)
@@ -70,26 +86,31 @@ def majority(pos: Ints, neg: Ints) -> Bools:
     return np.asarray((pos > neg) | (pos == neg) & (pos.sum() > neg.sum()))
 
 
-@kernel(constant(float, 2), constant(float, 2), array(np.int64, 2), array(float, 2))
-def _sign(X: Floats, planes: Floats, words: Ints, batch: Floats) -> None:
-    """Fill `words`. It sums as `planes.dot` does, but by columns, to use vector instructions."""
-    d = X.shape[1]
-    heights = batch[d]
-    for start in range(0, len(X), _BATCH):
-        points, out = X[start : start + _BATCH], words[start : start + _BATCH]
-        for i in range(len(points)):
-            for k in range(d):
-                batch[k, i] = points[i, k]
-        for j in range(len(planes)):
-            for i in range(len(points)):
-                heights[i] = 0.0
-            for k in range(d):
-                w, column = planes[j, k], batch[k]
-                for i in range(len(points)):
-                    heights[i] += w * column[i]
-            b, word, bit = planes[j, d], np.uint64(j >> 6), j & 63
-            for i in range(len(points)):
-                out[i, word] |= int(heights[i] > b) << bit
+@kernel(constant(float, 2), constant(float, 3), array(np.int64, 2))
+def _sign(X: Floats, groups: Floats, words: Ints) -> None:
+    _check_width(X, groups)
+    for first in range(0, len(X), POINTS):
+        for g in range(len(groups)):
+            bits = above(X, first, groups[g])
+            for i in range(POINTS):
+                if first + i < len(X):
+                    words[np.uint64(first + i), g * GROUP >> 6] |= bits[i] << (g * GROUP & 63)
+
+
+@kernel(constant(float, 2), constant(float, 3), array(np.int64))
+def _count(X: Floats, groups: Floats, counts: Ints) -> None:
+    _check_width(X, groups)
+    for first in range(0, len(X), POINTS):
+        low = above(X, first, groups[0])
+        high = above(X, first, groups[1]) if len(groups) > 1 else _NO_BITS
+        for i in range(POINTS):
+            counts[np.uint64(low[i] | high[i] << GROUP)] += first + i < len(X)
+
+
+@inline
+def _check_width(X: Floats, groups: Floats) -> None:
+    if len(groups) and X.shape[1] + 1 != groups.shape[1]:
+        raise ValueError("The points and the planes differ in their number of dimensions.")
 
 
 @inline

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from geopac_dist._typing import Bools, Floats, Ints
+from geopac_dist.geometry.jit import array, constant, kernel
 from geopac_dist.geometry.planes import TOLERANCE
 
 #: Coordinates must be smaller than this, so that their differences are finite.
@@ -12,6 +13,8 @@ MAX_COORDINATE = 1e300
 
 # Past this rank no attempt is made to find columns that repeat others.
 _MAX_PIVOTS = 16
+
+_EPSILON = float(np.finfo(float).eps)
 
 
 @dataclass(frozen=True)
@@ -28,14 +31,15 @@ class Cloud:
     def of(cls, X: Floats, positive: Bools) -> "Cloud":
         """Merge and sort the examples, so that their order has no effect on a fit."""
         order = np.argsort(X[:, 0])
-        if not np.diff(X[order, 0]).all():
-            order = np.lexsort(X.T[::-1])
+        if np.diff(X[order, 0]).all():  # The first column tells all the points apart.
+            pos = positive[order].astype(np.int64)
+            return cls.of_distinct(_rows_of(X, order), pos, 1 - pos)
+        order = np.lexsort(X.T[::-1])
         X = np.take(X, order, axis=0)
         firsts = np.flatnonzero(np.append(True, (X[1:] != X[:-1]).any(axis=1)))
         pos = np.add.reduceat(positive[order].astype(np.int64), firsts)
         neg = np.diff(firsts, append=len(X)) - pos
-        X = np.ascontiguousarray(np.take(X, firsts, axis=0)) + 0.0  # Makes -0.0 into 0.0.
-        return cls.of_distinct(X, pos, neg)
+        return cls.of_distinct(_rows_of(X, firsts), pos, neg)
 
     @classmethod
     def of_distinct(cls, X: Floats, pos: Ints, neg: Ints) -> "Cloud":
@@ -51,8 +55,23 @@ def standardise(X: Floats, scale: Floats) -> tuple[Floats, Floats, Floats]:
     """
     some = X[:: max(len(X) // 128, 1)]
     centre = np.sort(some, axis=0)[len(some) // 2]
-    floor = TOLERANCE + (X.shape[1] + 2) * np.finfo(float).eps * np.abs(centre) / scale
-    return (X - centre) / scale, centre, floor
+    z, floor = np.empty(X.shape), np.empty(len(scale))
+    _standardise(np.ascontiguousarray(X), np.ascontiguousarray(centre), scale, z, floor)
+    return z, centre, floor
+
+
+@kernel(constant(float, 2), constant(float), constant(float), array(float, 2), array(float))
+def _standardise(X: Floats, centre: Floats, scale: Floats, z: Floats, floor: Floats) -> None:
+    d = X.shape[1]
+    for k in range(d):
+        floor[k] = TOLERANCE + (d + 2) * _EPSILON * abs(centre[k]) / scale[k]
+    for i in range(len(X)):
+        for k in range(d):
+            z[i, k] = (X[i, k] - centre[k]) / scale[k]
+
+
+def _rows_of(X: Floats, rows: Ints) -> Floats:
+    return np.ascontiguousarray(np.take(X, rows, axis=0)) + 0.0  # Makes -0.0 into 0.0.
 
 
 def _scale(column: Floats) -> float:
