@@ -2,10 +2,10 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from numbers import Integral, Real
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from geopac_dist._labels import checked_labels
 from geopac_dist._typing import Bools, Floats
 from geopac_dist.errors import NotApplicableError
+from geopac_dist.geometry.cells import CellLabels
 from geopac_dist.geometry.cloud import MAX_COORDINATE, Cloud
 from geopac_dist.geometry.search.best_split import BestSplitSearch
 from geopac_dist.geometry.search.reach import max_points_for_exact_search, search_seconds
@@ -57,7 +58,10 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
 
     def _checked_examples(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Bools]:
         """Set `classes_`, and return the points and which of them are positive."""
-        points, labels = validate_data(self, X, y, dtype=np.float64, order="C")
+        if _are_plain_points(X) and _are_plain_labels(y, len(X)) and not self._has_names():
+            points, labels, self.n_features_in_ = X, y, X.shape[1]
+        else:
+            points, labels = validate_data(self, X, y, dtype=np.float64, order="C")
         self.classes_ = self._classes_of(labels)
         check_size(points)
         return points, is_positive(labels, self.classes_)
@@ -67,9 +71,16 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
 
     def _checked_points(self, X: ArrayLike, fitted_attribute: str = "classes_") -> Floats:
         """Return the points to predict. Raise NotFittedError if `fitted_attribute` is not set."""
+        d = getattr(self, "n_features_in_", None) if hasattr(self, fitted_attribute) else None
+        if _are_plain_points(X) and X.shape[1] == d and not self._has_names():
+            return X
         check_is_fitted(self, fitted_attribute)
         points: Floats = validate_data(self, X, dtype=np.float64, order="C", reset=False)
         return points
+
+    def _has_names(self) -> bool:
+        """Return whether the last fit was to named columns."""
+        return hasattr(self, "feature_names_in_")
 
     def _to_labels(self, positive: Bools) -> NDArray[Any]:
         """Return each point's label. If the sample had one class, every point gets that class."""
@@ -179,6 +190,18 @@ class BestSplitClassifier(PartitionClassifier):
 HalfspaceClassifier = PartitionClassifier
 
 
+def _are_plain_points(X: object) -> TypeGuard[Floats]:
+    """Return whether scikit-learn's checks, which are slow, would hand back these same points."""
+    if type(X) is not np.ndarray or X.dtype != np.float64 or X.ndim != 2:
+        return False
+    return bool(X.size and X.flags.c_contiguous and np.isfinite(X).all())
+
+
+def _are_plain_labels(y: object, m: int) -> TypeGuard[NDArray[Any]]:
+    """Return whether these are m whole numbers or truth values, which need no more checks."""
+    return type(y) is np.ndarray and y.dtype.kind in "biu" and y.shape == (m,)
+
+
 def binary_classes(labels: NDArray[Any]) -> NDArray[Any]:
     """Return the distinct labels. Raise ValueError if there are over two."""
     if labels.dtype.kind not in "biu":
@@ -199,6 +222,21 @@ def is_positive(labels: NDArray[Any], classes: NDArray[Any]) -> Bools:
 def predict_positive(learner: Any, X: Floats) -> Bools:
     """Return which points a learner calls positive. It was fitted to labels of 0 and 1."""
     return checked_labels(learner.predict(X), len(X), "predict")
+
+
+def predictor(learner: Any) -> Callable[[Floats], Bools]:
+    """Return a function that does as `predict_positive` does, and never writes to its points.
+
+    The points must be finite. A built-in learner that labels cells gives its hypothesis itself.
+    """
+    if (
+        type(learner).__module__.startswith(f"{__package__}.")
+        and getattr(learner.predict, "__func__", None) is PartitionClassifier.predict
+        and isinstance(hypothesis := learner.get_hypothesis(), CellLabels)
+        and learner.classes_.tolist() == [0, 1]
+    ):
+        return hypothesis
+    return lambda X: predict_positive(learner, X.copy())
 
 
 def is_inexact(learner: Any) -> bool:

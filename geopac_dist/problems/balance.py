@@ -43,6 +43,7 @@ def threshold(heights: Floats, share: float, into_gap: float = 0.5) -> float:
     It lies the share `into_gap` of the way from the height below to the one above.
     """
     rank = min(int(share * len(heights)), len(heights) - 1)
-    above = np.partition(heights, rank)[rank]
-    lower = heights[heights < above]
+    parted = np.partition(heights, rank)
+    lower, above = parted[:rank], parted[rank]
+    lower = lower[lower < above]
     return float((1 - into_gap) * lower.max() + into_gap * above if len(lower) else above - 1)

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from geopac_dist._typing import Bools, Floats
+from geopac_dist.problems.streams import BLOCK, generator
 
 
 class Concept(Protocol):
@@ -83,6 +84,10 @@ class Distribution(ProblemComponent, ABC):
     @abstractmethod
     def sample(self, rng: np.random.Generator, n: int, d: int) -> Floats:
         """Draw `n` independent points."""
+
+    def sample_block(self, seed: str, stream: str, block: int, d: int) -> Floats:
+        """Draw one block of a seed's stream. A subclass may have a quicker way to the same bits."""
+        return self.sample(generator(seed, stream, block), BLOCK, d)
 
     def move(self, X: Floats, concept: Concept) -> Floats:
         """Adapt sampled points to the concept. No point may change its label."""

@@ -8,7 +8,14 @@ from pydantic import Field
 
 from geopac_dist._typing import Floats
 from geopac_dist.problems.base import Concept, Distribution
-from geopac_dist.problems.streams import directions, generator, integers_below, normal, open_uniform
+from geopac_dist.problems.streams import (
+    directions,
+    generator,
+    integers_below,
+    normal,
+    open_uniform,
+    uniform_block,
+)
 
 #: The largest support that is listed, which makes the error exact.
 MAX_SUPPORT = 2**20
@@ -19,6 +26,9 @@ class Uniform(Distribution):
 
     def sample(self, rng: np.random.Generator, n: int, d: int) -> Floats:
         return rng.random((n, d))
+
+    def sample_block(self, seed: str, stream: str, block: int, d: int) -> Floats:
+        return uniform_block(seed, stream, block, d)
 
 
 class Simplex(Distribution):

@@ -24,7 +24,7 @@ def draw_problem(
 def draw_concept(seed: str, target: Target, distribution: Distribution, d: int, s: int) -> Concept:
     """Return the concept that `seed` names."""
     if not target.needs_support:
-        reference = distribution.sample(generator(seed, "reference"), BLOCK, d)
+        reference = distribution.sample_block(seed, "reference", 0, d)
     elif (support := distribution.support(d)) is not None:
         reference = support
     else:
@@ -60,11 +60,18 @@ class Source:
 
     def test_points(self, start: int, stop: int) -> Floats:
         """Return rows `start` to `stop` of the test stream."""
-        parts = [self._points("test", block)[rows] for block, rows, _ in _blocks(start, stop)]
-        return np.concatenate(parts)
+        X = np.empty((stop - start, self.d))
+        for block, in_block, in_range in _blocks(start, stop):
+            X[in_range] = self._points("test", block)[in_block]
+        return X
+
+    def test_blocks(self, start: int, stop: int) -> Iterator[Floats]:
+        """Yield the same rows a block at a time, so that they stay in the processor's cache."""
+        for block, in_block, _ in _blocks(start, stop):
+            yield self._points("test", block)[in_block]
 
     def _points(self, stream: str, block: int) -> Floats:
-        points = self.distribution.sample(generator(self.seed, stream, block), BLOCK, self.d)
+        points = self.distribution.sample_block(self.seed, stream, block, self.d)
         return self.distribution.move(points, self.concept)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from geopac_dist._typing import Floats, Ints
+from geopac_dist.geometry.pcg import uniform_numbers
 
 #: The rows in one block of a stream.
 BLOCK = 4096
@@ -18,8 +19,16 @@ BLOCK = 4096
 
 def generator(seed: str, stream: str, block: int = 0) -> np.random.Generator:
     """Return the generator for one block of one of a seed's streams."""
-    state = hashlib.sha256(f"{seed}/{stream}/{block}".encode()).digest()
-    return np.random.Generator(np.random.PCG64(int.from_bytes(state, "big")))
+    return np.random.Generator(np.random.PCG64(_block_seed(seed, stream, block)))
+
+
+def uniform_block(seed: str, stream: str, block: int, d: int) -> Floats:
+    """Return `generator(seed, stream, block).random((BLOCK, d))`, in less time."""
+    return uniform_numbers(_block_seed(seed, stream, block), BLOCK * d).reshape(BLOCK, d)
+
+
+def _block_seed(seed: str, stream: str, block: int) -> int:
+    return int.from_bytes(hashlib.sha256(f"{seed}/{stream}/{block}".encode()).digest(), "big")
 
 
 def open_uniform(rng: np.random.Generator, *shape: int) -> Floats:

@@ -84,7 +84,10 @@ class Arrangement(Polyhedral):
     salt: int
 
     def __call__(self, X: Floats) -> Bools:
-        cells = signatures(np.asarray(X, float), self.planes)
+        return self.of_cells(signatures(np.asarray(X, float), self.planes))
+
+    def of_cells(self, cells: Ints) -> Bools:
+        """Return whether each signature's cell is positive."""
         return self.target.label(cells, len(self.planes), self.salt)
 
 

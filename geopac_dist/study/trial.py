@@ -13,7 +13,7 @@ from geopac_dist._processes import forks_end_here
 from geopac_dist._typing import Floats, Ints
 from geopac_dist.errors import NotApplicableError
 from geopac_dist.geometry.shards import Shards
-from geopac_dist.learners.base import PartitionClassifier, is_inexact, predict_positive
+from geopac_dist.learners.base import PartitionClassifier, is_inexact, predict_positive, predictor
 from geopac_dist.learners.registry import learner_class
 from geopac_dist.plugins import metrics
 from geopac_dist.plugins.constructors import set_inherited_seed, with_seed
@@ -133,7 +133,7 @@ def _fit_and_measure(
     learner = _new_learner(trial, payload)
     source = data_source(trial, payload)
     fitted = fit(learner, source, trial.key.m)
-    error, n_test = source.measure_error(lambda X: predict_positive(learner, X.copy()), trial.key.m)
+    error, n_test = source.measure_error(predictor(learner), trial.key.m)
     measures = {
         "error": error,
         "n_test": n_test,

@@ -5,8 +5,9 @@ import math
 import numpy as np
 import pytest
 
+from geopac_dist.geometry.cells import CellLabels, signatures
 from geopac_dist.problems.error import ErrorMeter
-from tests.problems.sources import source
+from tests.problems.sources import OF_PLANES, source
 
 
 @pytest.mark.parametrize("error", [0.4, 0.02, 0.001])
@@ -31,3 +32,18 @@ def test_the_error_is_exact_on_a_lattice():
     assert ErrorMeter().measure(lambda X: X[:, 0] > 18, drawn) == (3 / 32, math.inf)
     X, _ = drawn.examples(0, 20_000)
     assert np.array_equal(np.unique(X, axis=0), drawn.distribution.support(2))
+
+
+@pytest.mark.parametrize("extra", [0, 4, 13, 14])
+@pytest.mark.parametrize("distribution", ["uniform", "boundary", "gaussian"])
+@pytest.mark.parametrize("target", OF_PLANES)
+def test_counting_points_by_cell_gives_the_error_of_labelling_each(target, distribution, extra):
+    drawn = source(target, distribution, d=3)
+    planes = source(distribution=distribution, d=3, s=14, key="other").concept.planes[:extra]
+    X, y = drawn.examples(0, 40)
+    known, first = np.unique(signatures(X, planes), axis=0, return_index=True)
+    hypothesis = CellLabels.by_votes(planes, known, np.where(y[first], 1, -1))
+    meter = ErrorMeter(precision=0.001, max_points=13_001)
+    error, n = meter.measure(hypothesis, drawn)
+    points = drawn.test_points(0, 13_001)
+    assert (error, n) == (np.mean(hypothesis(points) != drawn.concept(points)), 13_001)
