@@ -29,8 +29,9 @@ def test_a_signature_has_a_bit_for_each_plane_that_the_point_is_above(d, k):
 
 
 @pytest.mark.parametrize("k", [1, 8, 9, MAX_COUNTED_PLANES])
-def test_the_counts_are_those_of_the_signatures(k):
-    X, planes = points_and_planes(203, 3, k)
+@pytest.mark.parametrize("d", [2, 3])
+def test_the_counts_are_those_of_the_signatures(d, k):
+    X, planes = points_and_planes(203, d, k)
     cells, counts = count_by_cell(np.split(X, [0, 1, 7, 107]), planes)
     expected = np.unique(signatures(X, planes), axis=0, return_counts=True)
     assert (cells.tolist(), counts.tolist()) == (expected[0].tolist(), expected[1].tolist())
