@@ -89,6 +89,10 @@ class Distribution(ProblemComponent, ABC):
         """Draw one block of a seed's stream. A subclass may have a quicker way to the same bits."""
         return self.sample(generator(seed, stream, block), BLOCK, d)
 
+    def block_for_cells(self, seed: str, stream: str, block: int, planes: Floats) -> Floats:
+        """Return `sample_block`, or, if nothing moves them, any points in the same cells."""
+        return self.sample_block(seed, stream, block, planes.shape[1] - 1)
+
     def move(self, X: Floats, concept: Concept) -> Floats:
         """Adapt sampled points to the concept. No point may change its label."""
         return X

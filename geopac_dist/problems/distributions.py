@@ -7,13 +7,17 @@ import numpy as np
 from pydantic import Field
 
 from geopac_dist._typing import Floats
+from geopac_dist.geometry.cells import signatures
 from geopac_dist.problems.base import Concept, Distribution
 from geopac_dist.problems.streams import (
+    ROUGH_ERROR,
     directions,
+    exact_normal,
     generator,
     integers_below,
     normal,
     open_uniform,
+    rough_normal,
     uniform_block,
 )
 
@@ -44,6 +48,19 @@ class Gaussian(Distribution):
 
     def sample(self, rng: np.random.Generator, n: int, d: int) -> Floats:
         return normal(rng, n, d)
+
+    def block_for_cells(self, seed: str, stream: str, block: int, planes: Floats) -> Floats:
+        """Return rough points, but exact ones wherever the error could cross a plane."""
+        uniform = uniform_block(seed, stream, block, planes.shape[1] - 1)
+        weights = np.abs(planes[:, :-1])
+        if not 1e-100 < weights.max(axis=1).min() <= weights.max() < 1e100:
+            return exact_normal(uniform)  # Sums could underflow or overflow.
+        margins = np.zeros(planes.shape)
+        margins[:, -1] = ROUGH_ERROR * weights.sum(axis=1)
+        X = rough_normal(uniform)
+        near = (signatures(X, planes - margins) != signatures(X, planes + margins)).any(axis=1)
+        X[near] = exact_normal(uniform[near])
+        return X
 
 
 class Cauchy(Distribution):

@@ -62,7 +62,7 @@ def _mistakes(predict: Callable[[Floats], Bools], source: Source, start: int, st
     if isinstance(predict, CellLabels) and isinstance(concept, Arrangement):
         s, planes = len(concept.planes), np.concatenate([concept.planes, predict.planes])
         if len(planes) <= MAX_COUNTED_PLANES:
-            cells, counts = count_by_cell(source.test_blocks(start, stop), planes)
+            cells, counts = count_by_cell(source.test_blocks(start, stop, planes), planes)
             return int(counts[predict.of_cells(cells >> s) != concept.of_cells(cells % 2**s)].sum())
     X = source.test_points(start, stop)
     return int(np.count_nonzero(predict(X) != concept(X)))

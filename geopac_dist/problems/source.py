@@ -65,10 +65,11 @@ class Source:
             X[in_range] = self._points("test", block)[in_block]
         return X
 
-    def test_blocks(self, start: int, stop: int) -> Iterator[Floats]:
-        """Yield the same rows a block at a time, so that they stay in the processor's cache."""
+    def test_blocks(self, start: int, stop: int, planes: Floats) -> Iterator[Floats]:
+        """Yield those rows, or points in the same cells of `planes`, in blocks that fit a cache."""
         for block, in_block, _ in _blocks(start, stop):
-            yield self._points("test", block)[in_block]
+            points = self.distribution.block_for_cells(self.seed, "test", block, planes)
+            yield self.distribution.move(points, self.concept)[in_block]
 
     def _points(self, stream: str, block: int) -> Floats:
         points = self.distribution.sample_block(self.seed, stream, block, self.d)

@@ -12,9 +12,16 @@ from scipy.special import ndtri
 
 from geopac_dist._typing import Floats, Ints
 from geopac_dist.geometry.pcg import uniform_numbers
+from geopac_dist.geometry.quantiles import LEVELS, rough_quantiles
 
 #: The rows in one block of a stream.
 BLOCK = 4096
+
+#: A bound on the error of `rough_normal`, with room to spare for the rounding of sums.
+ROUGH_ERROR = 2e-5
+
+_LEAST_UNIFORM = 2.0**-54
+_NORMAL_QUANTILES = ndtri(LEVELS)
 
 
 def generator(seed: str, stream: str, block: int = 0) -> np.random.Generator:
@@ -33,12 +40,22 @@ def _block_seed(seed: str, stream: str, block: int) -> int:
 
 def open_uniform(rng: np.random.Generator, *shape: int) -> Floats:
     """Return uniform numbers that are never 0 or 1."""
-    return np.maximum(rng.random(shape), 2.0**-54)
+    return np.maximum(rng.random(shape), _LEAST_UNIFORM)
 
 
 def normal(rng: np.random.Generator, *shape: int) -> Floats:
     """Return standard normal numbers."""
-    return np.asarray(ndtri(open_uniform(rng, *shape)))
+    return exact_normal(rng.random(shape))
+
+
+def exact_normal(uniform: Floats) -> Floats:
+    """Turn uniform numbers into standard normal ones."""
+    return np.asarray(ndtri(np.maximum(uniform, _LEAST_UNIFORM)))
+
+
+def rough_normal(uniform: Floats) -> Floats:
+    """Return `exact_normal` to within `ROUGH_ERROR`, in much less time."""
+    return rough_quantiles(uniform, _NORMAL_QUANTILES)
 
 
 def integers_below(rng: np.random.Generator, limit: int, *shape: int) -> Ints:
