@@ -8,6 +8,7 @@ Usage: python -m benchmarks.search_release [FOLDER]
 FOLDER holds the release's source. By default that comes from git, and is compiled first.
 """
 
+import contextlib
 import pickle
 import statistics
 import subprocess
@@ -64,8 +65,8 @@ while sys.stdin.buffer.peek():
 """
 
 
-def fitter(folder):
-    command = [sys.executable, "-c", FITTER]
+def fitter(folder, script=FITTER):
+    command = [sys.executable, "-c", script]
     return subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
 
@@ -102,11 +103,18 @@ def compare(release, cases=CASES):
             )
 
 
-if __name__ == "__main__":
+@contextlib.contextmanager
+def release_folder():
+    """Yield the folder that the command names, or else the release's source from git."""
     if sys.argv[1:]:
-        compare(sys.argv[1])
-    else:
-        with tempfile.TemporaryDirectory() as folder:
-            source = subprocess.check_output(["git", "archive", RELEASE, "geopac_dist"], cwd=ROOT)
-            subprocess.run(["tar", "-x", "-C", folder], input=source, check=True)
-            compare(folder)
+        yield sys.argv[1]
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        source = subprocess.check_output(["git", "archive", RELEASE, "geopac_dist"], cwd=ROOT)
+        subprocess.run(["tar", "-x", "-C", folder], input=source, check=True)
+        yield folder
+
+
+if __name__ == "__main__":
+    with release_folder() as folder:
+        compare(folder)

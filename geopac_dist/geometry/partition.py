@@ -9,6 +9,7 @@ import numpy as np
 from geopac_dist._typing import Bools, Floats, Ints
 from geopac_dist.geometry.cells import CellLabels, signatures
 from geopac_dist.geometry.cloud import Cloud
+from geopac_dist.geometry.jit import array, constant, kernel
 from geopac_dist.geometry.planes import project
 
 
@@ -29,7 +30,7 @@ class Partition:
     def cut(self, plane: Floats) -> "Partition":
         """Return the partition with one more plane."""
         cell = halved(self.cell, project(self.cloud.X, plane) > plane[-1])
-        return Partition(self.cloud, np.vstack([self.planes, plane]), cell)
+        return Partition(self.cloud, np.concatenate([self.planes, [plane]]), cell)
 
     def divided(self, inside: Bools) -> "Partition":
         """Return the partition with `inside` parted from the rest, by a shape that is not kept."""
@@ -48,14 +49,20 @@ class Partition:
         return self.with_planes(np.delete(self.planes, j, axis=0))
 
     @cached_property
+    def _examples(self) -> tuple[Ints, Ints]:
+        counts = np.zeros((2, len(self.cell)), np.int64)
+        n_cells = _add_up(self.cell, self.cloud.pos, self.cloud.neg, counts)
+        return counts[0, :n_cells].copy(), counts[1, :n_cells].copy()
+
+    @property
     def pos(self) -> Ints:
         """The number of positive examples in each cell."""
-        return np.bincount(self.cell, self.cloud.pos).astype(np.int64)
+        return self._examples[0]
 
-    @cached_property
+    @property
     def neg(self) -> Ints:
         """The number of negative examples in each cell."""
-        return np.bincount(self.cell, self.cloud.neg).astype(np.int64)
+        return self._examples[1]
 
     @property
     def pairs(self) -> int:
@@ -91,6 +98,34 @@ class Partition:
 
 def halved(cell: Ints, side: Bools) -> Ints:
     """Return each point's cell, counting from 0, when the cells are parted by `side`."""
-    halves = 2 * cell + side
-    renumbered: Ints = np.cumsum(np.bincount(halves) > 0) - 1
-    return renumbered[halves]
+    halves = np.empty(len(cell), np.int64)
+    _halve(cell, np.ascontiguousarray(side, np.bool_), np.empty(2 * len(cell), np.int64), halves)
+    return halves
+
+
+@kernel(constant(np.int64), constant(np.bool_), array(np.int64), array(np.int64))
+def _halve(cell: Ints, side: Bools, numbers: Ints, halves: Ints) -> None:
+    n_halves = 0
+    for i in range(len(cell)):
+        halves[i] = 2 * cell[i] + side[i]
+        n_halves = max(n_halves, halves[i] + 1)
+    for half in range(n_halves):
+        numbers[half] = 0
+    for half in halves:
+        numbers[half] = 1
+    held = 0
+    for half in range(n_halves):
+        numbers[half], held = held, held + numbers[half]
+    for i in range(len(cell)):
+        halves[i] = numbers[halves[i]]
+
+
+@kernel(*[constant(np.int64)] * 3, array(np.int64, 2))
+def _add_up(cell: Ints, pos: Ints, neg: Ints, counts: Ints) -> int:
+    """Add each point's examples to its cell's, and return the number of cells."""
+    n_cells = 0
+    for i in range(len(cell)):
+        counts[0, cell[i]] += pos[i]
+        counts[1, cell[i]] += neg[i]
+        n_cells = max(n_cells, cell[i] + 1)
+    return n_cells

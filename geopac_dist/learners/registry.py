@@ -1,5 +1,6 @@
 """The names by which users ask for learners."""
 
+import functools
 import inspect
 import pkgutil
 from collections.abc import Collection, Iterator, Mapping
@@ -95,7 +96,7 @@ def build_learner(name: str, params: Mapping[str, Any]) -> Any:
 
 def instantiate(cls: type[Any], name: str, params: Mapping[str, Any]) -> Any:
     """Return `cls(**params)`, or raise InputError. Messages call the class `name`."""
-    parameters = inspect.signature(cls).parameters
+    parameters = _parameters(cast(Any, cls))
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     unknown = next((key for key in params if key not in parameters), None)
     if unknown is not None and not takes_any:
@@ -106,6 +107,11 @@ def instantiate(cls: type[Any], name: str, params: Mapping[str, Any]) -> Any:
         raise InputError(str(error)) from error
     except Exception as error:  # A user's class may raise anything.
         raise InputError(f"{name} raised {type(error).__name__}: {error}") from error
+
+
+@functools.lru_cache(maxsize=64)
+def _parameters(cls: Any) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(cls).parameters
 
 
 def resolve_name(kind: str, name: str, built_in: Collection[str]) -> str:

@@ -26,7 +26,7 @@ _SECONDS_PER_SHARD = 0.003
 # Nobody knows which spans hold the work, so each shard gets several.
 _SPANS_PER_SHARD = 3
 
-_FEW_POINTS = 32
+_FEW_POINTS, _FEW_POINTS_IN_PLANE = 32, 256
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,8 @@ class BestSplitSearch:
             return Split(None, 0)
         best, work = None, 0
         # On a few points a quick pass saves less than it costs, so it runs only if it can decide.
-        needless = exhaustive and self._limit == math.inf and len(round_.rows) <= _FEW_POINTS
+        few = _FEW_POINTS_IN_PLANE if round_.z.shape[1] <= 2 else _FEW_POINTS
+        needless = exhaustive and self._limit == math.inf and len(round_.rows) <= few
         for optimism in (1.0,) if needless else round_.passes:
             # A pass must find the last pass's gain again: an earlier leaf may tie with that one.
             to_reach = min_gain if best is None else best.gain

@@ -6,8 +6,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from geopac_dist._typing import Floats, Ints
+from geopac_dist._typing import Bools, Floats, Ints
 from geopac_dist.geometry.cloud import standardise
+from geopac_dist.geometry.jit import array, constant, kernel
 from geopac_dist.geometry.margin import widest_plane
 from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.planes import clear_sides, project
@@ -34,8 +35,7 @@ class Round:
         matters = (partition.pos > 0) & (partition.neg > 0) | bool(score.like)
         if only_cells is not None:
             matters &= np.isin(np.arange(len(matters)), only_cells)
-        rows = np.flatnonzero(matters[partition.cell])
-        self.rows = rows[_order(partition.cell[rows], cloud.pos[rows], cloud.neg[rows])]
+        self.rows = _sorted_rows(partition, matters)
         self.cell = partition.cell[self.rows]
         self.pos, self.neg = cloud.pos[self.rows], cloud.neg[self.rows]
         self._X = np.take(cloud.X, self.rows, axis=0)
@@ -88,8 +88,8 @@ class Round:
         return self._row_between(w / math.hypot(*w), sides)
 
     def _orientation(self, sides: Ints) -> int:
-        positives, negatives = int(self.pos.sum()), int(self.neg.sum())
-        return 1 if int(self.pos @ sides) * negatives >= int(self.neg @ sides) * positives else -1
+        positives, negatives, pos_lead, neg_lead = _leads(self.pos, self.neg, sides)
+        return 1 if pos_lead * negatives >= neg_lead * positives else -1
 
     def _row_between(self, w: Floats, sides: Ints) -> Floats | None:
         """Return the row with normal `w` midway between the sides, if that keeps them apart.
@@ -98,14 +98,61 @@ class Round:
         on rounding, so the plane moves a little, into the widest gap nearby.
         """
         heights = project(self.partition.cloud.X, w)
-        own = heights[self.rows]
-        low, high = np.where(sides < 0, own, -np.inf).max(), np.where(sides > 0, own, np.inf).min()
+        low, high = _gap(heights, self.rows, sides)
         middle, reach = low / 2 + high / 2, (high - low) / 128
         near = np.sort(heights[np.abs(heights - middle) < reach])
         ends = np.concatenate([[middle - reach], near, [middle + reach]])
         widest = (ends[1:] - ends[:-1]).argmax()
         b = ends[widest] / 2 + ends[widest + 1] / 2
         return np.concatenate([w, [b]]) + 0.0 if low < b < high else None
+
+
+def _sorted_rows(partition: Partition, matters: Bools) -> Ints:
+    """Return the points of the cells that matter, in the stable order by (cell, pos, neg)."""
+    cell, pos, neg = partition.cell, partition.cloud.pos, partition.cloud.neg
+    rows = np.empty(len(cell), np.int64)
+    n = _sort_single(cell, pos, neg, matters, np.zeros(2 * len(matters) + 1, np.int64), rows)
+    if n >= 0:
+        return rows[:n]
+    rows = np.flatnonzero(matters[cell])
+    return rows[_order(cell[rows], pos[rows], neg[rows])]
+
+
+@kernel(*[constant(np.int64)] * 3, constant(np.bool_), *[array(np.int64)] * 2)
+def _sort_single(cell: Ints, pos: Ints, neg: Ints, matters: Bools, starts: Ints, rows: Ints) -> int:
+    """Sort by counting, and return the number of rows, or -1 unless each point is one example."""
+    for i in range(len(cell)):
+        if pos[i] + neg[i] != 1:
+            return -1
+        starts[2 * cell[i] + pos[i] + 1] += matters[cell[i]]
+    for key in range(1, len(starts)):
+        starts[key] += starts[key - 1]
+    for i in range(len(cell)):
+        if matters[cell[i]]:
+            key = 2 * cell[i] + pos[i]
+            rows[starts[key]] = i
+            starts[key] += 1
+    return int(starts[-1])
+
+
+@kernel(*[constant(np.int64)] * 3)
+def _leads(pos: Ints, neg: Ints, sides: Ints) -> tuple[int, int, int, int]:
+    """Return the positives and the negatives, and how many more of each are above than below."""
+    positives = negatives = pos_lead = neg_lead = 0
+    for i in range(len(sides)):
+        positives, pos_lead = positives + pos[i], pos_lead + pos[i] * sides[i]
+        negatives, neg_lead = negatives + neg[i], neg_lead + neg[i] * sides[i]
+    return positives, negatives, pos_lead, neg_lead
+
+
+@kernel(constant(float), *[constant(np.int64)] * 2)
+def _gap(heights: Floats, rows: Ints, sides: Ints) -> tuple[float, float]:
+    """Return the greatest height of side -1, and the least of side 1."""
+    low, high = -np.inf, np.inf
+    for i in range(len(rows)):
+        low = np.maximum(low, heights[rows[i]] if sides[i] < 0 else -np.inf)
+        high = np.minimum(high, heights[rows[i]] if sides[i] > 0 else np.inf)
+    return low, high
 
 
 def _order(cell: Ints, pos: Ints, neg: Ints) -> Ints:
