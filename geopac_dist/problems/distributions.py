@@ -32,6 +32,8 @@ class Uniform(Distribution):
         return rng.random((n, d))
 
     def sample_block(self, seed: str, stream: str, block: int, d: int) -> Floats:
+        if type(self).sample is not Uniform.sample:  # A subclass draws in a way of its own.
+            return super().sample_block(seed, stream, block, d)
         return uniform_block(seed, stream, block, d)
 
 
@@ -51,6 +53,8 @@ class Gaussian(Distribution):
 
     def block_for_cells(self, seed: str, stream: str, block: int, planes: Floats) -> Floats:
         """Return rough points, but exact ones wherever the error could cross a plane."""
+        if type(self) is not Gaussian:  # A subclass may draw or move points in a way of its own.
+            return super().block_for_cells(seed, stream, block, planes)
         uniform = uniform_block(seed, stream, block, planes.shape[1] - 1)
         weights = np.abs(planes[:, :-1])
         if not 1e-100 < weights.max(axis=1).min() <= weights.max() < 1e100:

@@ -32,3 +32,13 @@ def test_gaussian_points_that_touch_a_plane_stay_on_their_side(d, size):
     planes = np.array([[*w, project(X, w)[i]] for i, w in enumerate(normals)])
     points = gaussian.block_for_cells("seed", "test", 0, planes)
     assert np.array_equal(signatures(points, planes), signatures(X, planes))
+
+
+@pytest.mark.parametrize("name", ["uniform", "gaussian"])
+def test_a_subclass_that_draws_in_its_own_way_gets_no_shortcut(name):
+    class Shifted(DISTRIBUTIONS[name]):
+        def sample(self, rng, n, d):
+            return super().sample(rng, n, d) + 100
+
+    assert Shifted().sample_block("seed", "points", 0, 2).min() > 90
+    assert Shifted().block_for_cells("seed", "test", 0, np.ones((1, 3))).min() > 90
