@@ -14,6 +14,7 @@ import typer
 from geopac_dist._version import __version__
 from geopac_dist.cli.bounds import bounds
 from geopac_dist.cli.compact_merge import compact, merge
+from geopac_dist.cli.compare import compare
 from geopac_dist.cli.complexity_report import complexity, report
 from geopac_dist.cli.fit_predict import fit, predict
 from geopac_dist.cli.list_check import check, list_names
@@ -37,6 +38,7 @@ app.command("compact")(compact)
 app.command("merge")(merge)
 app.command("export")(export)
 app.command("complexity")(complexity)
+app.command("compare")(compare)
 app.command("report")(report)
 app.command("bounds")(bounds)
 app.command("fit")(fit)

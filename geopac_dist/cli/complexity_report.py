@@ -8,11 +8,15 @@ from typer import Option
 
 from geopac_dist.cli.options import Anonymous, Archive, Json, Study
 from geopac_dist.errors import InputError
-from geopac_dist.estimates.arguments import parse_numbers, parse_slices
+from geopac_dist.estimates.arguments import parse_method, parse_numbers, parse_slices
 
 _EPS = "The error to reach. Repeat the option, or use commas, for several."
 _DELTA = "The allowed chance of an error over eps. Repeat the option, or use commas, for several."
+_METHOD = "How to find the intervals: exact, or smooth, which is narrower and approximate."
 
+Eps = Annotated[list[str], Option(metavar="E", help=_EPS)]
+Delta = Annotated[list[str], Option(metavar="D", help=_DELTA)]
+MethodOption = Annotated[str, Option(metavar="NAME", help=_METHOD)]
 Confidence = Annotated[float, Option(help="The confidence level of each interval.")]
 Where = Annotated[
     list[str] | None,
@@ -22,10 +26,11 @@ Where = Annotated[
 
 def complexity(
     archive: Archive,
-    eps: Annotated[list[str], Option(metavar="E", help=_EPS)],
-    delta: Annotated[list[str], Option(metavar="D", help=_DELTA)],
+    eps: Eps,
+    delta: Delta,
     study: Study = None,
     confidence: Confidence = 0.95,
+    method: MethodOption = "exact",
     where: Where = None,
     worst_case: Annotated[
         bool, Option("--worst-case", help="Give the largest m* over the problems.")
@@ -35,6 +40,7 @@ def complexity(
     """Say how many examples each learner needs, with an interval."""
     goals = parse_numbers("--eps", eps), parse_numbers("--delta", delta)
     kept = parse_slices("--where", where or [])
+    chosen = parse_method("--method", method)
     from geopac_dist.archive.studies import open_results
     from geopac_dist.estimates.complexity import sample_complexity
     from geopac_dist.estimates.curves import select
@@ -42,7 +48,7 @@ def complexity(
     from geopac_dist.reports.terminal import print_answers
 
     ds = select(open_results(archive, study), kept)
-    answers = sample_complexity(ds, *goals, confidence, worst_case=worst_case)
+    answers = sample_complexity(ds, *goals, confidence, worst_case=worst_case, method=chosen)
     if as_json:
         print(json.dumps({"study": ds.attrs["study"], **answers_json(answers)}))
     else:
@@ -62,6 +68,9 @@ def report(
         list[str] | None, Option(metavar="D", help=_DELTA, show_default="a search's, or 0.05")
     ] = None,
     confidence: Confidence = 0.95,
+    method: Annotated[
+        str | None, Option(metavar="NAME", help=_METHOD, show_default="a search's, or exact")
+    ] = None,
     where: Where = None,
     replays: Annotated[bool, Option(help="Rerun a few trials, to draw them.")] = True,
     anonymous: Anonymous = False,
@@ -71,6 +80,7 @@ def report(
     eps_values = parse_numbers("--eps", eps or [])
     delta_values = parse_numbers("--delta", delta or [])
     kept = parse_slices("--where", where or [])
+    chosen = None if method is None else parse_method("--method", method)
     if output.is_dir() or not output.parent.is_dir():
         raise InputError(f"Cannot write {output}. Give -o a file's name, in a folder that exists.")
     from geopac_dist.reports.html import report as make_report
@@ -81,6 +91,7 @@ def report(
         eps=eps_values or None,
         delta=delta_values or None,
         confidence=confidence,
+        method=chosen,
         where=kept,
         replays=replays,
         anonymous=anonymous,

@@ -154,6 +154,7 @@ class SearchSchedule:
                 "m_low": float(finding.low),
                 "m_high": float(finding.high) if np.isfinite(finding.high) else None,
                 "stop": finding.stop and finding.stop.value,
+                "method": finding.method,
             }
             for curve, progress in self._progress.items()
             for finding in progress.findings

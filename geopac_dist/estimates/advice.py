@@ -5,6 +5,7 @@ from typing import NamedTuple
 from geopac_dist.estimates.curves import Curve
 from geopac_dist.estimates.goals import Goals
 from geopac_dist.estimates.searches import SearchState
+from geopac_dist.stats import smooth
 from geopac_dist.stats.intervals import min_trials
 from geopac_dist.stats.m_star import MStarEstimate, Verdict, estimate_m_star
 from geopac_dist.stats.stopping import Stop
@@ -16,9 +17,23 @@ _NOT_MONOTONE = " P(error > eps) rises with m in places, so it may rise again pa
 _AFTER_A_SEARCH = {
     Stop.PRECISE: "The search has ended. Raise its confidence, or lower its precision.",
     Stop.UNREACHED: "The search has ended at its m_max. Raise that.",
+    Stop.BELOW: "The search has ended at its m_min. Lower that.",
     Stop.BUDGET: "The search has used up its max_trials. Raise that.",
     Stop.BLOCKED: "The search has ended, blocked by unknown errors. `geopac status` says why.",
     None: "The search has ended, and was for other goals. Add this eps and delta to it.",
+}
+
+_FALLBACKS = {
+    smooth.Fallback.FEW_TRIALS: "the smooth one needs {trials:,} trials at two values of m",
+    smooth.Fallback.NOT_BRACKETED: (
+        "the smooth one needs {trials:,} trials at values of m on both sides of m*, about a"
+        " doubling apart or less"
+    ),
+    smooth.Fallback.UNKNOWN: "some errors near m* or past it are unknown",
+    smooth.Fallback.LUMPY: "the errors are lumpy: near eps they take few values, or have a gap",
+    smooth.Fallback.CLIFF: "the error falls off a cliff near m*",
+    smooth.Fallback.FLAT: "the curve is flat at eps, as far as these trials show",
+    smooth.Fallback.MISFIT: "a line does not fit the curve near m*",
 }
 
 
@@ -39,6 +54,11 @@ def estimate_with_advice(
     if curve.rungs:
         found = estimate_m_star(curve.rungs, eps, delta, goals.confidence, curve.searched, n_curves)
         planned = _planned_step(curve, eps, delta, progress)
+        crossing = None
+        if goals.method == "smooth":
+            crossing = smooth.find_crossing(curve.rungs, eps, delta, curve.searched)
+        if isinstance(crossing, smooth.Crossing):
+            found = smooth.estimate_from(found, crossing, goals.confidence, n_curves)
         advice = _next_step(found.verdict, curve, delta, goals.confidence, max_m, planned)
         if not found.monotone:
             advice += _NOT_MONOTONE
@@ -47,6 +67,9 @@ def estimate_with_advice(
                 f" Values of m over {max_m:,} are left out: they hold out too few of the table's"
                 f" rows to tell an error of {eps:g}."
             )
+        if isinstance(crossing, smooth.Fallback):
+            reason = _FALLBACKS[crossing].format(trials=smooth.min_trials(delta))
+            advice += f" This is the exact method's answer, since {reason}."
     elif cut_short and not curve.status.any():
         found = MStarEstimate(verdict=Verdict.UNREACHED.value)
         advice = f"Too few of the table's rows are held out to tell an error of {eps:g}."

@@ -1,9 +1,20 @@
-"""Goals and slices, as users type them on a command line or a page."""
+"""Goals, methods and slices, as users type them on a command line or a page."""
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from geopac_dist.errors import InputError
+
+if TYPE_CHECKING:
+    from geopac_dist.stats.m_star import Method
+
+
+def parse_method(option: str, given: object) -> "Method":
+    """Return the method for m* that an option or an argument names."""
+    if not isinstance(given, str) or given not in ("exact", "smooth"):
+        raise InputError(f'{option} must be "exact" or "smooth", not {given!r}.')
+    return "smooth" if given == "smooth" else "exact"
 
 
 def parse_numbers(option: str, given: list[str]) -> list[float]:

@@ -59,6 +59,12 @@ CAVEATS = {
         "Some worst cases leave out problems that were not run there, or to which the learner does"
         " not apply. They may be too low, and cannot be compared with those that cover more.",
     ),
+    "n_fallbacks": Caveat(
+        "fell back",
+        "values of m* for which the smooth method fell back to the exact one",
+        "The smooth method does not apply to some values of m*, which fell back to the exact"
+        " method. `geopac complexity --method smooth` gives the reason for each.",
+    ),
 }
 
 _CELL_COUNTS = ("n_trials", "n_inexact", "n_unknown", "n_missing")
@@ -156,6 +162,15 @@ def with_caveats(result: xr.Dataset, counts: xr.Dataset, like: str) -> xr.Datase
 def present(counts: Mapping[Any, Any]) -> list[str]:
     """Return the names of the caveats that a Dataset, a table or one row has anywhere."""
     return [name for name in CAVEATS if name in counts and np.any(counts[name])]
+
+
+def along_goals(counts: xr.Dataset, dims: Iterable[str]) -> xr.Dataset:
+    """Total the counts along eps or delta, whose answers all rest on the same trials."""
+    shared = [dim for dim in dims if dim in ("eps", "delta")]
+    totals = counts.max(shared)
+    if "n_fallbacks" in counts:
+        totals["n_fallbacks"] = counts["n_fallbacks"].sum(shared)
+    return totals
 
 
 def flagged(counts: xr.Dataset) -> Bools:

@@ -11,6 +11,7 @@ from geopac_dist.estimates.caveats import Caveats, with_caveats
 from geopac_dist.estimates.curves import check_grid, select
 from geopac_dist.estimates.goals import Goals, Probabilities
 from geopac_dist.estimates.resampling import m_star_draws, weighted_sum
+from geopac_dist.stats.m_star import Method
 from geopac_dist.study.records import Status
 
 
@@ -21,12 +22,14 @@ def compare_learners(
     eps: Probabilities,
     delta: Probabilities,
     confidence: float = 0.95,
+    *,
+    method: Method = "exact",
 ) -> xr.Dataset:
     """Compare two learners trial by trial, so that the luck of a shared sample cancels.
 
     Parameters
     ----------
-    ds, eps, delta, confidence
+    ds, eps, delta, confidence, method
         As for `sample_complexity`.
     first, second : str
         Two labels along `learner`.
@@ -47,14 +50,16 @@ def compare_learners(
     if labels[0] == labels[1]:
         raise InputError(f"Both learners are {labels[0]!r}. Name two different ones.")
     pair = ds.sel(learner=labels)
-    goals = Goals.of(pair, eps, delta, confidence)
-    draws = m_star_draws(pair, goals)
+    goals = Goals.of(pair, eps, delta, confidence, method)
+    draws, fallbacks = m_star_draws(pair, goals)
     signs = xr.DataArray([1, -1], dims="learner")
     logs = weighted_sum(draws.copy(data=np.log(draws.values)), signs, "learner", confidence)
     result = _differences(pair, confidence)
     result["ratio"], result["ratio_low"], result["ratio_high"] = (np.exp(log) for log in logs)
     result.attrs = {"first": labels[0], "second": labels[1]}
     counts = Caveats.of(pair).by_curve().sum("learner")
+    if method == "smooth":
+        counts["n_fallbacks"] = fallbacks.sum("learner")
     return goals.finish(with_caveats(result, counts, like="ratio"))
 
 

@@ -9,7 +9,7 @@ from geopac_dist.estimates.advice import Progress, estimate_with_advice
 from geopac_dist.estimates.caveats import Caveats, of_worst_case, with_caveats
 from geopac_dist.estimates.curves import Curve, check_grid, curve_sizes, map_curves
 from geopac_dist.estimates.goals import Goals, Probabilities, check_worst_case
-from geopac_dist.stats.m_star import MStarEstimate, Verdict, largest_m_star
+from geopac_dist.stats.m_star import Method, MStarEstimate, Verdict, largest_m_star
 
 _LONG_NAMES = {
     "m_star": "the least m from which on P(error > eps) <= delta",
@@ -21,6 +21,7 @@ _LONG_NAMES = {
     "monotone": "false where P(error > eps) plainly rises with m",
     "n_trials": "trials behind the answer, over all m",
     "n_skipped": "trials to which the learner does not apply",
+    "method": "the method that gave the answer: exact or smooth",
 }
 
 
@@ -31,6 +32,7 @@ def sample_complexity(
     confidence: float = 0.95,
     *,
     worst_case: bool = False,
+    method: Method = "exact",
 ) -> xr.Dataset:
     """Estimate the least m from which on P(error > eps) <= delta, with a confidence interval.
 
@@ -46,6 +48,10 @@ def sample_complexity(
         Whether to give the largest m* along `problem`, over the problems that were run at each
         setting. The result then names the `worst_problem`, and counts `n_problems` and
         `n_problems_left_out`.
+    method : {"exact", "smooth"}
+        "exact" uses only whether each error is over eps. "smooth" fits a line to the errors, for
+        an interval that is narrower and approximate. Where its assumptions fail, it falls back to
+        "exact". The result's `method` says which each answer used, and its `advice` says why.
 
     Returns
     -------
@@ -72,7 +78,7 @@ def sample_complexity(
     [25, 27, 29]
     """
     ds = check_grid(ds)
-    goals = Goals.of(ds, eps, delta, confidence)
+    goals = Goals.of(ds, eps, delta, confidence, method)
     check_worst_case(ds, worst_case)
     n_curves = ds.sizes["problem"] if worst_case else 1
     caveats = Caveats.of(ds)
@@ -86,6 +92,8 @@ def sample_complexity(
 
     curves = map_curves(ds, on_curve)
     blank: dict[str, Any] = MStarEstimate(advice="No trial was run here.")._asdict()
+    if method == "smooth":
+        counts["n_fallbacks"] = _fallbacks(curves, goals)
     if worst_case:
         curves = _worst_problems(curves)
         counts = of_worst_case(counts)
@@ -104,6 +112,16 @@ def sample_complexity(
         attrs = {"long_name": _LONG_NAMES[name]} if name in _LONG_NAMES else {}
         result[name] = xr.Variable((*curves.dims, *goals.coords), values, attrs)
     return goals.finish(with_caveats(result, counts, like="m_star"))
+
+
+def _fallbacks(curves: xr.DataArray, goals: Goals) -> xr.Variable:
+    """Mark the answers that have a trial, and that the exact method gave."""
+    marks = np.zeros((curves.size, len(goals.eps) * len(goals.delta)), np.int64)
+    for number in np.flatnonzero(curves.notnull()):
+        answers = curves.values.flat[number]
+        marks[number] = [found.method == "exact" and found.n_trials > 0 for found in answers]
+    shape = (*curves.shape, len(goals.eps), len(goals.delta))
+    return xr.Variable((*curves.dims, *goals.coords), marks.reshape(shape))
 
 
 def _worst_problems(curves: xr.DataArray) -> xr.DataArray:

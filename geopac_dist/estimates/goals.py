@@ -1,4 +1,4 @@
-"""The eps, delta and confidence that an analysis is asked for."""
+"""The eps, delta, confidence and method that an analysis is asked for."""
 
 import itertools
 import math
@@ -12,8 +12,10 @@ import xarray as xr
 
 from geopac_dist.archive.dataset import manifest_of
 from geopac_dist.errors import InputError
+from geopac_dist.estimates.arguments import parse_method
 from geopac_dist.estimates.curves import curve_sizes
 from geopac_dist.problems.error import ErrorMeter
+from geopac_dist.stats.m_star import Method
 from geopac_dist.study.component import TEST_KEY
 from geopac_dist.study.manifest import Manifest
 from geopac_dist.study.spec.search import check_measurable
@@ -33,17 +35,30 @@ class Goals:
     confidence: float
     single: tuple[str, ...]  #: Which of the two was given as one number, and not as a list.
     table_rows: int | None  #: The number of rows in the study's table, if it has one.
+    method: Method
 
     @classmethod
     def of(
-        cls, ds: xr.Dataset, eps: Probabilities, delta: Probabilities, confidence: float
+        cls,
+        ds: xr.Dataset,
+        eps: Probabilities,
+        delta: Probabilities,
+        confidence: float,
+        method: Method = "exact",
     ) -> "Goals":
         """Check the goals, and that this grid's errors are fine enough to judge them."""
         given = {"eps": eps, "delta": delta}
         single = tuple(name for name, value in given.items() if np.ndim(value) == 0)
         manifest = manifest_of(ds, "The Dataset") if "geopac" in ds.attrs else None
         rows = manifest.table["rows"] if manifest and manifest.table else None
-        goals = cls(_as_list("eps", eps), _as_list("delta", delta), confidence, single, rows)
+        goals = cls(
+            _as_list("eps", eps),
+            _as_list("delta", delta),
+            confidence,
+            single,
+            rows,
+            parse_method("method", method),
+        )
         if not isinstance(confidence, Real) or not 0.5 <= confidence < 1:  # 0.05 is surely a slip.
             raise InputError(
                 f"confidence must be at least 0.5 and under 1, such as 0.95, not {confidence!r}."

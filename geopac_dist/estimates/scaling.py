@@ -12,6 +12,7 @@ from geopac_dist.estimates.curves import check_grid
 from geopac_dist.estimates.goals import Goals, Probabilities
 from geopac_dist.estimates.resampling import m_star_draws, weighted_sum
 from geopac_dist.stats.bootstrap import ESTIMATE
+from geopac_dist.stats.m_star import Method
 
 #: What stands for an axis in a law, where that is not the axis itself.
 SCALES = {"eps": "1/eps", "delta": "1/delta", "eta": "1/(1 - 2 eta)"}
@@ -26,6 +27,7 @@ def fit_scaling(
     *,
     law: Literal["power", "linear"] = "power",
     worst_case: bool = False,
+    method: Method = "exact",
 ) -> xr.Dataset:
     """Fit a line to m* along one axis, at each setting of the others.
 
@@ -34,7 +36,7 @@ def fit_scaling(
 
     Parameters
     ----------
-    ds, eps, delta, confidence, worst_case
+    ds, eps, delta, confidence, worst_case, method
         As for `sample_complexity`.
     along : str
         "eps" or "delta", given as a list; "d", "s" or "eta"; a `param_` coordinate; or a measure
@@ -55,7 +57,7 @@ def fit_scaling(
     if law not in ("power", "linear"):
         raise InputError(f'law must be "power" or "linear", not {law!r}.')
     ds = check_grid(ds)
-    goals = Goals.of(ds, eps, delta, confidence)
+    goals = Goals.of(ds, eps, delta, confidence, method)
     dim, x = axis_of(ds, goals, along)
     if x.sizes[dim] < 2:
         raise InputError(f"A fit along {along} needs two or more values of it, and has one.")
@@ -70,7 +72,7 @@ def fit_scaling(
     logged = law == "power" or along in ("eps", "delta")
     x = _log(x.where(x > 0)) if logged else x.where(np.isfinite(x))
 
-    draws = m_star_draws(ds, goals, worst_case=worst_case)
+    draws, fallbacks = m_star_draws(ds, goals, worst_case=worst_case)
     y = _log(draws) if law == "power" else draws * draws["eps"]
     points = y.isel(draw=ESTIMATE)
     used = points.notnull() & x.notnull()
@@ -101,6 +103,8 @@ def fit_scaling(
     totals = counts.max(dim) if dim in goals.coords else counts.sum(dim)
     if worst_case:
         totals["n_problems_left_out"] = (counts["n_problems_left_out"] * used).max(dim)
+    if method == "smooth":
+        totals["n_fallbacks"] = (fallbacks * on_axis).sum(dim)
     return goals.finish(with_caveats(fit, totals, like="slope"))
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,11 +21,14 @@ from geopac_dist.estimates.bounds import BoundFinder, tightest
 from geopac_dist.estimates.complexity import sample_complexity
 from geopac_dist.estimates.curves import curve_sizes, select
 from geopac_dist.estimates.goals import Goals, Probabilities
+from geopac_dist.estimates.ranking import rank_learners
 from geopac_dist.estimates.scaling import SCALES, fit_scaling
 from geopac_dist.reports.panels import MAX_METRICS, MAX_SWEEPS, Subject, galleries
+from geopac_dist.reports.ranking import ranking_table
 from geopac_dist.reports.reasons import split_reasons
 from geopac_dist.reports.summary import answer_table, result_table, status_of
 from geopac_dist.reports.terminal import describe_searches
+from geopac_dist.stats.m_star import Method
 from geopac_dist.study.component import Component, Origin
 from geopac_dist.study.construction import build
 from geopac_dist.study.manifest import Manifest
@@ -32,7 +36,7 @@ from geopac_dist.study.manifest import Manifest
 #: The limit on the rows of one table.
 MAX_ROWS = 200
 
-#: The number of curves times goals past which the exponents are left out.
+#: The number of curves times goals past which the ranking and the exponents are left out.
 _MAX_FITTED = 2000
 
 _DEFAULT_GOAL = {"eps": 0.1, "delta": 0.05}
@@ -45,6 +49,7 @@ def report(
     eps: Probabilities | None = None,
     delta: Probabilities | None = None,
     confidence: float = 0.95,
+    method: Method | None = None,
     where: Mapping[str, Any] | None = None,
     replays: bool = True,
     anonymous: bool = False,
@@ -55,9 +60,9 @@ def report(
     ----------
     archive, study
         As for `open_results`.
-    eps, delta, confidence
-        As for `sample_complexity`. By default eps and delta are those of the study's last search,
-        or else 0.1 and 0.05.
+    eps, delta, confidence, method
+        As for `sample_complexity`. By default eps, delta and the method are those of the study's
+        last search, or else 0.1, 0.05 and "exact".
     where : dict, optional
         For some coordinates, the value or the list of values to keep. They may be given as text.
     replays : bool
@@ -72,8 +77,9 @@ def report(
     default = status["searches"][-1] if status["searches"] else _DEFAULT_GOAL
     eps = default["eps"] if eps is None else eps
     delta = default["delta"] if delta is None else delta
+    method = default.get("method", "exact") if method is None else method
     ds = select(to_dataset(results), where or {})
-    goals = Goals.of(ds, eps, delta, confidence)
+    goals = Goals.of(ds, eps, delta, confidence, method)
     return _template().render(
         **_findings(ds, results.manifest, goals, replays),
         status=status,
@@ -110,9 +116,16 @@ def _template() -> jinja2.Template:
 
 def _findings(ds: xr.Dataset, manifest: Manifest, goals: Goals, replays: bool) -> dict[str, Any]:
     """Return the page's tables and pictures, for a selection that keeps every dimension."""
-    answers = sample_complexity(ds, goals.eps, goals.delta, goals.confidence)
+    answers = sample_complexity(ds, goals.eps, goals.delta, goals.confidence, method=goals.method)
     if not (run := listing.was_run(answers)).any():
-        return {"answers": None, "worst": None, "fits": [], "galleries": [], "unshown": []}
+        return {
+            "answers": None,
+            "ranking": None,
+            "worst": None,
+            "fits": [],
+            "galleries": [],
+            "unshown": [],
+        }
     asked = run | (answers["n_missing"] > 0)
     used = {dim: asked.any([d for d in asked.dims if d != dim]).values for dim in curve_sizes(ds)}
     used = {dim: flags for dim, flags in used.items() if not flags.all()}
@@ -124,6 +137,7 @@ def _findings(ds: xr.Dataset, manifest: Manifest, goals: Goals, replays: bool) -
             key: answers[key].item() for key in listing.ANSWER_KEYS if answers[key].size == 1
         },
         "unshown": subject.sweeps()[MAX_SWEEPS:] + subject.metrics()[MAX_METRICS:],
+        "ranking": _ranking(subject) if answers["m_star"].size <= _MAX_FITTED else None,
         "worst": _worst_case(subject),
         "fits": _fits(subject) if answers["m_star"].size <= _MAX_FITTED else None,
         "galleries": [kind for kind in galleries(subject, replays=replays) if kind.panels],
@@ -138,6 +152,15 @@ def _with_bounds(table: dict[str, Any], overlay: BoundFinder) -> dict[str, Any]:
     return table | {"sides": [side for side in sides if any(row[side] for row in table["rows"])]}
 
 
+def _ranking(subject: Subject) -> dict[str, Any] | None:
+    """Return the ranking of the learners, if there are several and any meets a goal."""
+    ds, goals = subject.ds, subject.goals
+    if ds.sizes["learner"] < 2 or not (subject.answers["m_star"] < math.inf).any():
+        return None
+    ranking = rank_learners(ds, goals.eps, goals.delta, goals.confidence, method=goals.method)
+    return ranking_table(ranking, MAX_ROWS)
+
+
 def _worst_case(subject: Subject) -> dict[str, Any] | None:
     """Return the largest m* over the problems whose target is the same in every trial, if many."""
     ds, goals = subject.ds, subject.goals
@@ -146,7 +169,9 @@ def _worst_case(subject: Subject) -> dict[str, Any] | None:
     if len(fixed) < 2:
         return None
     part = ds.isel(problem=fixed)
-    answers = sample_complexity(part, goals.eps, goals.delta, goals.confidence, worst_case=True)
+    answers = sample_complexity(
+        part, goals.eps, goals.delta, goals.confidence, worst_case=True, method=goals.method
+    )
     return answer_table(answers, MAX_ROWS) | {"sides": [], "problems": len(fixed)}
 
 
@@ -163,7 +188,9 @@ def _fits(subject: Subject) -> list[dict[str, Any]]:
     goals = subject.goals
     tables = []
     for along in [name for name in subject.numeric_axes() if name != "delta"]:
-        fit = fit_scaling(subject.ds, along, goals.eps, goals.delta, goals.confidence)
+        fit = fit_scaling(
+            subject.ds, along, goals.eps, goals.delta, goals.confidence, method=goals.method
+        )
         table = result_table(fit, fit["slope"].notnull(), MAX_ROWS)
         if table["rows"]:
             tables.append(table | {"scale": SCALES.get(along, along)})

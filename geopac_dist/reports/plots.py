@@ -24,6 +24,7 @@ from geopac_dist.reports.plotting.drawing import DASHES, draw_bands, draw_log_ba
 from geopac_dist.reports.plotting.m_star import draw_heat_map, draw_m_star
 from geopac_dist.reports.plotting.planar import Raster, draw_examples
 from geopac_dist.reports.plotting.ticks import PLAIN_NUMBERS
+from geopac_dist.stats.m_star import Method
 from geopac_dist.study.trial import Replay
 from geopac_dist.tables.source import NoTarget
 
@@ -87,17 +88,19 @@ def complexity(
     confidence: float = 0.95,
     *,
     bounds: bool | Sequence[str] = True,
+    method: Method = "exact",
 ) -> Axes:
     """Draw m* and its interval against `problem`, `learner` or any axis that `fit_scaling` takes.
 
     An arrow stands for a limit that the data do not give. `bounds` adds the bounds that have
     constants and speak of each line's learner and target, or else the bounds that it names.
+    `method` is as for `sample_complexity`, and a point that fell back is ringed.
     """
     ds = check_grid(ds)
     goals = Goals.of(ds, eps, delta, confidence)
     axis = series.x_axis(ds, goals, along)
     series.check_line_count({dim: n for dim, n in _sizes(ds, goals).items() if dim != axis.dim})
-    answers = sample_complexity(ds, goals.eps, goals.delta, confidence)
+    answers = sample_complexity(ds, goals.eps, goals.delta, confidence, method=method)
     overlay = BoundFinder(ds)
     names = [bounds] if isinstance(bounds, str) else bounds
     find = overlay.applying if names is True else functools.partial(overlay.named, names or [])
@@ -112,11 +115,13 @@ def heat_map(
     eps: Probabilities,
     delta: Probabilities,
     confidence: float = 0.95,
+    *,
+    method: Method = "exact",
 ) -> Axes:
     """Draw m* over two dimensions, which may be eps and delta. Each other must have one value.
 
     A grey tile has no estimate, and shows the lower limit. A white one was not run. A tile with
-    no lower limit shows the upper one.
+    no lower limit shows the upper one. `method` is as for `sample_complexity`.
     """
     ds = check_grid(ds)
     goals = Goals.of(ds, eps, delta, confidence)
@@ -129,7 +134,8 @@ def heat_map(
                 f"A heat map over {x} and {y} takes at most {limit} of the {n:,} values of {name}."
                 " Select them."
             )
-    return draw_heat_map(ax, sample_complexity(ds, goals.eps, goals.delta, confidence), x, y)
+    answers = sample_complexity(ds, goals.eps, goals.delta, confidence, method=method)
+    return draw_heat_map(ax, answers, x, y)
 
 
 def trial(ax: Axes, replayed: Replay) -> Axes:

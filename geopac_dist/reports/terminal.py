@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from geopac_dist.tables import Table
 
 _MAX_CELLS = 300
-_MAX_ANSWERS = 1000
+MAX_ANSWERS = 1000
 _MAX_VALUES = 12
 _MAX_HOSTS = 20
 _COUNTS = ("planned", "ok", "failed", "timeout", "skipped", "missing")
@@ -58,7 +58,9 @@ def print_run(plan: "Plan", run: "FinishedRun") -> None:
     if plan.payload.table:
         _print_data(plan.payload.table)
     if summary.findings is not None:
-        _print_findings(counts["findings"])
+        _print_findings(
+            counts["findings"], smooth=bool(plan.search and plan.search.method == "smooth")
+        )
     elif plan.request.cells.sum() <= _MAX_CELLS:
         is_part = summary.planned < plan.request.n_trials
         _print_curves(run.rows, None if is_part else plan.request)
@@ -153,7 +155,7 @@ def print_answers(study: str, answers: "xr.Dataset") -> None:
     from geopac_dist.estimates import listing
     from geopac_dist.reports.summary import answer_table
 
-    table = answer_table(answers, _MAX_ANSWERS)
+    table = answer_table(answers, MAX_ANSWERS)
     rows, keys, notes = table["rows"], table["varying"], table["notes"]
     if not rows:
         print(f"{study}: no trial has been run here yet.")
@@ -174,14 +176,21 @@ def print_answers(study: str, answers: "xr.Dataset") -> None:
         lines.append([*values, *listing.format_answer(row), *numbers, note])
     print(f"{study}: {listing.format_coords(table['shared'])}" if table["shared"] else study)
     print_table(lines, text_columns=len(keys))
+    if any(row["method"] == "smooth" for row in rows):
+        print("The smooth method's intervals are approximate.")
+    print_footnotes(table)
+
+
+def print_footnotes(table: Mapping[str, Any]) -> None:
+    """Print what goes under an `answer_table`."""
     if table["guesses"]:
         print("A question mark is a guess: the trials do not yet show that the goal is met.")
     for sentence in table["caveats"]:
         print(sentence)
-    for advice, number in notes.items():
+    for advice, number in table["notes"].items():
         print(f"[{number}] {advice}")
-    if (total := table["total"]) > len(rows):
-        print(f"These are the first {len(rows):,} of {total:,} rows. Use --where or --json.")
+    if (total := table["total"]) > (shown := len(table["rows"])):
+        print(f"These are the first {shown:,} of {total:,} rows. Use --where or --json.")
 
 
 def print_registries(registries: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
@@ -214,8 +223,8 @@ def _print_data(table: "Table") -> None:
     print_table(rows, text_columns=2)
 
 
-def _print_findings(findings: Sequence[Mapping[str, Any]]) -> None:
-    keys = [*CURVE_DIMS, "eps", "delta"]
+def _print_findings(findings: Sequence[Mapping[str, Any]], *, smooth: bool) -> None:
+    keys = [*CURVE_DIMS, "eps", "delta", *(["method"] if smooth else [])]
     shown = findings[:_MAX_CELLS]
     rows = [[*keys, "m* from", "to", "the search"]]
     for found in shown:
@@ -223,7 +232,8 @@ def _print_findings(findings: Sequence[Mapping[str, Any]]) -> None:
         rows.append([*(str(found[key]) for key in keys), *ends, found["stop"] or "unfinished"])
     print_table(_with_caveat_columns(rows, shown), text_columns=len(keys))
     rest = f"These are the first {_MAX_CELLS}. " if len(findings) > _MAX_CELLS else ""
-    print(f"{rest}`geopac complexity` gives each estimate, and what to run next.\n")
+    command = "geopac complexity --method smooth" if smooth else "geopac complexity"
+    print(f"{rest}`{command}` gives each estimate, and what to run next.\n")
 
 
 def _print_curves(trials: "pd.DataFrame", request: "GridRequest | None") -> None:

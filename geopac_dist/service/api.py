@@ -14,6 +14,7 @@ from geopac_dist.service import schemas, subprocess_jobs
 from geopac_dist.service.access import read_body
 from geopac_dist.service.operations import ServiceDep
 from geopac_dist.service.subprocess_jobs import SpecUpload
+from geopac_dist.stats.m_star import Method
 
 _REFUSALS = {
     401: "The token is missing or wrong.",
@@ -169,9 +170,10 @@ async def complexity(
     confidence: float = 0.95,
     where: Annotated[list[str], Query(description="NAME=VALUE, to keep only that.")] = [],  # noqa: B006
     worst_case: bool = False,
+    method: Method = "exact",
 ) -> dict[str, Any]:
     """m* with its interval, as from `geopac complexity --json`."""
-    query = subprocess_jobs.parse_query(eps, delta, confidence, where, worst_case)
+    query = subprocess_jobs.parse_query(eps, delta, confidence, where, worst_case, method)
     return await service.cache.result(subprocess_jobs.complexity, name, query)
 
 

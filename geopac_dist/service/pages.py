@@ -42,9 +42,10 @@ async def _goal_and_slice(
     eps: Annotated[list[str], Query()] = ["0.1"],  # noqa: B006
     delta: Annotated[list[str], Query()] = ["0.05"],  # noqa: B006
     where: Annotated[list[str], Query()] = [],  # noqa: B006
+    method: str = "",
 ) -> dict[str, list[str]]:
     slices = [text for text in where if text]
-    return {"eps": [",".join(eps)], "delta": [",".join(delta)], "where": slices}
+    return {"eps": [",".join(eps)], "delta": [",".join(delta)], "where": slices, "method": [method]}
 
 
 _Form = Annotated[dict[str, str], Depends(_checked_form)]
@@ -156,7 +157,9 @@ def study_page(request: Request, name: str, goal: _Goal, service: ServiceDep) ->
 async def report(request: Request, name: str, goal: _Goal, service: ServiceDep) -> Response:
     """The page that `geopac report` writes."""
     try:
-        query = parse_query(goal["eps"], goal["delta"], 0.95, goal["where"])
+        query = parse_query(
+            goal["eps"], goal["delta"], 0.95, goal["where"], method=goal["method"][0]
+        )
         page = await service.cache.result(subprocess_jobs.report, name, query)
     except InputError as error:
         return render(request, "no_report.html", 422, message=str(error))

@@ -11,7 +11,7 @@ from geopac_dist.archive.studies import find_study, open_results
 from geopac_dist.archive.upkeep.export import export as write_export
 from geopac_dist.engine.run import prepare
 from geopac_dist.errors import InputError
-from geopac_dist.estimates.arguments import parse_numbers, parse_slices
+from geopac_dist.estimates.arguments import parse_method, parse_numbers, parse_slices
 from geopac_dist.estimates.complexity import sample_complexity
 from geopac_dist.estimates.curves import select
 from geopac_dist.estimates.listing import answers_json
@@ -20,6 +20,7 @@ from geopac_dist.reports.summary import status_of
 from geopac_dist.service.admission import admit, parse_spec
 from geopac_dist.service.live_plot import live_plot
 from geopac_dist.service.settings import Settings
+from geopac_dist.stats.m_star import Method
 from geopac_dist.study.spec.search import MAX_GOALS
 
 #: Dimensions, each with some of its values. Unlike a dict, it can be part of a cache's key.
@@ -57,17 +58,24 @@ class ComplexityQuery:
     confidence: float
     where: Axes
     worst_case: bool
+    method: Method | None  #: None leaves it to the default.
 
 
 def parse_query(
-    eps: list[str], delta: list[str], confidence: float, where: list[str], worst_case: bool = False
+    eps: list[str],
+    delta: list[str],
+    confidence: float,
+    where: list[str],
+    worst_case: bool = False,
+    method: str = "",
 ) -> ComplexityQuery:
     """Parse a URL's parameters, which are written as on the command line."""
     epsilons, deltas = tuple(parse_numbers("eps", eps)), tuple(parse_numbers("delta", delta))
     if len(epsilons) * len(deltas) > MAX_GOALS:
         raise InputError(f"eps and delta make over {MAX_GOALS} pairs, the limit. List fewer.")
     kept = _frozen(parse_slices("where", filter(None, where)))
-    return ComplexityQuery(epsilons, deltas, confidence, kept, worst_case)
+    chosen = parse_method("method", method) if method else None
+    return ComplexityQuery(epsilons, deltas, confidence, kept, worst_case, chosen)
 
 
 def check_spec(settings: Settings, upload: SpecUpload, register: bool) -> CheckedSpec:
@@ -99,7 +107,12 @@ def complexity(settings: Settings, study: str, query: ComplexityQuery) -> dict[s
     """Return what `geopac complexity --json` prints."""
     ds = select(open_results(settings.archive, study), dict(query.where))
     answers = sample_complexity(
-        ds, query.eps, query.delta, query.confidence, worst_case=query.worst_case
+        ds,
+        query.eps,
+        query.delta,
+        query.confidence,
+        worst_case=query.worst_case,
+        method=query.method or "exact",
     )
     return {"study": study, **answers_json(answers)}
 
@@ -112,6 +125,7 @@ def report(settings: Settings, study: str, query: ComplexityQuery) -> str:
         eps=query.eps,
         delta=query.delta,
         confidence=query.confidence,
+        method=query.method,
         where=dict(query.where),
     )
 

@@ -29,7 +29,7 @@ _GROUPS = 4096
 _MAX_STEP = 2.1
 
 #: An error that falls faster than this power of m is on a cliff, which interpolation cannot locate.
-_MAX_POWER = 2.0
+MAX_POWER = 2.0
 
 
 def draw_m_star(
@@ -52,7 +52,7 @@ def draw_m_star(
         rates = [_weight(r.trials[: r.count_over(eps)]) / _weight(r.trials) for r in near]
         heights = m_star.rate_heights(near, np.column_stack(rates), delta)
     else:
-        quantiles = [_quantiles(rung, delta) for rung in near]
+        quantiles = [quantile_replicates(rung, delta) for rung in near]
         heights = m_star.quantile_heights(np.column_stack(quantiles), eps)
     replicates = m_star.crossing(near, heights).clip(max=near[-1].m)
     return np.append(np.clip(estimates, low - 1, high), replicates)
@@ -74,7 +74,7 @@ def _bias_range(rungs: list[Rung], kept: list[Rung], eps: float, delta: float) -
                 early = after.count_over(eps) == 0
                 late = before.count_over(eps) == len(before.errors)
             else:
-                early = late = before.quantile(delta) > step**_MAX_POWER * after.quantile(delta)
+                early = late = before.quantile(delta) > step**MAX_POWER * after.quantile(delta)
             if early or step > _MAX_STEP:
                 ends.append(before.m)
             if late or step > _MAX_STEP:
@@ -82,7 +82,7 @@ def _bias_range(rungs: list[Rung], kept: list[Rung], eps: float, delta: float) -
     return [min(ends), max(ends)]
 
 
-def _quantiles(rung: Rung, delta: float) -> Floats:
+def quantile_replicates(rung: Rung, delta: float) -> Floats:
     """Return `Rung.quantile` under each replicate's weights.
 
     The weights are exponential, so the running shares that they give the sorted errors are

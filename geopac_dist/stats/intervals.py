@@ -130,6 +130,11 @@ def _refuted_from_afar(p: Floats, level: float) -> Bools:
     return np.asarray(np.minimum.accumulate(p) * len(p) <= level * _FAR_SHARE)
 
 
+def is_precise(low: float, high: float, precision: float) -> bool:
+    """Return whether an interval's half-width is at most `precision` times its middle."""
+    return high < math.inf and high - low <= precision * (high + low)
+
+
 def rate_limits(tally: Tally, confidence: float) -> tuple[Floats, Floats]:
     """Return Clopper and Pearson's limits for P(error > eps), at each m on its own."""
     alpha = (1 - confidence) / 2

@@ -17,7 +17,7 @@ search from the *ladder*, a fixed list of values of m.
 import enum
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.special import ndtri
@@ -26,6 +26,9 @@ from geopac_dist._typing import Floats
 from geopac_dist.stats.binomial import p_at_least
 from geopac_dist.stats.intervals import DECISIVE_P_VALUE, Tally, is_monotone, m_star_interval
 from geopac_dist.stats.rungs import ROUNDING, Rung
+
+#: How an interval is found: by the steps above, or by those of `smooth`.
+Method: TypeAlias = Literal["exact", "smooth"]
 
 
 class Verdict(enum.StrEnum):
@@ -53,6 +56,7 @@ class MStarEstimate(NamedTuple):
     n_trials: int = 0
     n_unknown: int = 0
     n_skipped: int = 0
+    method: str = "exact"
 
 
 def estimate_m_star(
@@ -99,7 +103,9 @@ def largest_m_star(estimates: Sequence[MStarEstimate]) -> tuple[int, MStarEstima
     low = max(item.m_low for item in estimates)
     if loosest.verdict == Verdict.BELOW and low > 1:
         loosest = loosest._replace(verdict=Verdict.BRACKETED.value, advice="")
+    rests_on = estimates[position], loosest, max(estimates, key=lambda item: item.m_low)
     return position, loosest._replace(
+        method="smooth" if any(item.method == "smooth" for item in rests_on) else "exact",
         m_star=max(item.m_star for item in estimates),
         m_low=low,
         m_guess=estimates[position].m_guess,

@@ -3,6 +3,9 @@
 A search goes in stages, and each stage follows from the trials that the earlier ones asked for and
 from no others. `advance` replays them from the start, so it has no state to store, and decides the
 same whatever else the archive holds and in whatever order it came.
+
+The exact method's stages are here, and the smooth method's are in `smooth_stages`. A goal that has
+once fallen back from the smooth method keeps to the exact one.
 """
 
 import enum
@@ -15,9 +18,10 @@ import numpy as np
 
 from geopac_dist._typing import Floats
 from geopac_dist.stats.binomial import p_at_least
-from geopac_dist.stats.intervals import DECISIVE_P_VALUE, LADDER, Tally, m_star_interval
-from geopac_dist.stats.m_star import informative_rungs, interpolate_m_star
+from geopac_dist.stats.intervals import DECISIVE_P_VALUE, LADDER, Tally, is_precise, m_star_interval
+from geopac_dist.stats.m_star import Method, informative_rungs, interpolate_m_star
 from geopac_dist.stats.rungs import ROUNDING, Rung
+from geopac_dist.stats.smooth_stages import plan_smooth_stage
 
 _FIRST_M = 8
 
@@ -33,10 +37,12 @@ class SearchSettings(Protocol):
 
     eps: list[float]
     delta: list[float]
+    m_min: int
     m_max: int
     precision: float
     confidence: float
     max_trials: int
+    method: Method
 
 
 class Stop(enum.StrEnum):
@@ -44,6 +50,7 @@ class Stop(enum.StrEnum):
 
     PRECISE = "precise"  #: The interval is within the precision.
     UNREACHED = "unreached"  #: m* is over the ladder's last value up to `m_max`.
+    BELOW = "below"  #: m* is at most the ladder's first value from `m_min` on.
     BLOCKED = "blocked"  #: Too many trials that it needs failed, timed out or were skipped.
     BUDGET = "budget"  #: The next stage would pass `max_trials`.
 
@@ -56,6 +63,7 @@ class Finding(NamedTuple):
     low: float
     high: float
     stop: Stop | None  #: None while the search goes on.
+    method: Method = "exact"  #: The method that gave the limits.
 
 
 class SearchProgress(NamedTuple):
@@ -64,11 +72,17 @@ class SearchProgress(NamedTuple):
     wanted: dict[int, int]  #: The counts that the next stage needs. Empty once the search ends.
     used: dict[int, int]  #: The counts behind the findings.
     findings: list[Finding]
+    n_stages: int  #: The stages that are complete.
 
 
 def first_m(search: SearchSettings) -> int:
     """Return the m at which a search starts."""
-    return _round_down(_FIRST_M, search)
+    return max(_round_down(_FIRST_M, search), ladder_between(search.m_min, search.m_max)[0])
+
+
+def ladder_between(m_min: int, m_max: int) -> list[int]:
+    """Return the values of m that a search may try."""
+    return [m for m in LADDER.tolist() if m_min <= m <= m_max]
 
 
 def advance(search: SearchSettings, errors: Callable[[int, int], Floats | None]) -> SearchProgress:
@@ -79,36 +93,70 @@ def advance(search: SearchSettings, errors: Callable[[int, int], Floats | None])
     """
     rungs: dict[int, Rung] = {}
     used: dict[int, int] = {}
+    goals = list(itertools.product(search.eps, search.delta))
+    smooth = set(goals if search.method == "smooth" else ())
+    n_stages = 0
     while True:
         findings = []
         stage: dict[int, int] = {}
-        for eps, delta in itertools.product(search.eps, search.delta):
-            finding, sizes = _plan_goal(search, [rungs[m] for m in used], eps, delta)
+        curve = [rungs[m] for m in used]
+        for eps, delta in goals:
+            if (eps, delta) in smooth and (planned := _plan_smooth(search, curve, eps, delta)):
+                finding, wanted = planned
+            else:
+                smooth.discard((eps, delta))
+                finding, sizes = _plan_exact(search, curve, eps, delta)
+                wanted = {m: math.ceil(max(2 / delta, 16, _GROWTH * used.get(m, 0))) for m in sizes}
             findings.append(finding)
-            for m in sizes:
-                grown = math.ceil(max(2 / delta, 16, _GROWTH * used.get(m, 0)))
-                stage[m] = max(stage.get(m, 0), grown)
+            stage |= {m: max(stage.get(m, 0), n) for m, n in wanted.items()}
         if sum((used | stage).values()) > search.max_trials:
             findings = [item._replace(stop=item.stop or Stop.BUDGET) for item in findings]
             stage = {}
         found = {m: known for m, n in stage.items() if (known := errors(m, n)) is not None}
         if not stage or len(found) < len(stage):
-            return SearchProgress(dict(sorted(stage.items())), used, findings)
+            return SearchProgress(dict(sorted(stage.items())), used, findings, n_stages)
         rungs |= {m: Rung.of(m, known, np.arange(stage[m])) for m, known in found.items()}
         used = dict(sorted((used | stage).items()))
+        n_stages += 1
 
 
-def _plan_goal(
+def _plan_smooth(
+    search: SearchSettings, rungs: list[Rung], eps: float, delta: float
+) -> tuple[Finding, dict[int, int]] | None:
+    """Return what is known of one goal and the trials that it wants, or None to fall back."""
+    if rungs and rungs[-1].m >= _SMALL_M and len(rungs[-1].unknown):
+        return None
+    stage = plan_smooth_stage(
+        rungs,
+        eps,
+        delta,
+        ladder=ladder_between(search.m_min, search.m_max),
+        first=first_m(search),
+        confidence=search.confidence,
+        precision=search.precision,
+    )
+    if stage is None:
+        return None
+    if stage.limits is None:
+        limits = m_star_interval(Tally.of(rungs, eps), delta, search.confidence, searched=True)
+        return Finding(eps, delta, *limits, None), stage.wanted
+    stop = None if stage.wanted else Stop.PRECISE
+    return Finding(eps, delta, *stage.limits, stop, "smooth"), stage.wanted
+
+
+def _plan_exact(
     search: SearchSettings, rungs: Sequence[Rung], eps: float, delta: float
 ) -> tuple[Finding, list[int]]:
     """Return what is known of one goal, and the values of m at which it wants more trials."""
-    ladder = LADDER[search.m_max >= LADDER].tolist()
+    ladder = ladder_between(search.m_min, search.m_max)
     tally = Tally.of(rungs, eps)
     low, high = m_star_interval(tally, delta, search.confidence, searched=True)
-    if _is_precise(low, high, search.precision):
+    if is_precise(low, high, search.precision):
         return Finding(eps, delta, low, high, Stop.PRECISE), []
     if low > ladder[-1]:
         return Finding(eps, delta, low, high, Stop.UNREACHED), []
+    if high <= ladder[0]:
+        return Finding(eps, delta, low, high, Stop.BELOW), []
 
     # Where over delta of the errors are unknown, no number of trials can show success.
     blocked = set(tally.m[p_at_least(tally.unknown, tally.n, delta) <= DECISIVE_P_VALUE].tolist())
@@ -120,8 +168,8 @@ def _plan_goal(
         top = rungs[-1].m
         gave_up = top in blocked and top >= _SMALL_M
         sizes = [] if gave_up else [_round_down(1 << top.bit_length(), search)]
-    elif rungs[0].m > 1 and rungs[0].m not in blocked and guess <= rungs[0].m * (1 + ROUNDING):
-        sizes = [rungs[0].m // 2]  # Every rung looks good: go down.
+    elif rungs[0].m not in {ladder[0], *blocked} and guess <= rungs[0].m * (1 + ROUNDING):
+        sizes = [max(rungs[0].m // 2, ladder[0])]  # Every rung looks good: go down.
     else:
         floor = max((m for m in blocked if m < guess * (1 - ROUNDING)), default=0)
         ceiling = min((m for m in blocked if m > floor), default=math.inf)
@@ -154,7 +202,7 @@ def _close_in(
     pairs = []
     for under in reversed(range(first_over)):
         over = first_over - 1
-        while over < len(ladder) and _is_precise(steps[under] + 1, steps[over + 1], precision):
+        while over < len(ladder) and is_precise(steps[under] + 1, steps[over + 1], precision):
             over += 1
         if over < first_over:
             break
@@ -167,10 +215,6 @@ def _close_in(
         outer_under if outer_under >= low else steps[under],
         outer_over if outer_over < high else steps[over],
     ]
-
-
-def _is_precise(low: float, high: float, precision: float) -> bool:
-    return high < math.inf and high - low <= precision * (high + low)
 
 
 def _round_down(m: int, search: SearchSettings) -> int:

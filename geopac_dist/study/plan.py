@@ -164,6 +164,7 @@ def _grid_request(
     if table is not None:
         numbers = {"d": [len(table.features)], "s": [0]} | numbers
     if search is not None:
+        search.check_range()
         numbers["m"] = [first_m(search)]
     trials = spec.trials or 1
     _check_size(labels | numbers, search.max_trials if search else trials)
@@ -173,7 +174,7 @@ def _grid_request(
     axes = {"problem": problems, "learner": labels["learner"]} | numbers
     with about("[[exclude]]"):
         excludes = sorted((resolve_exclude(item, axes, spec) for item in spec.exclude), key=digest)
-    request = GridRequest(axes, trials, excludes, search.model_dump() if search else None)
+    request = GridRequest(axes, trials, excludes, search.to_json() if search else None)
     if not request.n_trials:
         raise InputError("The [[exclude]] tables drop every cell. Remove one, or narrow it.")
     return request

@@ -170,6 +170,13 @@ def test_results_are_those_of_the_archive(service, archive, shown, geopac):
     answers = service.get(f"{path}/complexity?eps=0.3,0.4&delta=0.5&where=learner=greedy").json()
     words = "--eps", "0.3,0.4", "--delta", "0.5", "--where", "learner=greedy", "--json"
     assert answers == json.loads(geopac("complexity", archive, shown["study"], *words).stdout)
+    query = "eps=0.3,0.4&delta=0.5&where=learner=greedy&method="
+    smooth = geopac("complexity", archive, shown["study"], *words, "--method", "smooth").stdout
+    assert service.get(f"{path}/complexity?{query}smooth").json() == json.loads(smooth) != answers
+    assert service.get(f"{path}/complexity?{query}quick").status_code == 422
+    page = f"/studies/{shown['study']}"
+    assert "method=smooth" in service.get(f"{page}?{query}smooth").text
+    assert "method must be" in service.get(f"{page}/report?{query}quick").text
 
 
 def test_a_study_from_elsewhere_shows_up_and_is_never_stale(service, archive):

@@ -89,3 +89,12 @@ def searched_grid(search, errors):
     columns = [errors(m, n) for m, n in progress.used.items()]
     table = np.array(list(itertools.zip_longest(*columns, fillvalue=np.nan))).T
     return progress, grid(table, list(progress.used), searched=True)
+
+
+def lost_errors(rng, m, trials):
+    """Return a closure's errors, but for trials that are lost, with chance 200 / m^2.
+
+    At eps = 0.1 and delta = 0.05 the quantile jumps over eps, at about m = 64.
+    """
+    lost = rng.random(trials) < 200 / np.reshape(m, (-1, 1)) ** 2
+    return np.where(lost, 0.3 + 0.2 * rng.random(trials), 0.5 * closure_errors(rng, m, trials))

@@ -81,8 +81,7 @@ def draw_heat_map(ax: Axes, answers: xr.Dataset, x: str, y: str) -> Axes:
     rows, columns = np.nonzero(flagged)
     style: dict[str, Any] = {"markerfacecolor": "white", "color": "0.2", "markersize": 5}
     (ring,) = ax.plot(columns + 0.36, rows + 0.33, "o", scalex=False, scaley=False, **style)
-    # The tiles along eps or delta all rest on the same trials.
-    counts = answers[caveats.present(answers)].max({x, y} & {"eps", "delta"})
+    counts = caveats.along_goals(answers[caveats.present(answers)], [x, y])
     return finish(ax, {f"marked tiles: {caveats.brief(counts)}": ring}, grid=False)
 
 

@@ -119,8 +119,7 @@ def m_star_lines(
         counts = part[[name for name in caveats.CAVEATS if name in part]].isel(
             {axis.dim: np.isfinite(x)}
         )
-        # The points along eps or delta all rest on the same trials.
-        words = caveats.brief(counts.max() if axis.dim in ("eps", "delta") else counts)
+        words = caveats.brief(caveats.along_goals(counts, [axis.dim]))
         if n_hidden := int(was_run(part).sum()) - len(shown):  # They have no x, or no limit.
             words = ", ".join(filter(None, [words, f"{plural(n_hidden, 'point')} not drawn"]))
         if not (len(shown) or words):

@@ -1,11 +1,13 @@
 """The `[search]` table of a spec."""
 
 import math
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from geopac_dist.errors import InputError
+from geopac_dist.stats.m_star import Method
+from geopac_dist.stats.stopping import ladder_between
 from geopac_dist.study import limits
 from geopac_dist.study.spec.fields import Many, StrictModel, Whole
 
@@ -75,12 +77,33 @@ class AdaptiveSearchConfig(StrictModel):
     eps: Annotated[Many[Probability], AfterValidator(_sorted_distinct)]  #: The error to reach.
     #: The chance of missing it.
     delta: Annotated[Many[Probability], AfterValidator(_sorted_distinct)]
+    m_min: Annotated[Whole, Field(ge=1, le=limits.MAX_M)] = 1  #: The least m to try.
     m_max: Annotated[Whole, Field(ge=1, le=limits.MAX_M)] = 100_000  #: The largest m to try.
     #: The interval's (high - low) / (high + low) at which to stop, from 0.045 to under 1.
     precision: Annotated[float, AfterValidator(_check_precision)] = 0.1
     confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95  #: The level of the interval.
     #: The budget of one curve, over all its values of m. It must be at least 50 / delta.
     max_trials: Annotated[Whole, Field(ge=1, le=limits.MAX_TRIALS)] = 100_000
+    #: How the interval is found. `"smooth"` is approximate, and needs far fewer trials.
+    method: Method = "exact"
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the form that is stored, which also tells one search from another.
+
+        It has `m_min` and `method` only where they are not the defaults, so that a search that was
+        stored without those keys is still the same search.
+        """
+        fields = type(self).model_fields
+        unused = {key for key in ("m_min", "method") if getattr(self, key) == fields[key].default}
+        return self.model_dump(exclude=unused)
+
+    def check_range(self) -> None:
+        """Raise InputError if there is no m to try."""
+        if not ladder_between(self.m_min, self.m_max):
+            raise InputError(
+                f"A search tries the values round(2^(k/8)), and none is from search.m_min ="
+                f" {self.m_min:,} to the largest m allowed, {self.m_max:,}. Lower m_min."
+            )
 
     @model_validator(mode="after")
     def _check_size(self) -> Self:
