@@ -33,11 +33,12 @@ EPS, DELTAS = 0.1, (0.05, 0.2)
 POOLS = {
     "greedy": (0, 2500, 20_000, 23, 181),
     "refined": (0.1, 1200, 20_000, 64, 362),
-    "knn": (0, 1200, 10_000, 64, 512),
-    "annealed": (0.1, 1200, 20_000, 64, 512),
-    "forest": (0, 1200, 10_000, 64, 512),
+    "tree": (0, 1000, 10_000, 64, 362),
+    "annealed": (0.1, 1200, 20_000, 45, 512),
+    "knn": (0, 1200, 10_000, 45, 724),
 }
-DEAR = "annealed", "forest"
+DEAR = "annealed", "knn"
+PLUG_INS = {"tree": "sklearn.tree:DecisionTreeClassifier"}
 
 
 class Pool:
@@ -54,11 +55,13 @@ class Pool:
         spec = {
             "name": learner,
             "trials": trials,
-            "learners": [learner],
+            "learners": [PLUG_INS.get(learner, learner)],
             "test": {"max_points": points},
             "grid": {"d": 2, "s": 2, "eta": eta, "m": self.m},
         }
-        errors = gp.run(spec, archive, workers=0).error.squeeze().transpose("m", "trial").values
+        stored = gp.run(spec, archive, workers=0).sel(m=self.m, trial=range(trials))
+        errors = stored.error.squeeze().transpose("m", "trial").values
+        assert not np.isnan(errors).any()
         self.logs = np.log(np.sort(errors).clip(1e-6))
         self.ranks = errors.argsort().argsort()
 

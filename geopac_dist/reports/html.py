@@ -39,7 +39,7 @@ MAX_ROWS = 200
 #: The number of curves times goals past which the ranking and the exponents are left out.
 _MAX_FITTED = 2000
 
-_DEFAULT_GOAL = {"eps": 0.1, "delta": 0.05}
+_DEFAULT_GOAL: dict[str, Any] = {"eps": 0.1, "delta": 0.05, "method": "exact"}
 
 
 def report(
@@ -74,12 +74,12 @@ def report(
     if anonymous:
         results = anonymity.anonymous(results)
     status = status_of(results)
-    default = status["searches"][-1] if status["searches"] else _DEFAULT_GOAL
+    default = _DEFAULT_GOAL | (status["searches"][-1] if status["searches"] else {})
     eps = default["eps"] if eps is None else eps
     delta = default["delta"] if delta is None else delta
-    method = default.get("method", "exact") if method is None else method
+    chosen = default["method"] if method is None else method
     ds = select(to_dataset(results), where or {})
-    goals = Goals.of(ds, eps, delta, confidence, method)
+    goals = Goals.of(ds, eps, delta, confidence, chosen)
     return _template().render(
         **_findings(ds, results.manifest, goals, replays),
         status=status,

@@ -52,8 +52,8 @@ def rank(
         if (best := m_star[compared].min()) < math.inf:
             ratio[compared] = m_star[compared] / best
     # m* is a whole number and its draws are not, so a narrow interval could miss the estimate.
-    ratio_low = np.where(ratio < ratio_low, ratio, ratio_low)
-    ratio_high = np.where(ratio > ratio_high, ratio, ratio_high)
+    ratio_low = np.fmin(ratio, ratio_low)
+    ratio_high = np.fmax(ratio, ratio_high)
     return Ranking(places, ratio, ratio_low, ratio_high, ratio_low <= 1)
 
 

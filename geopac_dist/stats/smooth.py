@@ -39,7 +39,7 @@ _MAX_OVERHANG = 0.2
 _MIN_POWER = 0.15
 
 #: The share by which the heights' slope may change per unit of ln m. The interval allows for it.
-_BEND = 0.25
+_BEND = 0.35
 
 #: A quantile that rises faster than this power of 1 / delta lies in a gap between kinds of trial.
 _MAX_TAIL = 1.0
@@ -208,7 +208,8 @@ def _is_lumpy(rung: Rung, delta: float, noise: float) -> bool:
     within = rung.errors[(lowest <= rung.errors) & (rung.errors <= highest)]
     n_steps = np.count_nonzero(within[1:] < within[:-1] * (1 - ROUNDING))
     tied = 2 * (n_steps + 1) <= len(within)
-    return (tied and span >= n_steps * noise) or span > _MAX_TAIL * (logit(last) - logit(first))
+    has_gap = span > _MAX_TAIL * (logit(last) - logit(first))
+    return bool((tied and span >= n_steps * noise) or has_gap)
 
 
 def _has_cliff(log_m: Floats, heights: Floats, centre: float, after: int) -> bool:

@@ -65,6 +65,7 @@ def plan_smooth_stage(
 
 def _bracketing_sizes(steps: list[int], first: int, run: list[int], *, up: bool) -> set[int]:
     """Return the next two doublings of m beyond those that were run, or the next two halvings."""
+    targets: list[float]
     if not run:
         targets = [first, 2 * first]
     elif up:
