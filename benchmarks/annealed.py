@@ -32,6 +32,7 @@ TIMED = [(3, 0, 10_000), (10, 0, 20_000), (20, 0.2, 40_000), (50, 0, 50_000)]
 
 TRIALS = 10
 TEST_POINTS = 10**5
+MAX_STREE_EXAMPLES = 20_000
 
 
 def percent(error):
@@ -78,11 +79,9 @@ def times(options):
     """Print the median error and mean CPU time of each learner, on the same samples."""
     learners = {"`annealed`": gp.make_learner("annealed")}
     learners["LightGBM"] = LGBMClassifier(n_jobs=1, verbose=-1)
-    if importlib.util.find_spec("stree"):
-        learners["STree"] = importlib.import_module("stree").Stree(random_state=0)
     for learner in learners.values():  # The first fit loads compiled code.
         learner.fit(*source(0, 3).examples(0, 1000))
-    header("d, eta, m", *learners, "Time / LightGBM's", "Worst target")
+    header("d, eta, m", *learners, "Time / LightGBM's", "Worst target", "STree")
     for d, eta, m in TIMED:
         seconds = {name: [] for name in learners}
         errors = {name: [] for name in learners}
@@ -98,7 +97,18 @@ def times(options):
             *(f"{percent(np.median(errors[k]))}, {np.mean(seconds[k]):.2g} s" for k in learners),
             f"{ours.sum() / theirs.sum():.2f}",
             f"{(ours / theirs).max():.2f}",
+            oblique_tree(d, eta, m),
         )
+
+
+def oblique_tree(d, eta, m):
+    """Return STree's error and CPU time on the first target, if it is installed and in reach."""
+    if m > MAX_STREE_EXAMPLES or not importlib.util.find_spec("stree"):
+        return "not run"
+    tree = importlib.import_module("stree").Stree(random_state=0)
+    problem = source(0, d, eta=eta)
+    seconds = fit_cpu_seconds(tree, *problem.examples(0, m))
+    return f"{percent(error_of(tree, problem))}, {seconds:.2g} s"
 
 
 def growth(options):
