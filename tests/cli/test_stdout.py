@@ -54,7 +54,7 @@ def test_run(geopac_process, tmp_path, workers):
     assert ((grid.n_rounds == grid.m) & (grid.metric_fork_in_every_way == 1)).all()
     assert len(find_study(tmp_path / "results", None).contents().journal) == 4
     if not workers:
-        assert "4 planned" in geopac_process("status", "results", "étude").stdout
+        assert "\\xe9tude (seed 0)" in geopac_process("status", "results", "étude").stdout
 
 
 @pytest.mark.slow

@@ -62,7 +62,8 @@ def test_a_hung_trial_does_not_outlive_a_killed_worker(tmp_path, empty_cluster):
     (note := tmp_path / "note").touch()
     stuck = plan(learners=["it"], learner={"it": {"use": "plugins:Stuck", "note": str(note)}})
     job = Job(0, first_trial(stuck.manifest, m=300), timeout=None, memory=None, threads=1)
-    future = empty_cluster.submit(run_batch, Batch("a run", [job], code_version(), 60, False, None))
+    batch = Batch("a run", [job], code_version(), 60, False, None, max_memory=None)
+    future = empty_cluster.submit(run_batch, batch)
     with worker(empty_cluster.scheduler.address):
         pid = int(until(note.read_text).split()[1])
         assert not future.done()
