@@ -6,7 +6,7 @@ import warnings
 
 from geopac_dist.cli.commands import app
 from geopac_dist.cli.options import BAD_INPUT
-from geopac_dist.cli.stdout import escape_what_cannot_be_encoded
+from geopac_dist.cli.stdout import own_stdout
 from geopac_dist.errors import ClusterError, InputError
 
 
@@ -14,7 +14,7 @@ def main() -> None:
     """Run a command. Bad input gets a short message and no traceback."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
-    escape_what_cannot_be_encoded()
+    own_stdout()
     try:
         app(prog_name="geopac")
     except (InputError, ClusterError) as error:

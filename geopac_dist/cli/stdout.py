@@ -17,8 +17,17 @@ from typing import Any, TextIO
 _ESCAPE = "geopac-escape"
 
 
-def escape_what_cannot_be_encoded() -> None:
-    """Make stdout write an escape, and not raise, for a character that its encoding lacks."""
+# Whether the process ends with the command. If not, its descriptors are the caller's.
+_owns_process = False
+
+
+def own_stdout() -> None:
+    """Take charge of stdout, in a process that runs one command and ends.
+
+    It will write an escape, and not raise, for a character that its encoding lacks.
+    """
+    global _owns_process
+    _owns_process = True
     codecs.register_error(_ESCAPE, _escape)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors=_ESCAPE)
@@ -40,7 +49,7 @@ def reserve_stdout() -> TextIO:
     since threads, C's buffers and exit handlers write after the command has returned.
     """
     results = sys.stdout
-    if results is sys.__stdout__ and isinstance(results, io.TextIOWrapper):
+    if _owns_process and results is sys.__stdout__ and isinstance(results, io.TextIOWrapper):
         results.reconfigure(line_buffering=True)  # It flushes, too.
         descriptor = os.dup(1)
         os.dup2(2, 1)
@@ -49,7 +58,7 @@ def reserve_stdout() -> TextIO:
         results = open(  # noqa: SIM115  It lasts as long as the process.
             descriptor, "w", encoding=results.encoding, errors=results.errors, closefd=False
         )
-    else:  # The caller has put a stream of its own there.
+    else:  # The stream is a caller's, who gets it back when the command ends.
         sys.stdout = sys.stderr
     return results
 

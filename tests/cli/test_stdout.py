@@ -101,7 +101,7 @@ def run_script(script):
 
 def test_a_missing_character_is_escaped_and_the_bytes_of_a_path_are_kept():
     finished = run_script(
-        "from geopac_dist.cli.stdout import *\nescape_what_cannot_be_encoded()\n"
+        "from geopac_dist.cli.stdout import *\nown_stdout()\n"
         "with printing_to(reserve_stdout()): print('\\xe9\\udcc3\\udca9\\u732b')"
     )
     assert finished.stdout == b"\\xe9\xc3\xa9\\u732b\n"

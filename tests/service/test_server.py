@@ -384,6 +384,11 @@ def test_schemathesis_finds_no_fault(service, shown, tmp_path):
         environment = os.environ | {"NO_PROXY": "127.0.0.1"}
         done = subprocess.run(words, cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
+        # The runs that it leaves would fill the queue for later tests.
+        for run in service.get("/api/runs", params={"limit": 1000}).json()["runs"]:
+            if not run["ended"]:
+                service.delete(f"/api/runs/{run['id']}")
+                service.ended(run["id"])
 
 
 def test_a_browser_submits_a_study_and_sees_its_curve(service):
