@@ -116,6 +116,14 @@ def test_it_learns_a_halfspace_of_degenerate_points(shape):
         assert fitted(X, y).score(X, y) > 0.97
 
 
+@pytest.mark.parametrize(("value", "rows"), [(-9999, 30), (1e120, 1)])
+def test_a_far_code_or_a_huge_outlier_gets_a_warning_that_names_its_feature(value, rows):
+    X, y = parity(500, d=3, eta=0.05)
+    X[:rows, 1] = value
+    with pytest.warns(UserWarning, match="may be poor: feature 2 holds"):
+        fitted(X, y)
+
+
 def test_the_seed_changes_the_planes_and_the_order_of_the_rows_does_not():
     X, y = parity(400, d=3, eta=0.1)
     planes = fitted(X, y, random_state=1).hyperplanes_

@@ -9,6 +9,7 @@ from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.shards import Shards
 from geopac_dist.learners.annealed.length import length_of
+from geopac_dist.learners.annealed.outliers import warn_of_outliers
 from geopac_dist.learners.annealed.regions import worst_regions
 from geopac_dist.learners.annealed.sharpening import sharpened
 from geopac_dist.learners.annealed.starts import annealed_planes
@@ -80,6 +81,8 @@ class AnnealedPlanes(PartitionClassifier):
         best = without_idle_planes(best)
         if len(cloud.columns) <= _MAX_CENTRED_DIMENSIONS:
             best = centred(best, rng)
+        if best.mistakes:
+            warn_of_outliers(cloud)
         self.eta_ = best.mistakes / len(X)
         return best.labels()
 
