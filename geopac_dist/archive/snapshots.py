@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -64,31 +63,41 @@ def write_snapshot(results: Results, folder: Path, digest: str, attrs: Mapping[s
     chunk_shape = dataset.chunk_shape(grid.shape)
     chunks = list(grid.chunks_holding(results.rows.index.to_numpy(), chunk_shape))
     coordinates = " ".join(sorted(str(name) for name in ds.coords if name not in DIMS))
-    with warnings.catch_warnings():
-        # Without consolidated metadata it is every reader that gets a warning.
-        warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
-        ds.reset_coords().to_zarr(folder, zarr_format=3, consolidated=False)
-        group = zarr.open_group(folder, mode="r+")
+    ds.reset_coords().to_zarr(folder, zarr_format=3, consolidated=False)
+    group = zarr.open_group(folder, mode="r+")
 
-        def write(name: str) -> None:
-            sparse = dataset.SparseArray(results, name)
-            array = group.create_array(
-                name,
-                shape=grid.shape,
-                chunks=chunk_shape,
-                dtype=sparse.dtype,
-                fill_value=sparse.fill,
-                compressors=ZstdCodec(level=1, checksum=True),
-                chunk_key_encoding={"name": "default", "separator": "."},  # No tree of folders.
-                dimension_names=DIMS,
-                attributes=variables[name] | {"coordinates": coordinates},
-            )
-            for first, chunk in chunks:
-                array[chunk] = sparse.consecutive(first, [part.stop - part.start for part in chunk])
+    def write(name: str) -> None:
+        sparse = dataset.SparseArray(results, name)
+        array = group.create_array(
+            name,
+            shape=grid.shape,
+            chunks=chunk_shape,
+            dtype=sparse.dtype,
+            fill_value=sparse.fill,
+            compressors=ZstdCodec(level=1, checksum=True),
+            chunk_key_encoding={"name": "default", "separator": "."},  # No tree of folders.
+            dimension_names=DIMS,
+            attributes=variables[name] | {"coordinates": coordinates},
+        )
+        for first, chunk in chunks:
+            array[chunk] = sparse.consecutive(first, [part.stop - part.start for part in chunk])
 
-        with ThreadPoolExecutor(4) as pool:
-            list(pool.map(write, variables))
-        zarr.consolidate_metadata(folder)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write, variables))
+    _consolidate(folder)
+
+
+def _consolidate(folder: Path) -> None:
+    """Copy the arrays' metadata into the root's, without which every reader gets a warning.
+
+    `zarr.consolidate_metadata` does the same but always warns, and no filter can silence that
+    safely while other threads run.
+    """
+    files = sorted(folder.glob(f"*/{ROOT}"))
+    arrays = {file.parent.name: json.loads(file.read_bytes()) for file in files}
+    root = json.loads((folder / ROOT).read_bytes())
+    root["consolidated_metadata"] = {"kind": "inline", "must_understand": False, "metadata": arrays}
+    (folder / ROOT).write_text(json.dumps(root, indent=2), encoding="ascii")
 
 
 def snapshot_manifest(path: StoragePath) -> Manifest:

@@ -114,6 +114,7 @@ import os, threading
 from geopac_dist.cli.stdout import *
 class Garbage:
     def __del__(self): print("garbage")
+own_stdout()
 results = reserve_stdout()
 if not os.fork():
     print("fork", file=results, flush=True)
