@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from geopac_dist.estimates.controls import COMMANDS
 from geopac_dist.estimates.curves import Curve
 from geopac_dist.estimates.goals import Goals
 from geopac_dist.estimates.searches import SearchState
@@ -19,7 +20,7 @@ _AFTER_A_SEARCH = {
     Stop.UNREACHED: "The search has ended at its m_max. Raise that.",
     Stop.BELOW: "The search has ended at its m_min. Lower that.",
     Stop.BUDGET: "The search has used up its max_trials. Raise that.",
-    Stop.BLOCKED: "The search has ended, blocked by unknown errors. `geopac status` says why.",
+    Stop.BLOCKED: f"The search has ended, blocked by unknown errors. {COMMANDS.reasons} says why.",
     None: "The search has ended, and was for other goals. Add this eps and delta to it.",
 }
 
@@ -77,7 +78,7 @@ def estimate_with_advice(
         advice += f" Use a larger eps{smaller}."
     else:
         found = MStarEstimate(verdict=Verdict.SKIPPED.value)
-        advice = "The learner does not apply here. `geopac status` says why."
+        advice = f"The learner does not apply here. {COMMANDS.reasons} says why."
     n_skipped = int((whole.status == Status.SKIPPED).sum())
     return found._replace(advice=advice.strip(), n_skipped=n_skipped)
 
@@ -86,13 +87,13 @@ def _planned_step(curve: Curve, eps: float, delta: float, progress: Progress) ->
     """Word the advice for a curve that lacks trials or was searched. Any other gets none."""
     search = progress.search
     if search and search.unfinished:
-        return "Let the search end: run its spec again."
+        return f"Let the search end: {COMMANDS.resume_search}."
     if progress.has_missing:
         return "Run the missing trials before you add any."
     if search and search.stops is not None:
         return _AFTER_A_SEARCH[search.stops.get((eps, delta))]
     if curve.searched:
-        return "This selection does not show how the search ended. `geopac status` does."
+        return "This selection does not show how the search ended. Select all its m and trials."
     return ""
 
 
@@ -110,8 +111,8 @@ def _next_step(
         return f"The goal may be met before m = {curve.rungs[0].m:,}. {step}"
     if verdict == Verdict.BLOCKED:
         return (
-            "Trials that failed or timed out count against the upper limit. Fix the cause that"
-            " `geopac status` shows, and run again with --retry."
+            "Trials that failed or timed out count against the upper limit."
+            f" {COMMANDS.reasons} shows the cause. Fix it, and {COMMANDS.retry}."
         )
     if verdict == Verdict.UNREACHED:
         unmet = f"The goal is not met at m = {m:,}, the largest with results."

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import xarray as xr
@@ -24,6 +24,21 @@ Probabilities: TypeAlias = float | Sequence[float]
 
 #: The limit on curves times goals, in one call.
 MAX_ANSWERS = 10**7
+
+
+class DefaultGoals(NamedTuple):
+    """What a study is analysed for, where a report or a page is asked for nothing else."""
+
+    eps: Sequence[float] = (0.1,)
+    delta: Sequence[float] = (0.05,)
+    method: Method = "exact"
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> "DefaultGoals":
+        """Return the goals and the method of a study's last search, if it has one."""
+        searches = [request.search for request in manifest.requests if request.search]
+        last = searches[-1] if searches else {}
+        return cls(**{name: last[name] for name in cls._fields if name in last})
 
 
 @dataclass(frozen=True)
