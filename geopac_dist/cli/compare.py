@@ -2,8 +2,18 @@
 
 import json
 
-from geopac_dist.cli.complexity_report import Confidence, Delta, Eps, MethodOption, Where
-from geopac_dist.cli.options import Archive, Json, Study
+from geopac_dist.cli.options import (
+    Archive,
+    Confidence,
+    Delta,
+    Eps,
+    Format,
+    Json,
+    MethodOption,
+    Study,
+    Where,
+    check_format,
+)
 from geopac_dist.estimates.arguments import parse_method, parse_numbers, parse_slices
 
 
@@ -15,20 +25,22 @@ def compare(
     confidence: Confidence = 0.95,
     method: MethodOption = "exact",
     where: Where = None,
+    table_format: Format = "text",
     as_json: Json = False,
 ) -> None:
     """Rank the learners by the examples that they need, and say which could be the best."""
+    check_format(table_format, as_json)
     goals = parse_numbers("--eps", eps), parse_numbers("--delta", delta)
     kept = parse_slices("--where", where or [])
     chosen = parse_method("--method", method)
     from geopac_dist.archive.studies import open_results
     from geopac_dist.estimates.curves import select
     from geopac_dist.estimates.ranking import rank_learners
-    from geopac_dist.reports.ranking import print_ranking, ranking_json
+    from geopac_dist.reports.ranking import format_ranking, ranking_json
 
     ds = select(open_results(archive, study), kept)
     ranking = rank_learners(ds, *goals, confidence, method=chosen)
     if as_json:
         print(json.dumps({"study": ds.attrs["study"], **ranking_json(ranking)}))
     else:
-        print_ranking(ds.attrs["study"], ranking)
+        print(format_ranking(ds.attrs["study"], ranking, table_format), end="")

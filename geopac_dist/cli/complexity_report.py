@@ -6,22 +6,24 @@ from typing import Annotated
 
 from typer import Option
 
-from geopac_dist.cli.options import Anonymous, Archive, Json, Study
+from geopac_dist.cli.options import (
+    Anonymous,
+    Archive,
+    Confidence,
+    Delta,
+    Eps,
+    Format,
+    Json,
+    MethodOption,
+    Study,
+    StudyDelta,
+    StudyEps,
+    StudyMethod,
+    Where,
+    check_format,
+)
 from geopac_dist.errors import InputError
 from geopac_dist.estimates.arguments import parse_method, parse_numbers, parse_slices
-
-_EPS = "The error to reach. Repeat the option, or use commas, for several."
-_DELTA = "The allowed chance of an error over eps. Repeat the option, or use commas, for several."
-_METHOD = "How to find the intervals: exact, or smooth, which is narrower and approximate."
-
-Eps = Annotated[list[str], Option(metavar="E", help=_EPS)]
-Delta = Annotated[list[str], Option(metavar="D", help=_DELTA)]
-MethodOption = Annotated[str, Option(metavar="NAME", help=_METHOD)]
-Confidence = Annotated[float, Option(help="The confidence level of each interval.")]
-Where = Annotated[
-    list[str] | None,
-    Option(metavar="NAME=VALUE", help="Keep this value of a coordinate, as d=2. Repeatable."),
-]
 
 
 def complexity(
@@ -35,9 +37,11 @@ def complexity(
     worst_case: Annotated[
         bool, Option("--worst-case", help="Give the largest m* over the problems.")
     ] = False,
+    table_format: Format = "text",
     as_json: Json = False,
 ) -> None:
     """Say how many examples each learner needs, with an interval."""
+    check_format(table_format, as_json)
     goals = parse_numbers("--eps", eps), parse_numbers("--delta", delta)
     kept = parse_slices("--where", where or [])
     chosen = parse_method("--method", method)
@@ -45,14 +49,14 @@ def complexity(
     from geopac_dist.estimates.complexity import sample_complexity
     from geopac_dist.estimates.curves import select
     from geopac_dist.estimates.listing import answers_json
-    from geopac_dist.reports.terminal import print_answers
+    from geopac_dist.reports.answers import format_answers
 
     ds = select(open_results(archive, study), kept)
     answers = sample_complexity(ds, *goals, confidence, worst_case=worst_case, method=chosen)
     if as_json:
         print(json.dumps({"study": ds.attrs["study"], **answers_json(answers)}))
     else:
-        print_answers(ds.attrs["study"], answers)
+        print(format_answers(ds.attrs["study"], answers, table_format), end="")
 
 
 def report(
@@ -61,16 +65,10 @@ def report(
     output: Annotated[Path, Option("--output", "-o", help="The HTML file to write.")] = Path(
         "report.html"
     ),
-    eps: Annotated[
-        list[str] | None, Option(metavar="E", help=_EPS, show_default="a search's, or 0.1")
-    ] = None,
-    delta: Annotated[
-        list[str] | None, Option(metavar="D", help=_DELTA, show_default="a search's, or 0.05")
-    ] = None,
+    eps: StudyEps = None,
+    delta: StudyDelta = None,
     confidence: Confidence = 0.95,
-    method: Annotated[
-        str | None, Option(metavar="NAME", help=_METHOD, show_default="a search's, or exact")
-    ] = None,
+    method: StudyMethod = None,
     where: Where = None,
     replays: Annotated[bool, Option(help="Rerun a few trials, to draw them.")] = True,
     anonymous: Anonymous = False,

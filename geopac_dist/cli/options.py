@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from geopac_dist.errors import InputError
+from geopac_dist.reports.formats import TableFormat
 
 SOME_FAILED = 1
 BAD_INPUT = 2
@@ -37,7 +38,36 @@ Parameters = Annotated[
     Option("--set", metavar="NAME=VALUE", help="Set a parameter of the class. Repeatable."),
 ]
 
+_EPS = "The error to reach. Repeat the option, or use commas, for several."
+_DELTA = "The allowed chance of an error over eps. Repeat the option, or use commas, for several."
+_METHOD = "How to find the intervals: exact, or smooth, which is narrower and approximate."
+
+Eps = Annotated[list[str], Option(metavar="E", help=_EPS)]
+Delta = Annotated[list[str], Option(metavar="D", help=_DELTA)]
+MethodOption = Annotated[str, Option(metavar="NAME", help=_METHOD)]
+StudyEps = Annotated[
+    list[str] | None, Option(metavar="E", help=_EPS, show_default="a search's, or 0.1")
+]
+StudyDelta = Annotated[
+    list[str] | None, Option(metavar="D", help=_DELTA, show_default="a search's, or 0.05")
+]
+StudyMethod = Annotated[
+    str | None, Option(metavar="NAME", help=_METHOD, show_default="a search's, or exact")
+]
+Confidence = Annotated[float, Option(help="The confidence level of each interval.")]
+Where = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=VALUE", help="Keep this value of a coordinate, as d=2. Repeatable."),
+]
+Format = Annotated[TableFormat, Option("--format", help="How to write the table.")]
+
 _CONSTANTS = {"true": True, "false": False, "none": None, "null": None}
+
+
+def check_format(table_format: TableFormat, as_json: bool) -> None:
+    """Raise InputError if --format and --json are both given."""
+    if as_json and table_format != "text":
+        raise InputError(f"Give --json or --format {table_format}, and not both.")
 
 
 def parse_parameters(settings: Iterable[str]) -> dict[str, Any]:

@@ -7,8 +7,9 @@ from typing import Any
 import xarray as xr
 
 from geopac_dist.estimates import listing
+from geopac_dist.reports.answers import format_rows, interval_heading, row_limit
+from geopac_dist.reports.formats import TableFormat
 from geopac_dist.reports.summary import answer_table
-from geopac_dist.reports.terminal import MAX_ANSWERS, print_footnotes, print_table
 
 _ABOUT = (
     "A ratio is a learner's m* over the best one's. The intervals of one ranking hold together, and"
@@ -24,12 +25,11 @@ def ranking_table(ranking: xr.Dataset, max_rows: int) -> dict[str, Any]:
     for row in table["rows"]:
         row["setting"] = first_seen.setdefault(tuple(row[key] for key in settings), len(first_seen))
         row["cells"] = _cells(row)
-    interval = f"{100 * ranking.attrs['confidence']:g}% interval"
     return table | {
         "rows": sorted(table["rows"], key=lambda row: (row["setting"], row["rank"])),
         "shared": {key: value for key, value in table["shared"].items() if key != "learner"},
         "varying": [*settings, "learner"],
-        "headings": ["rank", "m*", "ratio", interval, "could be best"],
+        "headings": ["rank", "m*", "ratio", interval_heading(ranking), "could be best"],
         "about": _ABOUT,
     }
 
@@ -48,23 +48,10 @@ def _cells(row: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def print_ranking(study: str, ranking: xr.Dataset) -> None:
-    """Print a ranking for each setting and goal, the best learner first."""
-    table = ranking_table(ranking, MAX_ANSWERS)
-    if not table["rows"]:
-        print(f"{study}: no trial has been run here yet.")
-        return
-    keys, notes, counts = table["varying"], table["notes"], table["caveat_columns"]
-    lines = [[*keys, *table["headings"], *counts.values(), "note" if notes else ""]]
-    for row in table["rows"]:
-        values = [listing.format_value(row[key]) for key in keys]
-        numbers = [listing.format_count(row[name]) for name in counts]
-        note = f"[{notes[row['advice']]}]" if row["advice"] else ""
-        lines.append([*values, *row["cells"], *numbers, note])
-    print(f"{study}: {listing.format_coords(table['shared'])}" if table["shared"] else study)
-    print_table(lines, text_columns=len(keys))
-    print(table["about"])
-    print_footnotes(table)
+def format_ranking(study: str, ranking: xr.Dataset, table_format: TableFormat) -> str:
+    """Return a ranking for each setting and goal as a table, the best learner first."""
+    table = ranking_table(ranking, row_limit(ranking, table_format))
+    return format_rows(study, ranking, table, table_format)
 
 
 def ranking_json(ranking: xr.Dataset) -> dict[str, Any]:

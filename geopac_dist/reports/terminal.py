@@ -9,14 +9,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from rich.cells import cell_len
-
 from geopac_dist._text import plural, printable, printable_lines
+from geopac_dist.reports.formats import text_lines
 from geopac_dist.study.keys import CURVE_DIMS
 
 if TYPE_CHECKING:
     import pandas as pd
-    import xarray as xr
 
     from geopac_dist.engine.run import FinishedRun, RunSummary
     from geopac_dist.study.grid import GridRequest
@@ -24,7 +22,6 @@ if TYPE_CHECKING:
     from geopac_dist.tables import Table
 
 _MAX_CELLS = 300
-MAX_ANSWERS = 1000
 _MAX_VALUES = 12
 _MAX_HOSTS = 20
 _COUNTS = ("planned", "ok", "failed", "timeout", "skipped", "missing")
@@ -148,49 +145,6 @@ def print_conflicts(conflicts: Sequence[Mapping[str, Any]]) -> None:
     for conflict in conflicts[:_MAX_VALUES]:
         values = "; ".join(f"{name} is one of {seen}" for name, seen in conflict["values"].items())
         print(printable(f"  {_coordinates(conflict['trial'])}: {values}"))
-
-
-def print_answers(study: str, answers: "xr.Dataset") -> None:
-    """Print a `sample_complexity` as a table, with its advice in footnotes."""
-    from geopac_dist.estimates import listing
-    from geopac_dist.reports.summary import answer_table
-
-    table = answer_table(answers, MAX_ANSWERS)
-    rows, keys, notes = table["rows"], table["varying"], table["notes"]
-    if not rows:
-        print(f"{study}: no trial has been run here yet.")
-        return
-    counts = {"n_trials": "trials"}
-    if "worst_problem" in answers:
-        keys.append("worst_problem")
-        counts = {"n_problems": "problems run"} | counts
-    counts |= table["caveat_columns"]
-    interval = f"{100 * answers.attrs['confidence']:g}% interval"
-    lines = [[*keys, "m*", interval, *counts.values(), "note" if notes else ""]]
-    for row in rows:
-        note = "" if row["monotone"] else "not monotone "
-        if row["advice"]:
-            note += f"[{notes[row['advice']]}]"
-        values = [listing.format_value(row[key]) for key in keys]
-        numbers = [listing.format_count(row[name]) for name in counts]
-        lines.append([*values, *listing.format_answer(row), *numbers, note])
-    print(f"{study}: {listing.format_coords(table['shared'])}" if table["shared"] else study)
-    print_table(lines, text_columns=len(keys))
-    if any(row["method"] == "smooth" for row in rows):
-        print("The smooth method's intervals are approximate.")
-    print_footnotes(table)
-
-
-def print_footnotes(table: Mapping[str, Any]) -> None:
-    """Print what goes under an `answer_table`."""
-    if table["guesses"]:
-        print("A question mark is a guess: the trials do not yet show that the goal is met.")
-    for sentence in table["caveats"]:
-        print(sentence)
-    for advice, number in table["notes"].items():
-        print(f"[{number}] {advice}")
-    if (total := table["total"]) > (shown := len(table["rows"])):
-        print(f"These are the first {shown:,} of {total:,} rows. Use --where or --json.")
 
 
 def print_registries(registries: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
@@ -321,15 +275,8 @@ def _coordinates(trial: Mapping[str, Any]) -> str:
 
 def print_table(rows: Sequence[Sequence[str]], text_columns: int = 0) -> None:
     """Print aligned columns, of which the first `text_columns` are flush left."""
-    rows = [[printable(text) for text in row] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        padding = [" " * (width - cell_len(text)) for text, width in zip(row, widths, strict=True)]
-        fields = [
-            text + pad if column < text_columns else pad + text
-            for column, (text, pad) in enumerate(zip(row, padding, strict=True))
-        ]
-        print(("  " + "  ".join(fields)).rstrip())
+    for line in text_lines(rows, text_columns):
+        print(line)
     print()
 
 
