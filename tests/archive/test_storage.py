@@ -56,6 +56,16 @@ def test_a_folder_appears_only_if_it_was_filled(new_archive):
     assert files_under(root) == {f"{root}/whole/part/chunk": b"1", f"{root}/whole/root": b"2"}
 
 
+def test_a_folder_is_deleted_with_all_in_it_and_nothing_beside_it(new_archive):
+    root = locate(new_archive())
+    for name in "a/root", "a/.hidden", "a/part/chunk", "ab/root":
+        (root / name).create(b"x")
+    for _ in range(2):
+        (root / "a").delete_folder(first="root")
+        (root / "ab").prune()
+        assert (root.listing(), list(files_under(root))) == (["ab"], [f"{root}/ab/root"])
+
+
 def test_a_missing_bucket_or_key_is_named(s3, monkeypatch):
     with pytest.raises(InputError, match=r"s3://absent/a.*NoSuchBucket"):
         gp.open_results("s3://absent/a")

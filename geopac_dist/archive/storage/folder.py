@@ -17,6 +17,8 @@ from geopac_dist._files import from_system_name, to_system_name
 from geopac_dist.archive.storage.errors import StorageError
 
 _ABANDONED_SECONDS = 24 * 3600
+_DRAFT = re.compile(r"\.\w+\.tmp")  # Not a sync tool's `.syncthing.NAME.tmp`.
+_KEEP = ".keep"
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,8 @@ class FolderPath:
 
     @property
     def name(self) -> str:
-        return from_system_name(self.path.name)
+        named = self.path.resolve() if self.path.name == ".." else self.path
+        return from_system_name(named.name)
 
     def listing(self, suffix: str = "") -> list[str]:
         names = map(from_system_name, self._names())
@@ -80,9 +83,27 @@ class FolderPath:
                 list(pool.map(_sync, entries))
             _move_folder(draft, self.path)
 
+    def delete_folder(self, first: str | None = None) -> None:
+        """Hide the folder, so that it goes all at once, and then empty it."""
+        with explained("delete", self.path), _draft_beside(self.path) as hidden:
+            try:
+                self.path.rename(hidden)
+            except FileNotFoundError:
+                return
+            _sync(self.path.parent)
+            with suppress(FileNotFoundError):  # Another process is at it too.
+                _remove(hidden)
+
+    def prune(self) -> None:
+        with suppress(OSError):
+            for name in self._names():
+                if _DRAFT.fullmatch(name) or name == _KEEP:
+                    _remove(self.path / name)
+            self.path.rmdir()
+
     def sweep(self) -> None:
         for name in self._names():
-            if re.fullmatch(r"\.\w+\.tmp", name):  # Not a sync tool's `.syncthing.NAME.tmp`.
+            if _DRAFT.fullmatch(name):
                 with suppress(OSError):
                     if (self.path / name).stat().st_mtime < time.time() - _ABANDONED_SECONDS:
                         _remove(self.path / name)
@@ -152,7 +173,7 @@ def _make_folder(path: Path) -> None:
             draft.mkdir()
             _share(draft)
             # A rename would replace an empty folder, which another writer may be about to use.
-            (draft / ".keep").touch()
+            (draft / _KEEP).touch()
             _move_folder(draft, path)
     else:
         path.mkdir(exist_ok=True)
@@ -187,7 +208,7 @@ def _share(path: Path) -> None:
 
 
 def _remove(path: Path) -> None:
-    if path.is_dir():
+    if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)

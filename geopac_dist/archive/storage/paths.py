@@ -50,6 +50,12 @@ class StoragePath(Protocol):
     def create_folder(self, last: str) -> AbstractContextManager[Path]:
         """Yield a local folder to fill, and then store it here, with the file `last` last."""
 
+    def delete_folder(self, first: str | None = None) -> None:
+        """Remove this folder and all that is in it. No file goes before the file `first`."""
+
+    def prune(self) -> None:
+        """Remove this folder, if it holds no more than what killed writers left."""
+
     def sweep(self) -> None:
         """Remove what killed writers left in this folder over a day ago."""
 

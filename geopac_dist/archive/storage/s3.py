@@ -21,7 +21,7 @@ from geopac_dist.archive.storage.folder import explained
 from geopac_dist.archive.storage.s3_requests import request
 from geopac_dist.errors import InputError
 
-_UPLOADS_AT_ONCE = 16
+_WRITES_AT_ONCE = 16
 
 # The variables by which a client finds credentials without asking the machine's metadata service.
 _CREDENTIALS = (
@@ -130,9 +130,20 @@ class S3Path:
                 (self / path.relative_to(draft).as_posix()).create(path.read_bytes())
 
             others = [path for path in draft.rglob("*") if path.is_file() and path != draft / last]
-            with ThreadPoolExecutor(_UPLOADS_AT_ONCE) as pool:
+            with ThreadPoolExecutor(_WRITES_AT_ONCE) as pool:
                 list(pool.map(upload, others))
             upload(draft / last)
+
+    def delete_folder(self, first: str | None = None) -> None:
+        if first is not None:
+            (self / first).delete()
+        found = request("read", self, lambda: self.store.list(self.key).collect())
+        files = [S3Path(self.store, self.bucket, item["path"]) for item in found]
+        with ThreadPoolExecutor(_WRITES_AT_ONCE) as pool:
+            list(pool.map(S3Path.delete, files))
+
+    def prune(self) -> None:
+        """Do nothing: a folder goes with its last file."""
 
     def sweep(self) -> None:
         """Do nothing: a put is whole or absent, so there are no drafts."""
