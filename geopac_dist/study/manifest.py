@@ -1,7 +1,7 @@
 """What a study has been asked for so far, and whether a new request fits it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -33,6 +33,8 @@ class Manifest:
     seed: int
     components: Mapping[ComponentKey, Component]
     requests: tuple[GridRequest, ...]
+    #: The labels that have been removed from a stored study, even if they were used again since.
+    removed: frozenset[ComponentKey] = field(default=frozenset(), compare=False)
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Manifest":
