@@ -52,6 +52,7 @@ nav:
   - getting-started.md
   - How-to guides:
       - how-to/extend-a-study.md
+      - how-to/estimate.md
       - how-to/find-m-star.md
       - how-to/reports.md
       - how-to/tables.md

@@ -1,6 +1,7 @@
 from . import theory as theory
 from ._version import __version__ as __version__
 from .archive.studies import open_results as open_results
+from .engine.cost.estimate import estimate as estimate
 from .engine.replay import replay as replay
 from .engine.run import run as run
 from .engine.sharding.fit import fit_sharded as fit_sharded

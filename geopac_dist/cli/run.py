@@ -2,9 +2,11 @@
 
 import json
 import logging
+import math
 import sys
 import time
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
@@ -20,6 +22,10 @@ from geopac_dist.cli.options import (
     Spec,
 )
 from geopac_dist.cli.stdout import printing_to, reserve_stdout
+from geopac_dist.errors import InputError
+
+if TYPE_CHECKING:
+    from geopac_dist.study.plan import Plan
 
 
 def run(
@@ -37,6 +43,14 @@ def run(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Check the spec and count trials; write nothing.")
     ] = False,
+    estimate: Annotated[
+        bool,
+        Option("--estimate", help="Tell the time and memory from a short pilot; write nothing."),
+    ] = False,
+    pilot_time: Annotated[
+        str | None,
+        Option(metavar="TIME", help="The most time for --estimate, such as 5m. By default 50s."),
+    ] = None,
     retry: Retry = False,
     redo: Annotated[
         list[str] | None,
@@ -68,6 +82,17 @@ def run(
     from geopac_dist.study.plan import make_plan
 
     plan = make_plan(checked)
+    which: dict[str, Any] = {"retry": retry, "part": part}
+    which["redo"] = list(map(from_system_name, redo or ()))
+    which["accept"] = list(map(from_system_name, accept or ()))
+    if estimate:
+        slots = _slots(scheduler, workers, cluster)
+        found = _estimate(plan, archive, slots, pilot_time, began, which)
+        with printing_to(results):
+            _print_estimate(plan, found, as_json=as_json)
+        return
+    if pilot_time is not None:
+        raise InputError("--pilot-time is the time for --estimate. Add that, or leave it out.")
     from geopac_dist.engine.executors import choose_executor
     from geopac_dist.engine.run import prepare, time_allowed
     from geopac_dist.reports import terminal
@@ -78,15 +103,7 @@ def run(
     try:
         executor = choose_executor(plan, scheduler, workers, cluster)
         deadline = began + time_allowed(plan, max_time)
-        prepared = prepare(
-            plan,
-            archive,
-            retry=retry,
-            redo=list(map(from_system_name, redo or ())),
-            accept=list(map(from_system_name, accept or ())),
-            part=part,
-            dry_run=dry_run,
-        )
+        prepared = prepare(plan, archive, dry_run=dry_run, **which)
         if not dry_run:
             finished = prepared.run(executor, deadline=deadline, log_progress=True)
     except KeyboardInterrupt:
@@ -110,3 +127,40 @@ def run(
             terminal.print_dry_run(plan, summary)
     if finished and (summary.left or summary.failed):
         raise Exit(WORK_LEFT if summary.left else SOME_FAILED)
+
+
+def _slots(scheduler: str | None, workers: int | None, cluster: Path | None) -> int | None:
+    """Return the number of trials that would run at once, or None for one on each core here."""
+    if scheduler is None and cluster is None and workers is not None and workers >= 0:
+        return workers  # Any number may be asked about, since none is started.
+    from geopac_dist.engine.clusters.choice import choose_cluster, count_slots
+
+    return count_slots(choose_cluster(scheduler, workers, cluster))
+
+
+def _estimate(
+    plan: "Plan",
+    archive: str,
+    slots: int | None,
+    pilot_time: str | None,
+    began: float,
+    which: dict[str, Any],
+) -> dict[str, Any]:
+    from geopac_dist._progress import waiting
+    from geopac_dist.engine.cost.estimate import PILOT_SECONDS, estimate_plan
+    from geopac_dist.study.spec.durations import parse_duration
+
+    seconds = PILOT_SECONDS if pilot_time is None else parse_duration(pilot_time)
+    with waiting("Running a pilot", f"at most {seconds:g} s"):
+        return estimate_plan(plan, archive, seconds, slots, began=began, **which)
+
+
+def _print_estimate(plan: "Plan", found: dict[str, Any], *, as_json: bool) -> None:
+    from geopac_dist.reports.cost import print_estimate
+
+    if not as_json:
+        print_estimate(plan.manifest.name, found, is_search=plan.search is not None)
+        return
+    if found["cpu_seconds_high"] == math.inf:  # JSON has no infinity.
+        found = found | {"cpu_seconds_high": None}
+    print(json.dumps({"study": plan.manifest.name} | found))

@@ -60,6 +60,10 @@ class Launcher(StrictModel):
         """Return the fewest seconds for which a worker stays, or None if workers do not retire."""
         return None
 
+    def max_slots(self) -> int:
+        """Return the most trials that it will run at once, or 0 if only its hosts can tell."""
+        raise NotImplementedError
+
     def start(self) -> contextlib.AbstractContextManager[Pool]:
         """Start the cluster, for as long as the context lasts."""
         raise NotImplementedError

@@ -13,6 +13,7 @@ from geopac_dist.engine.clusters.base import Launcher, Pool
 from geopac_dist.engine.clusters.local import MAX_WORKERS, Local
 from geopac_dist.engine.clusters.slurm import Slurm
 from geopac_dist.engine.clusters.ssh import Ssh
+from geopac_dist.engine.dask_internals import threads_by_worker
 from geopac_dist.errors import ClusterError, InputError, suggestion
 from geopac_dist.study.spec.schema import read_toml
 from geopac_dist.study.spec.values import explain_validation
@@ -48,6 +49,23 @@ def choose_cluster(
                 f"{client!r} is not an address like tcp://HOST:PORT: {error}"
             ) from None
     return client
+
+
+def count_slots(choice: Client | str | Launcher | None) -> int | None:
+    """Return the most trials that would run at once on a choice, without starting any cluster."""
+    if choice is None:
+        return None
+    if isinstance(choice, Launcher):
+        slots = choice.max_slots()
+    else:
+        with connect(choice) as pool:
+            slots = sum((threads_by_worker(pool.client) or {}).values())
+    if not slots:
+        raise InputError(
+            "The cluster's size is not known: it has no workers yet, or its file has no `cores`."
+            " For an estimate, give --workers in its place."
+        )
+    return slots
 
 
 def choose_service_cluster(

@@ -26,6 +26,10 @@ class Local(Launcher):
 
     workers: Annotated[int, Field(ge=1, le=MAX_WORKERS)] = min(CPU_COUNT, MAX_WORKERS)
 
+    def max_slots(self) -> int:
+        """Return the most trials that it will run at once."""
+        return self.workers
+
     @contextlib.contextmanager
     def start(self) -> Iterator[Pool]:
         options = {"n_workers": self.workers, "threads_per_worker": 1, "memory_limit": 0}

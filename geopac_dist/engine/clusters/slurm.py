@@ -60,6 +60,10 @@ class Slurm(MultiHostLauncher):
     def _margin(self) -> float:
         return min(max(self.walltime / 20, 20), 600)
 
+    def max_slots(self) -> int:
+        """Return the most trials that it will run at once."""
+        return self.jobs * self.cores
+
     @contextlib.contextmanager
     def start(self) -> Iterator[Pool]:
         try:
@@ -139,7 +143,7 @@ class _SlurmPool(Pool):
     """Asks for jobs by the trials that are left, which Dask's own Adaptive cannot see."""
 
     def __init__(self, client: Client, cluster: Any, settings: Slurm, folder: Path) -> None:
-        super().__init__(client, settings.jobs * settings.cores)
+        super().__init__(client, settings.max_slots())
         self._cluster = cluster
         self._settings = settings
         self._folder = folder

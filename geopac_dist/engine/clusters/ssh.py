@@ -46,6 +46,10 @@ class Ssh(MultiHostLauncher):
     cores: Count | None = None  #: Trials at once on each host. By default, one for each core.
     ssh_options: list[Line] = Field(default_factory=list)
 
+    def max_slots(self) -> int:
+        """Return the most trials that it will run at once."""
+        return len(self.hosts) * (self.cores or 0)
+
     @contextlib.contextmanager
     def start(self) -> Iterator[Pool]:
         security = self.security()
@@ -60,7 +64,7 @@ class Ssh(MultiHostLauncher):
             }
             running = [stack.enter_context(self._open(host, settings)) for host in self.hosts]
             client = stack.enter_context(Client(cluster, set_as_default=False))
-            yield _SshPool(client, len(self.hosts) * (self.cores or 0), running)
+            yield _SshPool(client, self.max_slots(), running)
 
     @contextlib.contextmanager
     def _open(self, host: str, settings: object) -> Iterator[_SshProcess]:
