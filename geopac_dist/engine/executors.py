@@ -18,6 +18,7 @@ from geopac_dist._processes import forks_end_here
 from geopac_dist.engine.recorder import Recorder
 from geopac_dist.engine.schedule import Schedule
 from geopac_dist.engine.software import this_environment
+from geopac_dist.engine.worker.repeated_warnings import show_each_warning_once
 from geopac_dist.errors import InputError
 from geopac_dist.geometry.jit import warm_up
 from geopac_dist.learners.threads import limiting_joblib
@@ -118,4 +119,5 @@ def _default_warnings() -> Iterator[None]:
     with warnings.catch_warnings(), np.errstate(all="warn", under="ignore"):
         warnings.resetwarnings()
         warnings.simplefilter("ignore", DeprecationWarning)
+        show_each_warning_once()
         yield

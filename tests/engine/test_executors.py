@@ -178,3 +178,9 @@ def test_the_command_does_not_import_distributed(geopac_process, tmp_path):
     assert finished.returncode == 0
     assert "numba" in imported
     assert "distributed" not in imported
+
+
+def test_a_learners_warning_is_shown_once_and_not_for_each_trial(geopac, tmp_path):
+    (tmp_path / "tiny.toml").write_text(TOML.replace("greedy", "costly:Complaining"))
+    finished = geopac("run", "tiny.toml", "--workers", 0)
+    assert finished.stderr.count("it did not converge\n") == 1

@@ -19,6 +19,7 @@ from pathlib import Path
 
 from geopac_dist._processes import exit_when_closed, forks_end_here
 from geopac_dist.engine.software import VERSION_MISMATCH_HINT, code_version
+from geopac_dist.engine.worker.repeated_warnings import show_each_warning_once
 from geopac_dist.engine.worker.supervisor import Reply, WorkOrder
 from geopac_dist.errors import InputError
 from geopac_dist.geometry.jit import warm_up
@@ -114,6 +115,7 @@ if __name__ == "__main__":
     faulthandler.register(signal.SIGUSR1, stack_dumps)
     _end_with_worker(lifeline)
     sys.stdout = sys.stderr  # As with 0 workers. It takes any character, in any locale.
+    show_each_warning_once()
     for stop in signal.SIGTTIN, signal.SIGTTOU:  # A terminal would suspend a background group.
         signal.signal(stop, signal.SIG_IGN)
     with contextlib.suppress(OSError):  # When memory runs out, Linux is to end this process first.
