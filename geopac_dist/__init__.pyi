@@ -8,6 +8,7 @@ from .engine.sharding.fit import fit_sharded as fit_sharded
 from .errors import NotApplicableError as NotApplicableError
 from .estimates.comparison import compare_learners as compare_learners
 from .estimates.complexity import sample_complexity as sample_complexity
+from .estimates.forecasts import forecast as forecast
 from .estimates.ranking import rank_learners as rank_learners
 from .estimates.scaling import fit_scaling as fit_scaling
 from .learners.closure.algorithm import ClosureClassifier as ClosureClassifier

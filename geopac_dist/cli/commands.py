@@ -21,6 +21,7 @@ from geopac_dist.cli.list_check import check, list_names
 from geopac_dist.cli.run import run
 from geopac_dist.cli.serve_submit import serve, submit
 from geopac_dist.cli.snapshot_export import export, snapshot
+from geopac_dist.cli.spec import spec
 from geopac_dist.cli.status_verify import status, verify
 
 app = typer.Typer(
@@ -32,6 +33,7 @@ app = typer.Typer(
 
 app.command("run")(run)
 app.command("status")(status)
+app.command("spec")(spec)
 app.command("snapshot")(snapshot)
 app.command("verify")(verify)
 app.command("compact")(compact)
