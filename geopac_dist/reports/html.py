@@ -1,8 +1,10 @@
 """A study as one page of HTML."""
 
+import dataclasses
 import functools
 import json
 import math
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,33 +15,36 @@ from geopac_dist._text import printable_lines
 from geopac_dist._version import __version__
 from geopac_dist.archive import anonymity
 from geopac_dist.archive.dataset import to_dataset
+from geopac_dist.archive.results import Results
 from geopac_dist.archive.storage.paths import ArchiveLike
 from geopac_dist.archive.studies import find_study
 from geopac_dist.errors import InputError
 from geopac_dist.estimates import listing
 from geopac_dist.estimates.bounds import BoundFinder, tightest
 from geopac_dist.estimates.complexity import sample_complexity
+from geopac_dist.estimates.controls import COMMANDS, Controls
 from geopac_dist.estimates.curves import curve_sizes, select
 from geopac_dist.estimates.goals import Goals, Probabilities
 from geopac_dist.estimates.ranking import rank_learners
-from geopac_dist.estimates.scaling import SCALES, fit_scaling
+from geopac_dist.estimates.scaling import SCALES
+from geopac_dist.reports.defaults import study_goals
+from geopac_dist.reports.failures import counts_by_learner, rows_in
+from geopac_dist.reports.methods import methods
 from geopac_dist.reports.panels import MAX_METRICS, MAX_SWEEPS, Subject, galleries
 from geopac_dist.reports.ranking import ranking_table
-from geopac_dist.reports.reasons import split_reasons
+from geopac_dist.reports.reasons import reasons, split_reasons
 from geopac_dist.reports.summary import answer_table, result_table, status_of
 from geopac_dist.reports.terminal import describe_searches
 from geopac_dist.stats.m_star import Method
 from geopac_dist.study.component import Component, Origin
 from geopac_dist.study.construction import build
-from geopac_dist.study.manifest import Manifest
+from geopac_dist.study.records import METRIC
 
 #: The limit on the rows of one table.
 MAX_ROWS = 200
 
-#: The number of curves times goals past which the ranking and the exponents are left out.
-_MAX_FITTED = 2000
-
-_DEFAULT_GOAL: dict[str, Any] = {"eps": 0.1, "delta": 0.05, "method": "exact"}
+#: The limit on the messages shown for one reason, which differ only in their numbers.
+_MAX_VARIANTS = 20
 
 
 def report(
@@ -71,24 +76,48 @@ def report(
         Whether to leave out hosts, users, paths, messages and the specs as they were written.
     """
     results = find_study(archive, study).read()
-    if anonymous:
-        results = anonymity.anonymous(results)
+    return render_report(
+        anonymity.anonymous(results) if anonymous else results,
+        eps=eps,
+        delta=delta,
+        confidence=confidence,
+        method=method,
+        where=where,
+        replays=replays,
+    )
+
+
+def render_report(
+    results: Results,
+    *,
+    eps: Probabilities | None,
+    delta: Probabilities | None,
+    confidence: float,
+    method: Method | None,
+    where: Mapping[str, Any] | None,
+    replays: bool,
+    controls: Controls = COMMANDS,
+) -> str:
+    """Return the `report` of some results, with advice that names these controls."""
     status = status_of(results)
-    default = _DEFAULT_GOAL | (status["searches"][-1] if status["searches"] else {})
-    eps = default["eps"] if eps is None else eps
-    delta = default["delta"] if delta is None else delta
-    chosen = default["method"] if method is None else method
     ds = select(to_dataset(results), where or {})
-    goals = Goals.of(ds, eps, delta, confidence, chosen)
+    goals = study_goals(ds, eps, delta, confidence, method)
+    rows = rows_in(results.rows, ds.coords)
+    counts = counts_by_learner(rows, ds) if where else status["learners"]
     return _template().render(
-        **_findings(ds, results.manifest, goals, replays),
+        **_findings(ds, dataclasses.replace(results, rows=rows), goals, replays),
         status=status,
-        reasons=split_reasons(status["messages"]),
+        counts=counts,
+        totals=sum(map(Counter, counts.values()), Counter[str]()),
+        metric_values={name: int(rows[METRIC + name].count()) for name in status["metrics"]},
+        reasons=split_reasons(reasons(rows, max_others=_MAX_VARIANTS - 1)),
+        has_messages="message" in rows,
         searches=status["search_progress"] and describe_searches(status["search_progress"]),
         max_rows=MAX_ROWS,
         manifest=results.manifest,
         goals=goals,
         where=where,
+        controls=controls,
         version=__version__,
     )
 
@@ -114,8 +143,8 @@ def _template() -> jinja2.Template:
     return pages.get_template("report.html")
 
 
-def _findings(ds: xr.Dataset, manifest: Manifest, goals: Goals, replays: bool) -> dict[str, Any]:
-    """Return the page's tables and pictures, for a selection that keeps every dimension."""
+def _findings(ds: xr.Dataset, results: Results, goals: Goals, replays: bool) -> dict[str, Any]:
+    """Return the page's findings, for a selection that keeps every dimension, and its rows."""
     answers = sample_complexity(ds, goals.eps, goals.delta, goals.confidence, method=goals.method)
     if not (run := listing.was_run(answers)).any():
         return {
@@ -125,21 +154,25 @@ def _findings(ds: xr.Dataset, manifest: Manifest, goals: Goals, replays: bool) -
             "fits": [],
             "galleries": [],
             "unshown": [],
+            "methods": None,
         }
     asked = run | (answers["n_missing"] > 0)
     used = {dim: asked.any([d for d in asked.dims if d != dim]).values for dim in curve_sizes(ds)}
     used = {dim: flags for dim, flags in used.items() if not flags.all()}
     ds, answers = ds.isel(used), answers.isel(used)
-    subject = Subject(ds, manifest, goals, answers, BoundFinder(ds))
+    subject = Subject(ds, results.manifest, goals, answers, BoundFinder(ds))
+    ranking = _ranking(subject) if subject.can_resample else None
+    fits = _fits(subject) if subject.can_resample else None
     return {
         "answers": _with_bounds(answer_table(answers, MAX_ROWS), subject.overlay),
         "shared": {
             key: answers[key].item() for key in listing.ANSWER_KEYS if answers[key].size == 1
         },
         "unshown": subject.sweeps()[MAX_SWEEPS:] + subject.metrics()[MAX_METRICS:],
-        "ranking": _ranking(subject) if answers["m_star"].size <= _MAX_FITTED else None,
+        "ranking": ranking,
         "worst": _worst_case(subject),
-        "fits": _fits(subject) if answers["m_star"].size <= _MAX_FITTED else None,
+        "fits": fits,
+        "methods": methods(results, ds, goals, answers, resampled=bool(ranking or fits)),
         "galleries": [kind for kind in galleries(subject, replays=replays) if kind.panels],
     }
 
@@ -185,12 +218,8 @@ def _is_fixed(target: Component) -> bool:
 
 
 def _fits(subject: Subject) -> list[dict[str, Any]]:
-    goals = subject.goals
     tables = []
-    for along in [name for name in subject.numeric_axes() if name != "delta"]:
-        fit = fit_scaling(
-            subject.ds, along, goals.eps, goals.delta, goals.confidence, method=goals.method
-        )
+    for along, fit in subject.fits.items():
         table = result_table(fit, fit["slope"].notnull(), MAX_ROWS)
         if table["rows"]:
             tables.append(table | {"scale": SCALES.get(along, along)})

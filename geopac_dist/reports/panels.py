@@ -16,6 +16,7 @@ from geopac_dist.estimates.axes import axis_of
 from geopac_dist.estimates.bounds import BoundFinder
 from geopac_dist.estimates.goals import Goals
 from geopac_dist.estimates.listing import format_coords, is_informative
+from geopac_dist.estimates.scaling import fit_scaling
 from geopac_dist.reports import plots
 from geopac_dist.reports.plotting import series
 from geopac_dist.reports.plotting.drawing import draw_bands, finish
@@ -30,6 +31,9 @@ MAX_SWEEPS = MAX_METRICS = 3
 
 #: Of more slices than this, no sample shows much, so half as many are drawn.
 _MANY_SLICES = 18
+
+#: The number of curves times goals past which the ranking and the exponents are left out.
+_MAX_RESAMPLED = 2000
 
 _MAX_LINES = 8
 _MAX_TILES = 12
@@ -65,6 +69,22 @@ class Subject:
     goals: Goals
     answers: xr.Dataset  #: The `sample_complexity` of `ds` at the goals.
     overlay: BoundFinder
+
+    @property
+    def can_resample(self) -> bool:
+        """Whether the answers are few enough to be ranked and fitted."""
+        return self.answers["m_star"].size <= _MAX_RESAMPLED
+
+    @functools.cached_property
+    def fits(self) -> dict[str, xr.Dataset]:
+        """The power law of m* along each axis that can have one."""
+        goals = self.goals
+        arguments = goals.eps, goals.delta, goals.confidence
+        return {
+            along: fit_scaling(self.ds, along, *arguments, method=goals.method)
+            for along in self.numeric_axes()
+            if along != "delta" and self.can_resample
+        }
 
     def sweeps(self) -> list[str]:
         """Return the coordinates of swept parameters, other than a target's instance."""

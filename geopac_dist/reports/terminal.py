@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from geopac_dist._text import plural, printable, printable_lines
+from geopac_dist.estimates.controls import COMMANDS
 from geopac_dist.reports.formats import text_lines
 from geopac_dist.study.keys import CURVE_DIMS
 
@@ -119,7 +120,7 @@ def describe_searches(progress: Mapping[str, Any]) -> str:
     if progress["unfinished"]:
         text = (
             f"The search is unfinished on {progress['unfinished']:,} of {curves}, and may ask for"
-            " more trials than are missing now. Run its spec again to go on."
+            f" more trials than are missing now. {COMMANDS.resume_spec} to go on."
         )
     else:
         text = f"The search has ended on its {curves}."

@@ -117,5 +117,5 @@ def test_compare_and_the_report_rank_the_learners(searched, geopac, tmp_path, mo
     page = gp.report(tmp_path / "a", replays=False)
     assert "The intervals are the smooth method's" in page
     assert re.search(
-        r"ranked.*closure-box.*<td>yes</td>.*closure-set.*<td>no</td>", page, re.DOTALL
+        r"ranked.*closure-box.*>yes</td>.*closure-set.*>no</td>", page, re.DOTALL
     )

@@ -1,6 +1,7 @@
 """The report's page, on a real study."""
 
 import base64
+import re
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -9,11 +10,14 @@ import pytest
 
 import geopac_dist as gp
 from geopac_dist.archive.studies import find_study
+from geopac_dist.engine.run import prepare
 from geopac_dist.estimates.complexity import sample_complexity
 from geopac_dist.reports.html import report
 from geopac_dist.reports.summary import status_of
+from geopac_dist.study.records import Outcome, Status
+from tests.cli.test_caveats import first_keys, store
 from tests.reports.study import ODD
-from tests.support.specs import spec
+from tests.support.specs import plan, spec
 
 
 class Page(HTMLParser):
@@ -100,3 +104,43 @@ def test_a_report_of_a_part_that_was_not_run_says_so(tmp_path):
     page = Page(report(tmp_path, where={"s": 1}))
     assert "No trial has been run here yet" in page.text
     assert not page.pictures
+
+
+def section(html, name):
+    return Page(html.partition(f'<h2 id="{name}">')[2].partition("<h2")[0]).text
+
+
+@pytest.fixture
+def no_pictures(monkeypatch):
+    monkeypatch.setattr("geopac_dist.reports.html.galleries", lambda *_, **__: [])
+
+
+@pytest.mark.usefixtures("no_pictures")
+def test_the_failures_and_the_methods_are_those_of_the_slice(archive):
+    html = report(archive, eps=0.2, delta=0.3, where={"s": 2, "m": [13, 200]})
+    failures = section(html, "failures")
+    assert f"{ODD} 24 12 12 0 0 0 greedy 24 24 0 0 0 0 12 failed , such as" in failures
+    assert "s = 2" in failures
+    assert section(html, "methods").startswith("Methods We ran 48 trials with the seed 0: 12 for")
+    assert "The error is unknown in 12 trials" in section(html, "methods")
+    assert section(report(archive, where={"m": 4, "s": 1}), "failures") == "Failures None."
+
+
+def test_the_methods_say_how_the_numbers_were_found(page):
+    for words in (
+        "144 trials with the seed 0: 12 for each learner, setting and sample size m, with m from 4",
+        "on 10,000 fresh test points, which were added until the relative standard error was 5%",
+        "for eps = 0.2 and delta = 0.3. Each 95% confidence interval",
+        "inverts exact binomial tests. ",
+        f"NumPy {np.__version__}",
+    ):
+        assert words in page.text
+    assert "adaptive" not in page.text
+
+
+@pytest.mark.usefixtures("no_pictures")
+def test_messages_that_differ_in_their_numbers_can_all_be_read(tmp_path):
+    prepared = prepare(plan(), tmp_path)
+    failures = [Outcome(Status.FAILED, {"seconds": 1.0}, f"signal {n}") for n in (9, 11, 9, 6)]
+    store(prepared, dict(zip(first_keys(prepared), failures, strict=True)))
+    assert sorted(re.findall(r"signal (\d+)", report(tmp_path))) == ["11", "6", "9"]
