@@ -204,7 +204,7 @@ def _is_number(value: object) -> bool:
 
 
 def _error_at(curve: Extension, m: float) -> _Answer:
-    if curve.band is None:
+    if curve.band is None or (m > curve.largest_m and not curve.is_extended):
         return _answer(curve, [math.nan] * 3, m, curve.shape)
     errors = curve.band.errors_at(np.array([m]))[:, 0].tolist()
     if math.isnan(errors[0]):
@@ -213,7 +213,7 @@ def _error_at(curve: Extension, m: float) -> _Answer:
 
 
 def _size_for(curve: Extension, error: float) -> _Answer:
-    if curve.band is None:
+    if curve.band is None or not curve.is_extended:
         return _answer(curve, [math.nan] * 3, math.nan, curve.shape)
     sizes = m, _, high = curve.band.sizes_for(error)
     if high == math.inf:

@@ -73,7 +73,7 @@ class Shape(enum.StrEnum):
 
 
 class Band(NamedTuple):
-    """A mean error and its limits, from the least m that was run to far past the largest."""
+    """A mean error and its limits, at the values of m that were run and at any beyond them."""
 
     m: Floats
     error: Floats
@@ -105,12 +105,17 @@ class Band(NamedTuple):
 
 
 class Extension(NamedTuple):
-    """What can be said of one curve. One that is too short or irregular has no band."""
+    """What can be said of one curve."""
 
     shape: Shape
     largest_m: int  #: The largest m with enough known errors, or 0.
     last_error: float  #: The mean error there.
-    band: Band | None = None
+    band: Band | None  #: None if no m has enough known errors.
+
+    @property
+    def is_extended(self) -> bool:
+        """Whether the band goes past `largest_m`."""
+        return self.shape in (Shape.REGULAR, Shape.PLATEAU)
 
 
 @dataclass(frozen=True)
@@ -158,23 +163,23 @@ def extend(rungs: Sequence[Rung], confidence: float, rows: int | None = None) ->
         and len(rung.unknown) <= _MAX_UNKNOWN_SHARE * (len(rung.errors) + len(rung.unknown))
     ]
     if not usable:
-        return Extension(Shape.SHORT, 0, math.nan)
-    end = usable[-1].m, float(usable[-1].errors.mean())
-    if len(usable) < MIN_SIZES or usable[-1].m < MIN_SPAN * usable[0].m:
-        return Extension(Shape.SHORT, *end)
-    first = min(usable[-1].m / _WINDOW, usable[-MIN_SIZES].m)
+        return Extension(Shape.SHORT, 0, math.nan, None)
+    tail = (1 - confidence) / 2
     whole = _Means.of(usable, rows)
+    m, lines = whole.m, _measured(whole, tail, rows)
+    end = usable[-1].m, float(whole.errors[-1])
+    if len(m) < MIN_SIZES or m[-1] < MIN_SPAN * m[0]:
+        return Extension(Shape.SHORT, *end, Band(m, *lines))
+    first = min(m[-1] / _WINDOW, m[-MIN_SIZES])
     recent = _Means.of([rung for rung in usable if rung.m >= first], rows)
     if _is_irregular(recent, rows):
-        return Extension(Shape.IRREGULAR, *end)
-    tail = (1 - confidence) / 2
-    drawn = np.quantile(_drawn_curves(recent, rows), [0.5, tail, 1 - tail], axis=1)
-    guessing = max(_GUESSING_ERROR, _GUESSING_SHARE * whole.errors.max())
-    shape = Shape.PLATEAU if rows is None and whole.errors[-1] > guessing else Shape.REGULAR
-    if shape is Shape.PLATEAU:
+        return Extension(Shape.IRREGULAR, *end, Band(m, *lines))
+    drawn = np.quantile(_drawn_curves(recent, rows), [0.5, tail, 1 - tail], axis=1).clip(0, 1)
+    shape = Shape.REGULAR
+    if rows is None and whole.errors[-1] > max(_GUESSING_ERROR, _GUESSING_SHARE * lines[0].max()):
+        shape = Shape.PLATEAU
         drawn[1] = 0
-    lines = np.hstack([_measured(whole, tail, rows), drawn]).clip(0, 1)
-    return Extension(shape, *end, Band(np.append(whole.m, whole.m[-1] * _REACHES), *lines))
+    return Extension(shape, *end, Band(np.append(m, m[-1] * _REACHES), *np.hstack([lines, drawn])))
 
 
 def _is_irregular(means: _Means, rows: int | None) -> bool:
@@ -228,7 +233,7 @@ def _measured(means: _Means, tail: float, rows: int | None) -> Floats:
         lucky = _moved(means.errors, np.outer([-1, 1], ndtri(1 - tail) * _luck(rows)))
         widths = np.hypot(limits - means.errors, lucky - means.errors)
         limits = means.errors + np.array([[-1], [1]]) * widths
-    return np.vstack([means.errors, limits])
+    return np.vstack([means.errors, limits]).clip(0, 1)
 
 
 def _luck(rows: int) -> float:
