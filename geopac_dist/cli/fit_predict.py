@@ -5,10 +5,9 @@ import io
 import json
 import os
 import re
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Option, echo
 
@@ -17,7 +16,28 @@ from geopac_dist._processes import forks_end_here
 from geopac_dist._text import printable, spreadsheet_text
 from geopac_dist.cli.options import Json, Parameters, parse_parameters
 from geopac_dist.cli.stdout import printing_to, reserve_stdout
+from geopac_dist.cli.table_options import (
+    Categorical,
+    Decimal,
+    Encoding,
+    Features,
+    Groups,
+    Header,
+    Ignore,
+    Label,
+    Missing,
+    Multiclass,
+    OneVsRest,
+    Positive,
+    Sheet,
+    TablePath,
+    print_notes,
+    table_keys,
+)
 from geopac_dist.errors import InputError
+
+if TYPE_CHECKING:
+    from geopac_dist.tables import Table
 
 DEFAULT_LEARNER = "refined"
 
@@ -27,23 +47,11 @@ WIDE_LEARNER = "annealed"
 _PICTURES = (".png", ".svg", ".pdf")
 _NUMBER_OR_BOOLEAN = re.compile(r"-?[0-9]+(\.[0-9]+)?|true|false", re.IGNORECASE)
 
-TablePath = Annotated[Path, Argument(help="The table: a CSV, TSV, Parquet, xlsx or npz file.")]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet to read.")]
-Header = Annotated[
-    int | None, Option(metavar="ROW", min=0, help="The row of column names, or 0 for none.")
-]
-Decimal = Annotated[str | None, Option(metavar="MARK", help="The decimal mark: '.' or ','.")]
-Encoding = Annotated[
-    str | None, Option(metavar="NAME", help="The encoding of the table's text, such as shift_jis.")
-]
-
 
 def fit(
     context: Context,
     table: TablePath,
-    label: Annotated[
-        str, Option(metavar="COLUMN", help="The column of classes, by name or number.")
-    ],
+    label: Label = None,
     learner: Annotated[
         str,
         Option(
@@ -65,18 +73,14 @@ def fit(
     seed: Annotated[
         int, Option(min=0, max=2**32 - 1, help="The seed of the holdout and the learner.")
     ] = 0,
-    features: Annotated[
-        list[str] | None, Option(metavar="A,B", help="Use only these columns as features.")
-    ] = None,
-    ignore: Annotated[
-        list[str] | None, Option(metavar="A,B", help="Leave these columns out of the features.")
-    ] = None,
-    positive: Annotated[
-        str | None, Option(metavar="CLASS", help="The positive class. By default, the greater.")
-    ] = None,
-    one_vs_rest: Annotated[
-        bool, Option("--one-vs-rest", help="Make every class but --positive negative.")
-    ] = False,
+    features: Features = None,
+    ignore: Ignore = None,
+    positive: Positive = None,
+    one_vs_rest: OneVsRest = False,
+    multiclass: Multiclass = False,
+    categorical: Categorical = None,
+    missing: Missing = None,
+    groups: Groups = None,
     sheet: Sheet = None,
     header: Header = None,
     decimal: Decimal = None,
@@ -94,9 +98,9 @@ def fit(
     from geopac_dist.archive.storage.folder import replacing
     from geopac_dist.learners.base import PartitionClassifier
     from geopac_dist.learners.trace import after_each_round
-    from geopac_dist.reports.fit_summary import headline, print_fit, summarise
+    from geopac_dist.reports.fit_summary import fit_json, headline, print_fit, summarise
     from geopac_dist.tables import Reading, read_table
-    from geopac_dist.tables.holdout import evaluate, is_in_reach, seeded_learner
+    from geopac_dist.tables.holdout import evaluate, flattery_notes, is_in_reach, seeded_learner
     from geopac_dist.tables.model import model_of
 
     results = reserve_stdout()
@@ -109,22 +113,13 @@ def fit(
             f"A model holds labelled cells of planes, and {learner!r} has none. Leave out -o to"
             f" measure its error, or choose a learner such as {DEFAULT_LEARNER}."
         )
+    keys = table_keys(context.params)
+    reading = Reading(*(keys.pop(key, None) for key in Reading._fields))
     with waiting("Reading the table"):
-        data = read_table(
-            table,
-            from_system_name(label),
-            features=_column_names(features or []),
-            ignore=_column_names(ignore or []),
-            positive=positive and from_system_name(positive),
-            one_vs_rest=one_vs_rest,
-            reading=Reading(sheet and from_system_name(sheet), header, decimal, encoding),
-        )
-    _print_notes(data.notes)
-    if plot is not None and len(data.features) != 2:
-        raise InputError(
-            f"--plot needs two features, and there are {len(data.features)}. Choose two with"
-            " --features A,B."
-        )
+        data = read_table(table, reading=reading, **keys)
+    print_notes(data.notes)
+    if plot is not None:
+        _check_drawable(data)
     source = context.get_parameter_source("learner")
     is_default = source is not None and source.name == "DEFAULT"
     if is_default and not is_in_reach(classifier, data, holdout, seed):
@@ -134,8 +129,11 @@ def fit(
     hint = "a first run compiles code" if compiled else ""
     with waiting(f"Fitting {learner}", hint) as count_round, after_each_round(count_round):
         evaluation = evaluate(classifier, data, holdout, seed)
-    summary = summarise(data, learner, params, classifier, evaluation, seed)
-    model = model_of(classifier, data, summary) if has_planes else None
+    notes = flattery_notes(data, learner, evaluation)
+    summary = summarise(data, learner, params, evaluation, seed, notes)
+    model = None
+    if has_planes:
+        model = model_of(evaluation.learner, data, summary, evaluation.preparation)
     if output is not None and model is not None:
         with replacing(output) as draft:
             draft.write_text(model.to_json(), encoding="ascii")
@@ -147,12 +145,10 @@ def fit(
     files = {"model": str(output) if output else None, "plot": str(plot) if plot else None}
     with printing_to(results):
         if as_json:
-            names = {"label": data.label, "features": data.features}
-            names |= {"negative": data.classes[0], "positive": data.classes[1]}
-            shape = model.model_dump(include={"planes", "cells"}) if model else {}
-            print(json.dumps(names | summary | {"planes": None, "cells": None} | shape | files))
+            print(json.dumps(fit_json(data, summary, model) | files))
         else:
-            print_fit(data, summary, model, files)
+            print_fit(data, summary, model, files, evaluation.preparation(data.X))
+    print_notes(notes)
 
 
 def predict(
@@ -161,6 +157,7 @@ def predict(
     output: Annotated[
         Path | None, Option("--output", "-o", help="Write the CSV here, and not to stdout.")
     ] = None,
+    missing: Missing = None,
     sheet: Sheet = None,
     header: Header = None,
     decimal: Decimal = None,
@@ -177,9 +174,22 @@ def predict(
     _check_outputs([output], inputs=[model, table])
     fitted = read_model(model)
     reading = Reading(sheet and from_system_name(sheet), header, decimal, encoding)
-    points = read_points(table, fitted.features, reading, fitted.decimal)
-    _print_notes(points.notes)
-    classes = [fitted.positive if yes else fitted.negative for yes in fitted.predict(points.X)]
+    if missing == "impute" != fitted.missing:
+        raise InputError(
+            "This model has no values to fill gaps with. Fit it again with --missing impute, or"
+            " pass --missing drop."
+        )
+    points = read_points(
+        table,
+        fitted.features,
+        reading,
+        fitted.decimal,
+        fitted.categories,
+        missing or fitted.missing,
+    )
+    print_notes(points.notes)
+    names = fitted.class_names()
+    classes = [names[code] for code in fitted.predict(points.X)]
     if output is not None:
         with replacing(output) as draft:
             draft.write_bytes(_predictions_csv(points.rows, classes, for_excel=True))
@@ -201,24 +211,23 @@ def _wide_parameters(params: Mapping[str, Any], n_features: int) -> dict[str, An
     )
     if unused := [key for key in params if key not in kept]:
         note += f" It does not use {' or '.join(unused)}."
-    _print_notes([note])
+    print_notes([note])
     return kept
 
 
-def _column_names(lists: Iterable[str]) -> list[str]:
-    """Return the columns in some comma-separated lists.
+def _check_drawable(table: "Table") -> None:
+    import numpy as np
 
-    >>> _column_names(['a, "b, in cm"', "c"])
-    ['a', 'b, in cm', 'c']
-    """
-    texts = (" ".join(from_system_name(text).split()) for text in lists)
-    rows = csv.reader(texts, skipinitialspace=True)
-    return [name for row in rows for name in row or [""]]
-
-
-def _print_notes(notes: Iterable[str]) -> None:
-    for note in notes:
-        print(f"Note: {note}", file=sys.stderr)
+    if len(table.features) != 2:
+        raise InputError(
+            f"--plot needs two features, and there are {len(table.features)}. Choose two with"
+            " --features A,B."
+        )
+    if table.categories or len(table.classes) > 2 or np.isnan(table.X).any():
+        raise InputError(
+            "--plot draws two classes, over features that are numbers and have no gaps. Leave it"
+            " out, or see --one-vs-rest, --features and --missing drop."
+        )
 
 
 def _check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:

@@ -10,10 +10,11 @@ from geopac_dist._typing import Floats
 from geopac_dist._version import __version__
 from geopac_dist.geometry.cells import signatures
 from geopac_dist.learners.base import is_inexact
-from geopac_dist.reports.terminal import describe_label, print_table
+from geopac_dist.reports.terminal import print_table
 from geopac_dist.tables import Table
+from geopac_dist.tables.description import table_lines
 from geopac_dist.tables.holdout import Evaluation
-from geopac_dist.tables.model import Model
+from geopac_dist.tables.model import BinaryModel, Model
 
 _MAX_PLANES = 30
 _MAX_CELLS = 16
@@ -23,9 +24,9 @@ def summarise(
     table: Table,
     name: str,
     params: Mapping[str, Any],
-    learner: Any,
     evaluation: Evaluation,
     seed: int,
+    notes: Sequence[str],
 ) -> dict[str, Any]:
     """Return how a fit was made and how it did, as --json and a model's `origin` give them."""
     n = len(evaluation.train)
@@ -33,15 +34,25 @@ def summarise(
     return {
         "geopac_dist": __version__,
         "table_hash": table.hash,
-        "notes": list(table.notes),
+        "notes": [*table.notes, *notes],
         "learner": name,
         "params": dict(params),
         "seed": seed,
         "rows": len(table.X),
         "train": {"rows": n, "mistakes": mistakes, "error": mistakes / n},
         "held_out": evaluation.held_out._asdict() if evaluation.held_out else None,
-        "inexact": is_inexact(learner),
+        "inexact": is_inexact(evaluation.learner),
     }
+
+
+def fit_json(table: Table, summary: Mapping[str, Any], model: Model | None) -> dict[str, Any]:
+    """Return what `geopac fit --json` prints of a fit. A key that does not apply is None."""
+    result: dict[str, Any] = {"label": table.label, "features": table.features}
+    result |= {"negative": None, "positive": None, "classes": table.classes}
+    if len(table.classes) == 2:
+        result["negative"], result["positive"] = table.classes
+    shape = dict.fromkeys(["planes", "cells", "pairs", "categories", "fills"])
+    return {**result, **summary, **shape, **(model.model_dump(include={*shape}) if model else {})}
 
 
 def headline(summary: Mapping[str, Any]) -> str:
@@ -53,40 +64,52 @@ def headline(summary: Mapping[str, Any]) -> str:
 
 
 def print_fit(
-    table: Table, summary: Mapping[str, Any], model: Model | None, files: Mapping[str, str | None]
+    table: Table,
+    summary: Mapping[str, Any],
+    model: Model | None,
+    files: Mapping[str, str | None],
+    points: Floats,
 ) -> None:
-    """Print the table as it was read, the errors, the hypothesis and the files written."""
+    """Print the table as it was read, the errors, the hypothesis and the files written.
+
+    `points` are the table's rows, as they were prepared for the learner.
+    """
     train, held = summary["train"], summary["held_out"]
     settings = [f"{name} = {value!r}" for name, value in summary["params"].items()]
     lines = [
-        ["Features", ", ".join(table.features)],
-        ["Label", describe_label(table)],
+        *([name.capitalize(), text] for name, text in table_lines(table).items()),
         ["Learner", ", ".join([summary["learner"], *settings])],
         ["Training error", f"{_percent(train['error'])}: {_mistakes(train)}"],
     ]
     if held is None:
         lines.append(["Held-out error", "not measured, as all rows were fitted"])
     else:
-        lines.append(["Held-out error", f"{_estimate(held)}: {_mistakes(held)}"])
+        groups = f" of {plural(held['groups'], 'group')}" if held["groups"] else ""
+        lines.append(["Held-out error", f"{_estimate(held)}: {_mistakes(held)}{groups}"])
         constant = _percent(held["constant_error"])
-        lines.append(["For comparison", f"{constant} by always answering the commoner class"])
+        lines.append(["For comparison", f"{constant} by always answering the commonest class"])
     if summary["inexact"]:
         lines.append(["Inexact", "work_limit or rounding may have hidden better planes"])
     lines += [[kind.capitalize(), path] for kind, path in files.items() if path]
     print_table(lines, text_columns=2)
-    if model is not None:
-        _print_hypothesis(model, table.X)
+    if isinstance(model, BinaryModel):
+        _print_hypothesis(model, points)
+    elif model is not None:
+        planes = plural(sum(len(rule.planes) for rule in model.rules()), "plane")
+        pairs = plural(len(model.rules()), "pair")
+        print(f"The model is a vote among {pairs} of classes, with {planes}. --json gives them.")
 
 
-def _print_hypothesis(model: Model, X: Floats) -> None:
+def _print_hypothesis(model: BinaryModel, X: Floats) -> None:
     classes = [model.positive if cell.vote > 0 else model.negative for cell in model.cells]
     if not model.planes:
         print(f"No plane was kept: the model always answers {classes[0]!r}.")
         return
-    planes = model.plane_rows()[:_MAX_PLANES]
+    planes = model.plane_rows(X.shape[1])[:_MAX_PLANES]
     digits = _enough_digits(planes, X)
     print("Planes")
-    lines = [[f"{j}.", _inequality(row, model.features, digits)] for j, row in enumerate(planes, 1)]
+    names = model.coordinates()
+    lines = [[f"{j}.", _inequality(row, names, digits)] for j, row in enumerate(planes, 1)]
     print_table(lines, text_columns=2)
     if (n_planes := len(model.planes)) > _MAX_PLANES:
         print(f"These are the first of {n_planes:,} planes. --json gives all, and the cells.")

@@ -52,16 +52,20 @@ class Component:
     #: The versions of its code whose rows count, oldest first. Rows of any other are superseded.
     versions: tuple[str, ...] = ()
     swept: Mapping[str, Any] = field(default_factory=dict)  #: The parameters that a `sweep` set.
+    #: For a table: the signs that its errors may flatter. They are no part of its identity.
+    signs: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Component":
         """Read what `to_json` returns."""
         from_trial, versions = tuple(data["from_trial"]), tuple(data["versions"])
-        return cls(data["use"], data["params"], from_trial, versions, data["swept"])
+        signs = data.get("signs", {})
+        return cls(data["use"], data["params"], from_trial, versions, data["swept"], signs)
 
     def to_json(self) -> dict[str, Any]:
         """Return the form that is stored."""
-        return self.definition() | {"versions": list(self.versions), "swept": dict(self.swept)}
+        stored = self.definition() | {"versions": list(self.versions), "swept": dict(self.swept)}
+        return stored | {"signs": dict(self.signs)} if self.signs else stored
 
     def definition(self) -> dict[str, Any]:
         """Return what its label stands for. Seeds are hashes of this, so it must never change."""

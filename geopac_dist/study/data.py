@@ -3,12 +3,15 @@
 import os
 import warnings
 
+import numpy as np
+
 from geopac_dist._files import to_system_name
 from geopac_dist.errors import InputError
 from geopac_dist.study import limits
 from geopac_dist.study.component import TABLE_DISTRIBUTION, TABLE_TARGET, Component, ComponentKey
 from geopac_dist.study.spec.schema import Spec
 from geopac_dist.tables import Reading, Table, read_table
+from geopac_dist.tables.flattery import signs_of
 from geopac_dist.tables.reading import shipped
 from geopac_dist.tables.reading.options import as_spec_keys
 from geopac_dist.tables.source import TableSource
@@ -19,19 +22,22 @@ def read_data(spec: Spec) -> Table | None:
     problem = spec.problem
     if problem.data is None:
         return None
-    is_shipped = problem.data.startswith(shipped.PREFIX)
-    if problem.label is None and not is_shipped:
-        raise InputError("The key 'problem.label' is missing. Give it the column of classes.")
-    name = to_system_name(problem.data)
-    path = spec.folder / os.path.expanduser(name)  # noqa: PTH111  Path's may raise.
+    source = problem.data
+    if isinstance(source, str) and not source.startswith(shipped.PREFIX):
+        name = os.path.expanduser(to_system_name(source))  # noqa: PTH111  Path's may raise.
+        source = spec.folder / name
     with as_spec_keys():
         table = read_table(
-            problem.data if is_shipped else path,
-            shipped.LABEL if problem.label is None else problem.label,
+            source,
+            problem.label,
             features=problem.features or (),
             ignore=problem.ignore,
             positive=problem.positive,
             one_vs_rest=problem.one_vs_rest,
+            multiclass=problem.multiclass,
+            categorical=problem.categorical,
+            missing=problem.missing,
+            groups=problem.groups,
             reading=Reading(problem.sheet, problem.header, problem.decimal, problem.encoding),
         )
     if len(table.features) > limits.MAX_D:
@@ -45,12 +51,20 @@ def read_data(spec: Spec) -> Table | None:
 
 
 def table_components(table: Table) -> dict[ComponentKey, Component]:
-    """Return the components that replace a target and a distribution. They hold no name."""
+    """Return the components that replace a target and a distribution.
+
+    Their definitions hold no name, and a table of two classes with no groups has only four keys.
+    """
     rows, features = table.X.shape
     positives = int(table.positive.sum())
     params = {"hash": table.hash, "rows": rows, "features": features, "positives": positives}
+    if len(table.classes) > 2:
+        params["classes"] = np.bincount(table.y).tolist()
+    if table.groups is not None:
+        params["groups"] = table.n_groups
     versions = (TableSource.version,)
+    target = Component(TABLE_TARGET, params, versions=versions, signs=signs_of(table))
     return {
-        ("target", TABLE_TARGET): Component(TABLE_TARGET, params, versions=versions),
+        ("target", TABLE_TARGET): target,
         ("distribution", TABLE_DISTRIBUTION): Component(TABLE_DISTRIBUTION, versions=versions),
     }

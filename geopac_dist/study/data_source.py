@@ -2,17 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
-from geopac_dist._typing import Bools, Floats
-from geopac_dist.errors import NotApplicableError
+from geopac_dist._typing import Bools, Floats, Ints
 from geopac_dist.problems.base import Concept, Target
 from geopac_dist.problems.error import MIN_POINTS, ErrorMeter
 from geopac_dist.problems.source import Source, draw_problem
 from geopac_dist.study.construction import build
 from geopac_dist.study.payload import RunPayload
 from geopac_dist.study.records import Trial
-from geopac_dist.tables.source import TableSource
+from geopac_dist.tables.source import Labels, TableSource
 
 
 class DataSource(Protocol):
@@ -23,16 +22,23 @@ class DataSource(Protocol):
         """The dimension of the points."""
 
     @property
+    def n_classes(self) -> int:
+        """The number of classes."""
+
+    @property
     def concept(self) -> Concept:
         """The function that gives the noise-free labels."""
 
-    def examples(self, start: int, stop: int) -> tuple[Floats, Bools]:
+    def examples(self, start: int, stop: int) -> tuple[Floats, Labels]:
         """Return the examples from `start` to `stop`, with their noisy labels."""
 
-    def test_set(self, m: int) -> tuple[Floats, Bools]:
+    def groups(self, m: int) -> Ints | None:
+        """Return the group of each of the first m examples, or None if all are independent."""
+
+    def test_set(self, m: int) -> tuple[Floats, Labels]:
         """Return points beyond a sample of m, with their noise-free labels."""
 
-    def measure_error(self, predict: Callable[[Floats], Bools], m: int) -> tuple[float, float]:
+    def measure_error(self, predict: Callable[[Floats], Any], m: int) -> tuple[float, float]:
         """Return a hypothesis's error, and the number of points behind it."""
 
     def vc_dim(self) -> float:
@@ -46,6 +52,14 @@ class GeneratedSource(Source):
     target: Target
     s: int
     meter: ErrorMeter
+
+    @property
+    def n_classes(self) -> int:
+        """The number of classes."""
+        return 2
+
+    def groups(self, m: int) -> None:
+        """Return None, since the examples are independent."""
 
     def test_set(self, m: int) -> tuple[Floats, Bools]:
         """Return the first points of the test stream, with their noise-free labels."""
@@ -67,11 +81,9 @@ def data_source(trial: Trial, payload: RunPayload) -> DataSource:
     coordinates = key._asdict()
     noise = build("noise", components["noise"], coordinates)
     if payload.table is not None:
-        if key.m >= (rows := len(payload.table.X)):
-            raise NotApplicableError(
-                f"The table has {rows:,} rows, so m must be under that to leave some to test on."
-            )
-        return TableSource(trial.row_order_seed(), payload.table, noise, key.eta)
+        source = TableSource(trial.row_order_seed(), payload.table, noise, key.eta, key.m)
+        source.check()
+        return source
     target = build("target", components["target"], coordinates)
     distribution = build("distribution", components["distribution"], coordinates)
     meter = build("test", components["test"], coordinates)

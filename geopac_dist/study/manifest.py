@@ -89,7 +89,7 @@ class Manifest:
 
     @property
     def table(self) -> Mapping[str, Any] | None:
-        """In the study of a table: its `hash`, and its `rows`, `features` and `positives`."""
+        """In the study of a table: the `params` that `table_components` gives it."""
         target = self.components.get(("target", TABLE_TARGET))
         return target.params if target and target.origin is Origin.TABLE else None
 
@@ -117,8 +117,9 @@ class Manifest:
                 f"The archive already holds a different study named {self.name!r}:\n"
                 f"  its data were {describe_table(self.table)}\n"
                 f"  and are now {describe_table(new.table)}\n"
-                "A table is known by its values, its positive class, and the order of its rows and"
-                " features. Restore it and its keys in [problem], or give the study a new name."
+                "A table is known by its values, its classes, categories and groups, and the order"
+                " of its rows and features. Restore it and its keys in [problem], or give the study"
+                " a new name."
             )
         if clashes := list(self.clashes(new)):
             raise InputError(
@@ -154,7 +155,14 @@ def describe_table(table: Mapping[str, Any] | None) -> str:
     """Return a `Manifest.table` as messages show it."""
     if table is None:
         return "drawn from a distribution"
+    facts = (
+        f"{len(table['classes'])} classes"
+        if "classes" in table
+        else f"{table['positives']:,} positive"
+    )
+    if "groups" in table:
+        facts += f", {table['groups']:,} groups"
     return (
-        f"a table of {table['rows']:,} rows ({table['positives']:,} positive) and"
+        f"a table of {table['rows']:,} rows ({facts}) and"
         f" {table['features']:,} features, with the hash {table['hash'][:12]}"
     )

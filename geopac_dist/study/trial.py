@@ -8,12 +8,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from geopac_dist._labels import as_labels
 from geopac_dist._processes import forks_end_here
 from geopac_dist._typing import Floats, Ints
 from geopac_dist.errors import NotApplicableError
 from geopac_dist.geometry.shards import Shards
-from geopac_dist.learners.base import PartitionClassifier, is_inexact, predict_positive, predictor
+from geopac_dist.learners.base import PartitionClassifier, is_inexact, predictor
+from geopac_dist.learners.groups import fit_learner
+from geopac_dist.learners.multiclass import for_classes, predict_classes
 from geopac_dist.learners.registry import learner_class
 from geopac_dist.plugins import metrics
 from geopac_dist.plugins.constructors import set_inherited_seed, with_seed
@@ -38,7 +39,8 @@ class Replay:
         Gives the noise-free labels of points. Its `planes` are rows `(w, b)`, if it has any. For
         a table it raises NotApplicableError.
     X, y : ndarray
-        The sample, with its noisy labels of 0 and 1.
+        The sample, with its noisy labels of 0 and 1, or from 0 up for more classes. A table's
+        rows are as the learner saw them: gaps are filled, and each category has a column.
     X_test, y_test : ndarray
         10,000 fresh points, or a table's held-out rows, with their noise-free labels.
     learner
@@ -68,16 +70,15 @@ class Fit(NamedTuple):
 
 def fit_here(learner: Any, source: DataSource, m: int, shards: Shards | None = None) -> Fit:
     """Fit a learner to a sample that is made in this process."""
-    X, positive = source.examples(0, m)
-    arrays = X.copy(), as_labels(positive)  # A learner may write to what it is given.
+    X, labels = source.examples(0, m)
+    arrays = X.copy(), labels.astype(np.int64)  # A learner may write to what it is given.
+    groups = source.groups(m)
     start = time.perf_counter()
-    if shards is None:
-        with forks_end_here():
-            learner.fit(*arrays)
-    else:
-        learner.fit_on(shards, *arrays)
+    with forks_end_here():
+        fit_learner(learner, *arrays, groups, shards)
     seconds = time.perf_counter() - start
-    return Fit(seconds, np.count_nonzero(predict_positive(learner, X) != positive) / m)
+    wrong = predict_classes(learner, X, source.n_classes) != labels
+    return Fit(seconds, np.count_nonzero(wrong) / m)
 
 
 #: Fits a learner to the first m examples of a source.
@@ -132,8 +133,9 @@ def _fit_and_measure(
     """Draw the problem, fit the learner, and take each of `MEASURES` but `seconds`."""
     learner = _new_learner(trial, payload)
     source = data_source(trial, payload)
+    learner = for_classes(learner, source.n_classes)
     fitted = fit(learner, source, trial.key.m)
-    error, n_test = source.measure_error(predictor(learner), trial.key.m)
+    error, n_test = source.measure_error(_predictor(learner, source.n_classes), trial.key.m)
     measures = {
         "error": error,
         "n_test": n_test,
@@ -147,6 +149,12 @@ def _fit_and_measure(
         if hasattr(learner, f"{name}_"):
             measures[name] = float(getattr(learner, f"{name}_"))
     return learner, source, measures
+
+
+def _predictor(learner: Any, n_classes: int) -> Callable[[Floats], Any]:
+    if n_classes == 2:
+        return predictor(learner)
+    return lambda X: predict_classes(learner, X, n_classes)
 
 
 def _new_learner(trial: Trial, payload: RunPayload) -> Any:
@@ -165,14 +173,14 @@ def _new_learner(trial: Trial, payload: RunPayload) -> Any:
 def _replay_of(
     trial: Trial, learner: Any, source: DataSource, measures: dict[str, float]
 ) -> Replay:
-    X, positive = source.examples(0, trial.key.m)
-    X_test, test_positive = source.test_set(trial.key.m)
+    X, labels = source.examples(0, trial.key.m)
+    X_test, test_labels = source.test_set(trial.key.m)
     return Replay(
         target=source.concept,
         X=X,
-        y=as_labels(positive),
+        y=labels.astype(np.int64),
         X_test=X_test,
-        y_test=as_labels(test_positive),
+        y_test=test_labels.astype(np.int64),
         learner=learner,
         s=trial.key.s,
         eta=trial.key.eta,

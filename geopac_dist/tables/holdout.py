@@ -1,13 +1,13 @@
 """Fitting a learner to some rows of a table, and counting its mistakes on the others."""
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import binomtest
+from scipy.stats import beta, binomtest
 
-from geopac_dist._labels import as_labels
 from geopac_dist._processes import forks_end_here
 from geopac_dist._text import printable
 from geopac_dist._typing import Bools, Ints
@@ -17,13 +17,15 @@ from geopac_dist.learners.base import (
     BestSplitClassifier,
     PartitionClassifier,
     check_reach,
-    predict_positive,
 )
+from geopac_dist.learners.groups import fit_learner
+from geopac_dist.learners.multiclass import for_classes, predict_classes
 from geopac_dist.learners.registry import build_learner, learner_class
 from geopac_dist.plugins.constructors import set_inherited_seed, with_seed
 from geopac_dist.plugins.parameters import with_class_keys, with_none
 from geopac_dist.problems.streams import generator
-from geopac_dist.tables import Table
+from geopac_dist.tables import Table, flattery
+from geopac_dist.tables.preparation import Preparation
 
 CONFIDENCE = 0.95
 
@@ -34,17 +36,21 @@ class HeldOut(NamedTuple):
     rows: int
     mistakes: int
     error: float
-    low: float  #: With `high`, the Clopper-Pearson interval.
+    low: float  #: With `high`, the Clopper-Pearson interval. It counts groups, if there are any.
     high: float
     confidence: float
-    constant_error: float  #: The error of always answering the training rows' commoner class.
+    constant_error: float  #: The error of always answering the training rows' commonest class.
+    groups: int | None
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """How a fitted learner does on a table."""
+    """A learner that is fitted to some rows of a table, and how it does."""
 
+    learner: Any  #: For more than two classes it may be a `OneVsOne`.
+    preparation: Preparation
     train: Ints
+    test: Ints
     wrong: Bools  #: For every row of the table.
     held_out: HeldOut | None
 
@@ -70,23 +76,39 @@ def split(n: int, share: float, seed: int) -> tuple[Ints, Ints]:
     return order[held:], order[:held]
 
 
+def split_table(table: Table, share: float, seed: int) -> tuple[Ints, Ints]:
+    """Do as `split` does, but hold out a share of the groups, if the table has any."""
+    if table.groups is None:
+        return split(len(table.X), share, seed)
+    rows, _ = split(len(table.X), 0, seed)
+    is_held = np.isin(table.groups[rows], split(table.n_groups, share, seed)[1])
+    return rows[~is_held], rows[is_held]
+
+
 def is_in_reach(learner: BestSplitClassifier, table: Table, share: float, seed: int) -> bool:
     """Return whether the learner's search takes on the rows that `evaluate` would fit it to."""
-    train, _ = split(len(table.X), share, seed)
+    train, _ = split_table(table, share, seed)
+    X, y = Preparation.fit(table, train)(table.X[train]), table.y[train]
     try:
-        check_reach(Cloud.of(table.X[train], table.positive[train]), learner.work_limit)
+        for pair in itertools.combinations(np.unique(y), 2):
+            rows = np.isin(y, pair)
+            check_reach(Cloud.of(X[rows], y[rows] == pair[1]), learner.work_limit)
     except NotApplicableError:
         return False
     return True
 
 
 def evaluate(learner: Any, table: Table, share: float, seed: int) -> Evaluation:
-    """Fit the learner, in place, to all but a random `share` of the rows."""
-    train, test = split(len(table.X), share, seed)
+    """Fit the learner to all but a random `share` of the rows, or of the groups."""
+    train, test = split_table(table, share, seed)
+    preparation = Preparation.fit(table, train)
+    X = preparation(table.X)
+    groups = None if table.groups is None else table.groups[train]
+    fitted = for_classes(learner, len(table.classes))
     try:
         with forks_end_here():
-            learner.fit(table.X[train], as_labels(table.positive[train]))
-            wrong = predict_positive(learner, table.X.copy()) != table.positive
+            fit_learner(fitted, X[train], table.y[train], groups)
+            wrong = predict_classes(fitted, X.copy(), len(table.classes)) != table.y
     except NotApplicableError as reason:
         if not isinstance(learner, PartitionClassifier):
             raise InputError(str(reason)) from reason
@@ -98,9 +120,37 @@ def evaluate(learner: Any, table: Table, share: float, seed: int) -> Evaluation:
         raise InputError(f"{type(learner).__name__} called sys.exit({error.code!r}).") from error
     except ValueError as error:  # This is how scikit-learn refuses a parameter or a sample.
         raise InputError(f"{type(learner).__name__} failed: {printable(str(error))}") from error
-    if not len(test):
-        return Evaluation(train, wrong, None)
-    n, k = len(test), int(wrong[test].sum())
-    low, high = map(float, binomtest(k, n).proportion_ci(CONFIDENCE, "exact"))
-    constant = float(np.mean(table.positive[test] != (table.positive[train].mean() > 0.5)))
-    return Evaluation(train, wrong, HeldOut(n, k, k / n, low, high, CONFIDENCE, constant))
+    held_out = _held_out(table, train, test, int(wrong[test].sum())) if len(test) else None
+    return Evaluation(fitted, preparation, train, test, wrong, held_out)
+
+
+def flattery_notes(table: Table, name: str, evaluation: Evaluation) -> list[str]:
+    """Return the notes on a fit whose error may flatter. `name` is its learner's."""
+    signs = flattery.signs_of(table)
+    notes = flattery.column_notes(signs)
+    if (held := evaluation.held_out) is None:
+        return notes
+    if "copies" in signs:
+        share = flattery.copied_share(table, evaluation.train, evaluation.test)
+        if share >= flattery.MIN_COPIES:
+            notes.append(flattery.copies_note(f"{share:.0%}"))
+    if flattery.is_no_better(held.error, held.constant_error, held.groups or held.rows):
+        notes.append(flattery.no_better_note({name: held.error}, held.constant_error))
+    return notes
+
+
+def _held_out(table: Table, train: Ints, test: Ints, mistakes: int) -> HeldOut:
+    n = len(test)
+    constant = float(np.mean(table.y[test] != np.bincount(table.y[train]).argmax()))
+    if table.groups is None:
+        low, high = map(float, binomtest(mistakes, n).proportion_ci(CONFIDENCE, "exact"))
+        return HeldOut(n, mistakes, mistakes / n, low, high, CONFIDENCE, constant, None)
+    # At worst the rows of a group are right or wrong together. Groups of unequal sizes are then
+    # worth fewer equal ones, by Kish's formula.
+    _, sizes = np.unique(table.groups[test], return_counts=True)
+    worth = n**2 / np.square(sizes).sum()
+    bad, good = worth * mistakes / n, worth * (n - mistakes) / n
+    tail = (1 - CONFIDENCE) / 2
+    low = float(beta.ppf(tail, bad, good + 1)) if bad else 0.0
+    high = float(beta.isf(tail, bad + 1, good)) if good else 1.0
+    return HeldOut(n, mistakes, mistakes / n, low, high, CONFIDENCE, constant, len(sizes))

@@ -117,7 +117,7 @@ def test_a_model_of_version_1_still_opens():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2, "more": 1}, "version 2, .* up to version 1. Upgrade"),
+        ({"version": 3, "more": 1}, "version 3, .* up to version 2. Upgrade"),
         ({"version": "1"}, "no valid version"),
         ({"format": "other"}, "not a model"),
         ({"features": ["width"]}, "a weight for each feature"),

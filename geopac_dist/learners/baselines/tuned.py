@@ -10,15 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import GroupKFold, StratifiedKFold
 from sklearn.utils import check_random_state
 
-from geopac_dist._typing import Bools, Floats
+from geopac_dist._typing import Floats, Ints
 from geopac_dist.errors import NotApplicableError
 from geopac_dist.learners.base import BinaryClassifier
 from geopac_dist.learners.threads import one_native_thread
 
 Setting: TypeAlias = dict[str, Any]
+_Folds: TypeAlias = list[tuple[Ints, Ints]]
 
 _FOLDS = 3
 _BLOCK = 4096  # Points predicted at once. Each may have thousands of neighbours.
@@ -67,12 +68,23 @@ class TunedClassifier(BinaryClassifier):
     tuning_examples: ClassVar[int]  #: Cross-validation uses at most this many.
     most_examples: ClassVar[int]  #: A larger sample is refused.
 
+    _is_multiclass = False
+
     def __init__(self, random_state: int | None = None) -> None:
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn from points `X` of shape (m, d) and labels `y` of at most two classes."""
+    def allow_multiclass(self) -> Self:
+        """Let `fit` take more than two classes, as the scikit-learn classifier does."""
+        self._is_multiclass = True
+        return self
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Learn from points `X` of shape (m, d) and labels `y` of at most two classes.
+
+        The examples that have one value of `groups` stay in one fold.
+        """
         points, positive = self._checked_examples(X, y)
+        labels = positive if len(self.classes_) <= 2 else np.searchsorted(self.classes_, y)
         if len(points) > self.most_examples:
             raise NotApplicableError(
                 f"{type(self).__name__} takes at most {self.most_examples:,} examples, not"
@@ -84,9 +96,10 @@ class TunedClassifier(BinaryClassifier):
         self._scaling = Scaling.of(points)
         z = self._scaling(points)
         with _one_thread_and_no_warnings():
-            self.best_params_ = dict(self._tune(z[rows], positive[rows], seed))
+            folds = _folds(labels[rows], None if groups is None else np.asarray(groups)[rows])
+            self.best_params_ = dict(self._tune(z[rows], labels[rows], folds, seed))
             model = self._build(self.best_params_, len(z), z.shape[1], seed, final=True)
-            self._model = (model if positive.any() else DummyClassifier()).fit(z, positive)
+            self._model = _fitted(model, z, labels)
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
@@ -95,26 +108,42 @@ class TunedClassifier(BinaryClassifier):
         z = self._scaling(points)
         with _one_thread_and_no_warnings():
             blocks = [self._model.predict(z[i : i + _BLOCK]) for i in range(0, len(z), _BLOCK)]
-        return self._to_labels(np.concatenate(blocks).astype(np.bool_))
+        return self.classes_.take(np.concatenate(blocks).astype(np.intp))
 
     def _build(self, setting: Setting, m: int, d: int, seed: int, final: bool) -> Any:
         """Return an unfitted classifier. The `final` one may get more work than those tried."""
         raise NotImplementedError
 
-    def _tune(self, z: Floats, positive: Bools, seed: int) -> Setting:
-        if min(positive.sum(), (~positive).sum()) < _FOLDS:
-            return self.settings[0]
-        folds = list(StratifiedKFold(_FOLDS).split(z, positive))
+    def _classes_of(self, labels: NDArray[Any]) -> NDArray[Any]:
+        return np.unique(labels) if self._is_multiclass else super()._classes_of(labels)
 
+    def _tune(self, z: Floats, labels: NDArray[Any], folds: _Folds, seed: int) -> Setting:
         def mistakes(setting: Setting) -> int:
             total = 0
             for train, test in folds:
                 model = self._build(setting, len(train), z.shape[1], seed, final=False)
-                model.fit(z[train], positive[train])
-                total += (model.predict(z[test]) != positive[test]).sum()
+                total += (
+                    _fitted(model, z[train], labels[train]).predict(z[test]) != labels[test]
+                ).sum()
             return total
 
         return min(self.settings, key=mistakes)
+
+
+def _folds(labels: NDArray[Any], groups: NDArray[Any] | None) -> _Folds:
+    """Return the rows to train and to test on. With too few examples or groups, there are none."""
+    if np.count_nonzero(np.bincount(labels) >= _FOLDS) < 2:
+        return []
+    if groups is None:
+        return list(StratifiedKFold(_FOLDS).split(labels, labels))
+    if len(np.unique(groups)) < _FOLDS:
+        return []
+    return list(GroupKFold(_FOLDS).split(labels, labels, groups))
+
+
+def _fitted(model: Any, z: Floats, labels: NDArray[Any]) -> Any:
+    """Return the fitted model, or a constant if there is one class, which some would refuse."""
+    return (model if (labels != labels[0]).any() else DummyClassifier()).fit(z, labels)
 
 
 @contextmanager
@@ -122,4 +151,6 @@ def _one_thread_and_no_warnings() -> Iterator[None]:
     """Use one thread, and hide warnings of iteration limits: those limits are the budget."""
     with one_native_thread(), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
+        # A rare class among several need not be in every fold, and a small sample has many such.
+        warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
         yield

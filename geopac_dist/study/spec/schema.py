@@ -5,6 +5,7 @@ import itertools
 import math
 import os
 import re
+import reprlib
 import tomllib
 import unicodedata
 from collections.abc import Mapping
@@ -19,6 +20,7 @@ from pydantic import (
     PlainSerializer,
     PrivateAttr,
     ValidationError,
+    WithJsonSchema,
 )
 
 from geopac_dist._files import from_system_name, read_limited
@@ -31,6 +33,9 @@ from geopac_dist.study.spec.search import AdaptiveSearchConfig
 from geopac_dist.study.spec.values import explain_validation, to_json_value
 
 SpecLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+
+#: What a stored spec has for `problem.data` in place of a DataFrame.
+IN_MEMORY = "(a DataFrame)"
 
 
 def round_eta(eta: float) -> float:
@@ -69,10 +74,20 @@ def _as_text(value: Any) -> Any:
     return str(value).lower() if isinstance(value, int | float) else value
 
 
-def _check_path(path: str) -> str:
-    if not path.strip() or "\0" in path:
-        raise ValueError(f"must be a file's path, not {path!r}.")
-    return path
+def _check_data(data: Any) -> Any:
+    data = _as_text(data)
+    if data is None or (isinstance(data, str) and data.strip() and "\0" not in data):
+        return data
+    import pandas as pd
+
+    if not isinstance(data, pd.DataFrame):
+        raise ValueError(f"must be a file's path or a pandas DataFrame, not {reprlib.repr(data)}.")
+    return data
+
+
+def _data_name(data: Any) -> Any:
+    """Return what a stored spec says of its table, which is never any of its rows."""
+    return data if data is None or isinstance(data, str) else IN_MEMORY
 
 
 def _code_name(use: Any) -> Any:
@@ -129,14 +144,26 @@ class ProblemConfig(StrictModel):
     target: Many[str] = ["parity"]  #: Targets, or labels of their variants.
     distribution: Many[str] = ["uniform"]  #: Distributions, or labels of their variants.
     noise: Many[str] = ["flip"]  #: Noise models, or labels of their variants.
-    #: A table to draw the examples from: a path relative to the spec, or "sklearn/NAME".
-    data: Annotated[Text, AfterValidator(_check_path)] | None = None
+    #: A table to draw the examples from: a path relative to the spec, "sklearn/NAME", or in a dict
+    #: a pandas DataFrame.
+    data: Annotated[
+        Any,
+        AfterValidator(_check_data),
+        PlainSerializer(_data_name),
+        WithJsonSchema({"type": "string"}),
+    ] = None
     label: Text | None = None  #: The table's column of classes, by name or by number from 1.
     #: The columns to use, at most 1,000. By default, all others.
     features: Many[Text] | None = None
     ignore: Annotated[list[Text], BeforeValidator(as_list)] = []  #: The columns to leave out.
     positive: Text | None = None  #: The positive class. By default, the greater of the two.
     one_vs_rest: bool = False  #: Whether every class but `positive` counts as negative.
+    multiclass: bool = False  #: Whether more than two classes are kept apart.
+    #: The columns that hold categories, or "auto" for those that hold text.
+    categorical: Annotated[list[Text], BeforeValidator(as_list)] = []
+    #: Whether to fill the cells that have no value, or to leave out their rows.
+    missing: Literal["impute", "drop"] | None = None
+    groups: Text | None = None  #: The column of subjects. No split parts the rows of one.
     sheet: Text | None = None  #: The sheet to read, if a workbook has several.
     header: Annotated[Whole, Field(ge=0)] | None = None  #: The header's row, or 0 if there is none.
     decimal: Literal[".", ","] | None = None  #: The table's decimal mark.

@@ -1,8 +1,9 @@
 """A table's fields before they mean anything, and finding a column by its name."""
 
+import math
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from geopac_dist._text import printable
@@ -15,6 +16,10 @@ FieldValue: TypeAlias = str | float
 
 #: The `name_key` of each way to write that a field has no value.
 MISSING = {"", "?", "na", "n/a", "<na>", "nan", "null"}
+
+_SPREADSHEET_ERRORS = {
+    *("#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!", "#spill!", "#calc!"),
+}
 
 #: From here on, two whole numbers can be one float.
 MAX_EXACT = 2**53
@@ -35,10 +40,21 @@ class Column:
     number: int  #: From 1, as the file has it.
     fields: Sequence[FieldValue]
     rows: Sequence[int]  #: The fields' row numbers, as a spreadsheet shows them.
+    is_nominal: bool = False  #: Whether its format says that it holds categories.
 
     def where(self, index: int) -> str:
         """Return a field's row and column in words, to begin a message with."""
         return f"Row {self.rows[index]}, column {quote(self.name)}"
+
+    def gaps(self) -> list[int]:
+        """Return the indices of the fields that have no value."""
+        absent = {field for field in set(self.fields) if is_missing(field)}
+        return [i for i, field in enumerate(self.fields) if field in absent] if absent else []
+
+    def take(self, indices: Sequence[int]) -> "Column":
+        """Return the column with only these of its fields."""
+        fields = [self.fields[i] for i in indices]
+        return replace(self, fields=fields, rows=[self.rows[i] for i in indices])
 
 
 @dataclass(frozen=True)
@@ -50,12 +66,15 @@ class Sheet:
     has_header: bool = True
     notes: Sequence[str] = ()  #: What was left out or assumed.
     assumed_encoding: str | None = None  #: What its bytes were read as, if nothing showed that.
+    label: str | None = None  #: The column of classes, if the format says which it is.
 
     def find(self, name: str, *, or_number: bool) -> Column:
         """Return the column of this name, else of another spelling of it, else of this number."""
         found = [column for column in self.columns if column.name == as_name(name)]
         if not found:
             found = [column for column in self.columns if name_key(column.name) == name_key(name)]
+        if not found and header_key(self.columns[0].name) == header_key(name):
+            found = self.columns[:1]
         if not found and or_number:
             found = [column for column in self.columns if str(column.number) == name.strip()]
         if len(found) > 1:
@@ -98,6 +117,18 @@ def as_name(field: FieldValue) -> str:
 def name_key(field: FieldValue) -> str:
     """Return a name in the form that all its spellings share."""
     return as_name(field).casefold()
+
+
+def header_key(field: FieldValue) -> str:
+    """Return the `name_key` of a first column, before which NumPy writes a "#"."""
+    return name_key(field).removeprefix("# ")
+
+
+def is_missing(field: FieldValue) -> bool:
+    """Return whether a field stands for no value."""
+    if not isinstance(field, str):
+        return math.isnan(field)
+    return (key := name_key(field)) in MISSING or key in _SPREADSHEET_ERRORS
 
 
 def quote(field: FieldValue) -> str:

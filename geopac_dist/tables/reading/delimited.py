@@ -1,11 +1,14 @@
 """The rows of a CSV or TSV file, whatever its delimiter."""
 
+import contextlib
 import csv
 import io
 import itertools
+import re
 from collections.abc import Iterator
 
 from geopac_dist.errors import InputError
+from geopac_dist.tables.reading import limits
 from geopac_dist.tables.reading.layout import Rows, filled_rows
 from geopac_dist.tables.reading.numbers import is_number
 
@@ -14,17 +17,39 @@ _DELIMITERS = "\t;|,"
 _SAMPLE_LINES = 200
 _MAX_NOTES = 3
 
+# A line that is not empty, in pieces if it is vast. Unlike a StringIO, this copies no whole text.
+_LINE = re.compile(r"[^\r\n]{1,1000000}[\r\n]?")
+
 
 def split_text(text: str, decimal: str | None) -> tuple[Rows, str, list[str]]:
     """Return the rows, the delimiter, and any notes for the user."""
     delimiter = _guess_delimiter(text, decimal)
+    if delimiter == " " and text.startswith('"'):
+        text = text.replace('\\"', '""')  # R's write.table escapes a quote inside a cell so.
+    _check_size(text, delimiter)
     notes = list[str]()
     return filled_rows(_records(text, delimiter, notes)), delimiter, notes
 
 
+def _lines(text: str) -> Iterator[str]:
+    return (found[0] for found in _LINE.finditer(text))
+
+
+def _check_size(text: str, delimiter: str) -> None:
+    """Count the cells of a text that may have too many, before any of them takes memory."""
+    if text.count(delimiter) + limits.count_lines(text) <= limits.MAX_FIELDS:
+        return
+    records = csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=True)
+    rows = 0
+    with contextlib.suppress(csv.Error):  # `_records` says where the fault is.
+        while widths := list(map(len, itertools.islice(filter(any, records), 10_000))):
+            rows += len(widths)
+            limits.check_shape(rows, max(widths))
+
+
 def _guess_delimiter(text: str, decimal: str | None) -> str:
     """Return the delimiter that gives most numbers. Spaces count only if no other gives any."""
-    lines = list(itertools.islice(filter(str.strip, io.StringIO(text, None)), _SAMPLE_LINES))
+    lines = list(itertools.islice(filter(str.strip, _lines(text)), _SAMPLE_LINES))
     if decimal == "," and all(
         is_number(line.strip()) or set(line).isdisjoint(_DELIMITERS + " ") for line in lines
     ):

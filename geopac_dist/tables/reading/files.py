@@ -6,33 +6,38 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from geopac_dist._files import read_limited
 from geopac_dist._text import printable
 from geopac_dist.errors import InputError
-from geopac_dist.tables.reading import limits
-from geopac_dist.tables.reading.columns import Column, Sheet, as_name, quote, to_field
+from geopac_dist.tables.reading import limits, typed
+from geopac_dist.tables.reading.columns import Sheet
 from geopac_dist.tables.reading.delimited import split_text
-from geopac_dist.tables.reading.encoding import codec_name, decode, encoding_advice
+from geopac_dist.tables.reading.encoding import codec_name, decode
 from geopac_dist.tables.reading.layout import lay_out
 from geopac_dist.tables.reading.options import Reading, option
+from geopac_dist.tables.reading.packed import PACKINGS, unpack
 from geopac_dist.tables.reading.workbook import read_xlsx
 
-_FORMAT_ADVICE = "Save it as CSV, TSV, Parquet, xlsx or npz."
+_FORMAT_ADVICE = "Save it as CSV, TSV, Parquet, xlsx, npz, ARFF or LIBSVM."
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
-_OTHER_FORMATS = (b"\x1f\x8b", b"\x93NUMPY", b"%PDF", b"\x89PNG", b"\x80\x04", b"\x80\x05")
+_OTHER_FORMATS = (b"\x93NUMPY", b"%PDF", b"\x89PNG", b"\x80\x04", b"\x80\x05", b"7z\xbc\xaf")
+
+# Enough for a compressed file inside a compressed tar file.
+_MAX_PACKINGS = 3
 
 
 def read_sheet(path: Path, names: Collection[str], how: Reading) -> Sheet:
     """Return the columns of a file, whose header is expected to hold some of `names`."""
     data = read_limited(path, "table", limits.MAX_BYTES, "Save fewer rows or columns.")
     with naming_file(path):
-        return _parse(data, names, how)
+        for _ in range(_MAX_PACKINGS + 1):
+            if (kind := _file_format(data)) not in PACKINGS:
+                return _parse(data, kind, names, how)
+            with _explaining_damage(kind):
+                data = unpack(data, kind)
+        raise InputError(f"It is packed over {_MAX_PACKINGS} times. Unpack it.")
 
 
 @contextmanager
@@ -44,26 +49,38 @@ def naming_file(path: Path | str) -> Iterator[None]:
         raise InputError(f"{printable(str(path))}: {error}") from error.__cause__
 
 
-def _parse(data: bytes, names: Collection[str], how: Reading) -> Sheet:
-    encoding = None if how.encoding is None else codec_name(how.encoding)
-    kind = _file_format(data)
+def check_options(kind: str, how: Reading) -> None:
+    """Refuse an option that means nothing for a table in this format."""
     if how.sheet is not None and kind != "xlsx":
         raise InputError(
             f"It is not an xlsx workbook, so it has no sheets. Leave out {option('sheet')}."
         )
     if how.header is not None and kind not in ("xlsx", "text"):
-        raise InputError(f"A {kind} file names its own columns. Leave out {option('header')}.")
+        raise InputError(f"{kind} names its own columns. Leave out {option('header')}.")
+
+
+def _parse(data: bytes, kind: str, names: Collection[str], how: Reading) -> Sheet:
+    encoding = None if how.encoding is None else codec_name(how.encoding)
     if kind == "text":
         text, is_assumed = decode(data, encoding)
-        rows, delimiter, notes = split_text(text, how.decimal)
-        sheet = lay_out(rows, names, how.header, delimiter, notes)
+        sheet = _parse_text(text, names, how)
         return replace(sheet, assumed_encoding="Windows-1252" if is_assumed else None)
+    check_options(kind, how)
     with _explaining_damage(kind):
         if kind != "xlsx":
-            arrays = _read_parquet(data) if kind == "Parquet" else _read_npz(data)
-            return from_arrays(arrays, encoding)
+            return (typed.read_parquet if kind == "Parquet" else typed.read_npz)(data, encoding)
         rows = read_xlsx(data, how.sheet)
     return lay_out(rows, names, how.header, None, [])
+
+
+def _parse_text(text: str, names: Collection[str], how: Reading) -> Sheet:
+    kind = "ARFF" if typed.ARFF.match(text) else "LIBSVM" if typed.LIBSVM.match(text) else "text"
+    check_options(kind, how)
+    if kind == "text":
+        rows, delimiter, notes = split_text(text, how.decimal)
+        return lay_out(rows, names, how.header, delimiter, notes)
+    with _explaining_damage(kind):
+        return typed.read_arff(text) if kind == "ARFF" else typed.read_libsvm(text, names)
 
 
 def _file_format(data: bytes) -> str:
@@ -74,21 +91,16 @@ def _file_format(data: bytes) -> str:
     if data.startswith(_OLD_OFFICE):
         raise InputError(f"It is an old Excel file, or one with a password. {_FORMAT_ADVICE}")
     if data.startswith(_OTHER_FORMATS):
-        raise InputError(f"It is packed, or in another format. {_FORMAT_ADVICE}")
-    if not data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return "text"
-    with _explaining_damage("xlsx or npz"), zipfile.ZipFile(io.BytesIO(data)) as packed:
+        raise InputError(f"It is in another format. {_FORMAT_ADVICE}")
+    kind = next((name for name, (start, _) in PACKINGS.items() if start.match(data)), "text")
+    if kind != "zip":
+        return kind
+    with _explaining_damage("xlsx, npz or zip"), zipfile.ZipFile(io.BytesIO(data)) as packed:
         members = packed.infolist()
-    if sum(member.file_size for member in members) > limits.MAX_UNPACKED_BYTES:
-        raise InputError(
-            f"Unpacked, it is over the limit of {limits.MAX_UNPACKED_BYTES:,} bytes. Save fewer"
-            " rows or columns."
-        )
+    limits.check_unpacked(sum(member.file_size for member in members), limits.MAX_UNPACKED_BYTES)
     if all(member.filename.endswith(".npy") for member in members):
         return "npz"
-    if any(member.filename.startswith("xl/") for member in members):
-        return "xlsx"
-    raise InputError(f"It is a zip file, but neither xlsx nor npz. {_FORMAT_ADVICE}")
+    return "xlsx" if any(member.filename.startswith("xl/") for member in members) else "zip"
 
 
 @contextmanager
@@ -100,78 +112,3 @@ def _explaining_damage(kind: str) -> Iterator[None]:
     except Exception as error:  # On a damaged file, the libraries raise errors of every kind.
         cause = printable(str(error).rstrip(".") or type(error).__name__, max_length=200)
         raise InputError(f"It cannot be read as {kind}: {cause}. Save it again.") from error
-
-
-def _read_parquet(data: bytes) -> list[tuple[str, NDArray[Any]]]:
-    import pandas as pd
-
-    # A small file can unpack to a vast one, so count its rows first.
-    limits.check_shape(len(pd.read_parquet(io.BytesIO(data), columns=[])), 1)
-    frame = pd.read_parquet(io.BytesIO(data))
-    frame = frame.reset_index([n for n in frame.index.names if n and n not in frame.columns])
-    limits.check_shape(*frame.shape)
-    return [
-        (str(name), column.astype(object).where(column.notna(), None).to_numpy())
-        for name, column in frame.items()
-    ]
-
-
-def _read_npz(data: bytes) -> list[tuple[str, NDArray[Any]]]:
-    """Return a column for each vector. A matrix `X` gives the columns X1, X2 and so on."""
-    columns = []
-    with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
-        for name in arrays.files:
-            try:
-                array = arrays[name]
-            except ValueError as error:
-                if "allow_pickle" not in str(error):
-                    raise
-                raise InputError(
-                    f"The array {quote(name)} holds Python objects, and loading those could run"
-                    " code. Save it with astype(float) or astype(str)."
-                ) from None
-            if array.ndim not in (1, 2) or array.dtype.kind not in "biufSU":
-                raise InputError(
-                    f"The array {quote(name)} has shape {array.shape} and type {array.dtype.name}."
-                    " Save only vectors and matrices of numbers or text."
-                )
-            if array.ndim == 1 or array.shape[1] == 1:
-                columns.append((name, array.ravel()))
-            else:
-                limits.check_shape(*array.shape)
-                columns += [(f"{name}{j}", column) for j, column in enumerate(array.T, 1)]
-    return columns
-
-
-def from_arrays(arrays: list[tuple[str, NDArray[Any]]], encoding: str | None = None) -> Sheet:
-    """Return the sheet of some named vectors. `encoding` is that of any bytes in them."""
-    if not any(len(array) for _, array in arrays):
-        raise InputError("It has no rows. Save it again with its data.")
-    first = arrays[0][0]
-    rows = range(1, len(arrays[0][1]) + 1)
-    limits.check_shape(len(rows), len(arrays))
-    columns = []
-    assumed = None
-    for number, (name, array) in enumerate(arrays, 1):
-        if len(array) != len(rows):
-            raise InputError(
-                f"Column {quote(name)} has {len(array):,} rows, and {quote(first)} has"
-                f" {len(rows):,}. Save only arrays that have a row for each example."
-            )
-        values = array.tolist()
-        if any(isinstance(value, bytes) for value in values):
-            values = [_decoded(value, encoding) for value in values]
-            assumed = None if encoding else "UTF-8"
-        fields = list(map(to_field, values))
-        columns.append(Column(as_name(name) or f"column {number}", number, fields, rows))
-    return Sheet(columns, assumed_encoding=assumed)
-
-
-def _decoded(value: object, encoding: str | None) -> object:
-    """Return bytes as text. With no `encoding` none are refused, as they may not be text at all."""
-    if not isinstance(value, bytes):
-        return value
-    try:
-        return value.decode(encoding or "utf-8", "strict" if encoding else "backslashreplace")
-    except UnicodeError:
-        raise InputError(f"{value[:40]!r} is not text in {encoding}. {encoding_advice()}") from None

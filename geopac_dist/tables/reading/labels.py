@@ -1,30 +1,28 @@
-"""A column of labels as two classes."""
+"""A column of labels as classes."""
 
 import math
 import re
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 
-from geopac_dist._typing import Bools
+from geopac_dist._typing import Ints
 from geopac_dist.errors import InputError
+from geopac_dist.tables.reading import limits
 from geopac_dist.tables.reading.columns import (
     MAX_EXACT,
-    MISSING,
     Column,
     FieldValue,
     UnsavedFormula,
     as_name,
+    is_missing,
     name_key,
     quote,
 )
 from geopac_dist.tables.reading.encoding import encoding_advice
 from geopac_dist.tables.reading.numbers import parse_number
 from geopac_dist.tables.reading.options import giving, option
-
-_SPREADSHEET_ERRORS = {
-    *("#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!", "#spill!", "#calc!"),
-}
 
 # What another encoding could read otherwise: characters beyond ASCII, or escaped bytes, and the one
 # after them, which may be the second byte of a character.
@@ -36,23 +34,19 @@ _MAX_LISTED = 6
 
 
 def read_labels(
-    column: Column, positive: str | None, one_vs_rest: bool, assumed_encoding: str | None
-) -> tuple[Bools, tuple[str, str], list[str]]:
-    """Return which rows are positive, the names of the (negative, positive) classes, and notes."""
-    spellings = {field: class_name(field) for field in dict.fromkeys(column.fields)}
+    column: Column,
+    positive: str | None,
+    one_vs_rest: bool,
+    multiclass: bool,
+    assumed_encoding: str | None,
+) -> tuple[Ints, tuple[str, ...], list[str]]:
+    """Return each row's class as a number from 0, the names of the classes, and notes.
+
+    Of two classes the positive one is the second. More are in their sorted order.
+    """
+    spellings = spell(column, "label")
     names: dict[str, str] = {}
-    for field, name in spellings.items():
-        if isinstance(field, UnsavedFormula):
-            raise InputError(
-                f"{column.where(column.fields.index(field))}: {quote(field)} is a formula with no"
-                " value. Save it from a spreadsheet."
-            )
-        if name_key(name) in MISSING | _SPREADSHEET_ERRORS:
-            where = column.where(column.fields.index(field))
-            shown = f" ({quote(field)})" if name else ""
-            raise InputError(
-                f"{where}: the label is missing{shown}. Write its class there, or delete the row."
-            )
+    for name in spellings.values():
         names.setdefault(name_key(name), name)
     keys = {field: name_key(name) for field, name in spellings.items()}
     notes = _encoding_notes(column, keys, assumed_encoding) if assumed_encoding else []
@@ -71,32 +65,73 @@ def read_labels(
         raise InputError(
             f"{option('one_vs_rest')} needs {option('positive')}, with one of {listed}."
         )
+    if multiclass and len(counts) > 2:
+        if positive is not None:
+            raise InputError(
+                f"With {option('multiclass')}, none of {len(counts):,} classes is the positive one."
+                f" Leave out that, or {option('positive')} and {option('one_vs_rest')}."
+            )
+        if len(counts) > limits.MAX_CLASSES:
+            raise InputError(
+                f"Column {quote(column.name)} has {len(counts):,} classes, and the limit is"
+                f" {limits.MAX_CLASSES}. If it is a measurement, cut it into ranges."
+            )
+        codes = {key: code for code, key in enumerate(_sorted(counts))}
+        notes += _stray_notes(column, classes, names, "is a class of its own")
+        return np.array([codes[c] for c in classes]), tuple(names[c] for c in codes), notes
     if len(counts) > 2 and not one_vs_rest:
         rarest = counts.most_common()[-1][0]
         raise InputError(
             f"{column.where(classes.index(rarest))}: {quote(names[rarest])} is one of"
             f" {len(counts):,} classes, and there must be two. They are, with their rows: {listed}."
-            f" Correct the labels, or {giving(positive='CLASS', one_vs_rest=True)}."
+            f" Correct the labels, or {giving(multiclass=True)}, or"
+            f" {giving(positive='CLASS', one_vs_rest=True)}."
         )
-    chosen = _greater(*counts) if positive is None else name_key(class_name(positive))
+    chosen = _sorted(counts)[-1] if positive is None else name_key(class_name(positive))
     if chosen not in names:
         raise InputError(
             f"Column {quote(column.name)} has no class {quote(chosen)}. Give"
             + " ".join([f" {option('positive')} one of {listed}.", *notes])
         )
-    notes += [
-        f"{column.where(i)}: {quote(names[classes[i]])} occurs only here, and counts as negative."
-        f" {advice}"
+    name = names.pop(chosen)
+    if len(counts) > 2:
+        notes += _stray_notes(column, classes, names, "counts as negative")
+    others = list(names.values())
+    negative = others[0] if len(others) == 1 else f"not {name}"
+    return np.array([c == chosen for c in classes], np.int64), (negative, name), notes
+
+
+def spell(column: Column, what: str, *, with_gaps: bool = False) -> dict[FieldValue, str]:
+    """Return the `class_name` of each distinct field that has a value. Messages call one `what`."""
+    spellings = {}
+    for field in dict.fromkeys(column.fields):
+        if isinstance(field, UnsavedFormula):
+            raise InputError(
+                f"{column.where(column.fields.index(field))}: {quote(field)} is a formula with no"
+                " value. Save it from a spreadsheet."
+            )
+        if not is_missing(field):
+            spellings[field] = class_name(field)
+        elif not with_gaps:
+            shown = f" ({quote(field)})" if field else ""
+            fill = f"{giving(missing='impute')} to fill such cells, or " * (what == "category")
+            raise InputError(
+                f"{column.where(column.fields.index(field))}: the {what} is missing{shown}. Write"
+                f" it there, or {fill}{giving(missing='drop')} to leave out such rows."
+            )
+    return spellings
+
+
+def _stray_notes(column: Column, classes: list[str], names: dict[str, str], fate: str) -> list[str]:
+    """Return a note if the first or the last row is the only one of a class among `names`."""
+    return [
+        f"{column.where(i)}: {quote(names[classes[i]])} occurs only here, and {fate}. {advice}"
         for i, advice in (
             (0, f"If this is the header, {giving(header=column.rows[0])}."),
             (-1, "If this is a row of totals, delete it."),
         )
-        if len(counts) > 2 and counts[classes[i]] == 1 and classes[i] != chosen
+        if classes[i] in names and classes.count(classes[i]) == 1
     ]
-    name = names.pop(chosen)
-    others = list(names.values())
-    negative = others[0] if len(others) == 1 else f"not {name}"
-    return np.array([c == chosen for c in classes]), (negative, name), notes
 
 
 def _encoding_notes(column: Column, keys: dict[FieldValue, str], encoding: str) -> list[str]:
@@ -131,8 +166,8 @@ def class_name(field: FieldValue) -> str:
     return as_name(field)
 
 
-def _greater(*classes: str) -> str:
+def _sorted(classes: Iterable[str]) -> list[str]:
     values = {name: parse_number(name, ".") for name in classes}
     if all(map(math.isfinite, values.values())):
-        return max(classes, key=values.__getitem__)
-    return max(classes, key=lambda name: (name in _POSITIVE_WORDS, name))
+        return sorted(values, key=values.__getitem__)
+    return sorted(values, key=lambda name: (name in _POSITIVE_WORDS, name))

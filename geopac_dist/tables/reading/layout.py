@@ -63,6 +63,10 @@ def lay_out(
 
     heads = rows[header] if header else []
     width = _used_width(heads) or statistics.mode(map(_used_width, data.values()))
+    if delimiter == " " and heads and heads[0] == "#" and _all_have(data, width - 1):
+        heads, width = heads[1:], width - 1  # NumPy writes its header as a comment.
+    elif delimiter and heads and _have_row_names(data, width):
+        heads, width = ["", *heads], width + 1
     _check_widths(data, width, "the header has" if header else "most rows have", delimiter)
     numbers = list(data)
     columns = list[Column]()
@@ -79,6 +83,21 @@ def lay_out(
     if width == 1 and (gaps := [a + 1 for a, b in itertools.pairwise(numbers) if b > a + 1]):
         notes.append(f"Empty rows are left out, from row {gaps[0]}. They may be missing values.")
     return Sheet(columns, delimiter, bool(header), notes)
+
+
+def _all_have(data: Rows, width: int) -> bool:
+    """Return whether every row has a field for each of so many columns, and the last is in use."""
+    return all(len(row) >= width for row in data.values()) and (
+        max(map(_used_width, data.values())) == width
+    )
+
+
+def _have_row_names(data: Rows, width: int) -> bool:
+    """Return whether each row starts with a name of its own that the header lacks, as R writes."""
+    if not _all_have(data, width + 1):
+        return False
+    firsts = {str(row[0]) for row in data.values()}
+    return len(firsts) == len(data) and all(n.isdecimal() or not is_number(n) for n in firsts)
 
 
 def _find_header(sample: Rows, names: Collection[str]) -> int:
@@ -104,6 +123,8 @@ def _find_header(sample: Rows, names: Collection[str]) -> int:
     first = list(sample)[: limits.MAX_TITLE_ROWS]
     top = [number for number in first if number in wide]
     header = _named_row(sample, first, {name_key(name) for name in names if not is_number(name)})
+    if not header and top and not any(is_number(f) for row in sample.values() for f in row):
+        return 0 if _recurs(sample, top[0], only_with_numbers=False) else top[0]
     if not header or (numbers_in(header) and _recurs(sample, header)):
         above = itertools.takewhile(lambda number: 2 * numbers_in(number) <= len(numeric), top)
         words = [n for n in above if not (numbers_in(n) or lacks_all(n) or _recurs(sample, n))]
@@ -115,6 +136,8 @@ def _find_header(sample: Rows, names: Collection[str]) -> int:
                 f" delete it, or {giving(header=header)} to leave it out."
             )
     if not header and top and _numbers_the_columns(sample[top[0]]):
+        if [_field(row, 0) for row in sample.values()][:3] == ["", "0", "1"]:
+            return top[0]  # By default pandas numbers both the columns and the rows.
         raise InputError(
             f"Row {top[0]} may be data, or may number the columns. If it is the header,"
             f" {giving(header=top[0])}. If there is none, {giving(header=0)}."
@@ -129,7 +152,7 @@ def _named_row(sample: Rows, numbers: list[int], names: set[str]) -> int:
     return best if found[best] else 0
 
 
-def _recurs(sample: Rows, number: int) -> bool:
+def _recurs(sample: Rows, number: int, *, only_with_numbers: bool = True) -> bool:
     """Return whether a word of this row is among its column's values, as a class is."""
     words = {
         j: name_key(field)
@@ -139,7 +162,7 @@ def _recurs(sample: Rows, number: int) -> bool:
     return any(
         name_key(_field(fields, j)) == word
         for later, fields in sample.items()
-        if later > number and any(map(is_number, fields))
+        if later > number and (not only_with_numbers or any(map(is_number, fields)))
         for j, word in words.items()
     )
 

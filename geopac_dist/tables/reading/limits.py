@@ -6,9 +6,26 @@ MAX_BYTES = 200 * 10**6
 MAX_UNPACKED_BYTES = 10**9
 MAX_FIELDS = 10**7
 MAX_COLUMNS = 2000
+MAX_CLASSES = 100
 
 #: The header is looked for in this many rows, not counting empty ones.
 MAX_TITLE_ROWS = 50
+
+
+def check_unpacked(size: int, limit: int) -> None:
+    """Raise InputError if a table has too many bytes once it is unpacked."""
+    if size > limit:
+        raise InputError(
+            f"Unpacked, it is over the limit of {limit:,} bytes. Save fewer rows or columns."
+        )
+
+
+def count_lines(text: str) -> int:
+    """Return the number of line ends. Raise InputError if there are more than cells may be."""
+    lines = max(text.count("\n"), text.count("\r"))
+    if lines > MAX_FIELDS:
+        raise InputError(f"It passes the limit of {MAX_FIELDS:,} lines. Save fewer rows.")
+    return lines
 
 
 def check_shape(rows: int, columns: int) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 from geopac_dist._typing import Floats
 from geopac_dist.errors import InputError
 from geopac_dist.geometry.cloud import MAX_COORDINATE
-from geopac_dist.tables.reading.columns import Column, FieldValue, quote
-from geopac_dist.tables.reading.options import giving, option
+from geopac_dist.tables.reading.columns import Column, FieldValue, is_missing, quote
+from geopac_dist.tables.reading.options import AUTO, giving, option
 
 _MARKS = {".": "point", ",": "comma"}
 _OTHER_MARK = {".": ",", ",": "."}
@@ -51,9 +51,17 @@ def parse_number(field: FieldValue, mark: str) -> float:
 
 
 def read_numbers(
-    columns: Sequence[Column], decimal: str | None, delimiter: str | None, usual: str = "."
+    columns: Sequence[Column],
+    decimal: str | None,
+    delimiter: str | None,
+    usual: str = ".",
+    *,
+    with_gaps: bool = False,
 ) -> tuple[Floats, str, list[str]]:
-    """Return the matrix of these columns, their decimal mark, and any notes for the user."""
+    """Return the matrix of these columns, their decimal mark, and any notes for the user.
+
+    `with_gaps` lets a field have no value, which makes it NaN.
+    """
     if decimal is not None and decimal not in _MARKS:
         raise InputError(f"{option('decimal')} must be '.' or ',', not {decimal!r}.")
     mark, reason = (
@@ -63,6 +71,9 @@ def read_numbers(
     for j, column in enumerate(columns):
         X[:, j] = _parse_column(column.fields, mark)
     wrong = ~(np.abs(X) < MAX_COORDINATE)
+    if with_gaps:
+        for j in np.flatnonzero(wrong.any(axis=0)):
+            wrong[columns[j].gaps(), j] = False
     if wrong.any():
         i, j = map(int, np.argwhere(wrong)[0])
         text = _describe_fault(columns[j], i, X[:, j], mark, reason)
@@ -100,7 +111,9 @@ def _decimal_mark(columns: Sequence[Column], delimiter: str | None, usual: str) 
             doubts.setdefault((column.number, "," in field), (column, i, field))
     for column, i, field in doubts.values():
         # 1.234 is a decimal, unless the delimiter or a neighbour such as 987 suggests thousands.
-        mixed = delimiter != "," and any("." not in str(other) for other in column.fields)
+        mixed = delimiter != "," and any(
+            "." not in str(other) and not is_missing(other) for other in column.fields
+        )
         if "," in field or delimiter == ";" or mixed or usual == ",":
             readings = (
                 f"{parse_number(field, mark):g} ({giving(decimal=mark)})" for mark in _MARKS
@@ -130,9 +143,17 @@ def _describe_fault(column: Column, i: int, values: Floats, mark: str, reason: s
         )
     if str(field).startswith("="):
         return f"{shown} is a formula with no value. Save it from a spreadsheet."
+    if is_missing(field):
+        advice = f"{giving(missing='impute')} to fill such cells, or {giving(missing='drop')}"
+        return f"{where}: {fault}. Write a number there, or {advice} to leave out their rows."
     if np.isnan(values).all():
         return (
-            f"{where}: {fault}, and the column holds no number. Write it as plain numbers, or fit"
-            f" without it by {option('ignore')} or {option('features')}."
+            f"{where}: {fault}, and the column holds no number. If it holds categories,"
+            f" {giving(categorical=AUTO)}. If it names subjects, give it as {option('groups')}."
+            f" Otherwise write it as plain numbers, or fit without it by {option('ignore')} or"
+            f" {option('features')}."
         )
-    return f"{where}: {fault}. Write a number there, or delete the row."
+    return (
+        f"{where}: {fault}. Write a number there, or delete the row. If the column holds"
+        f" categories, name it in {option('categorical')}."
+    )

@@ -2,11 +2,17 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
-_in_spec = ContextVar("in_spec", default=False)
+#: What to do about a cell with no value. None refuses it.
+Missing: TypeAlias = Literal["impute", "drop"] | None
+
+#: Among the `categorical` columns, this stands for all that hold text.
+AUTO = "auto"
+
+_in_spec: ContextVar[bool | None] = ContextVar("in_spec", default=None)
 
 
 class Reading(NamedTuple):
@@ -18,10 +24,19 @@ class Reading(NamedTuple):
     encoding: str | None = None  #: A name that Python knows, such as "shift_jis".
 
 
+def as_spec_keys() -> AbstractContextManager[None]:
+    """Within this context, messages name the keys of `[problem]`, except inside `as_flags`."""
+    return _naming(in_spec=_in_spec.get() is not False)
+
+
+def as_flags() -> AbstractContextManager[None]:
+    """Within this context, messages name flags: for a command that writes a spec of its own."""
+    return _naming(in_spec=False)
+
+
 @contextmanager
-def as_spec_keys() -> Iterator[None]:
-    """Within this context, messages name the keys of `[problem]`, and not a command's flags."""
-    token = _in_spec.set(True)
+def _naming(*, in_spec: bool) -> Iterator[None]:
+    token = _in_spec.set(in_spec)
     try:
         yield
     finally:

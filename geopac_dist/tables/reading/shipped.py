@@ -1,15 +1,14 @@
 """The tables that scikit-learn installs with itself."""
 
+from dataclasses import replace
+
 from geopac_dist._text import printable
 from geopac_dist.errors import InputError, suggestion
 from geopac_dist.tables.reading.columns import Sheet
-from geopac_dist.tables.reading.files import from_arrays
+from geopac_dist.tables.reading.typed import from_arrays
 
 #: The start of each shipped table's name.
 PREFIX = "sklearn/"
-
-#: The column of classes in each shipped table.
-LABEL = "target"
 
 _NAMES = [PREFIX + name for name in ("breast_cancer", "digits", "iris", "wine")]
 
@@ -25,4 +24,5 @@ def shipped_sheet(name: str) -> Sheet:
         )
     data = getattr(datasets, f"load_{name.removeprefix(PREFIX)}")()
     features = zip(map(str, data.feature_names), data.data.T, strict=True)
-    return from_arrays([*features, (LABEL, data.target_names[data.target])])
+    sheet = from_arrays([*features, ("target", data.target_names[data.target])])
+    return replace(sheet, label="target")
