@@ -1,12 +1,16 @@
-"""Results with no host, user or path, for publication."""
+"""Results with no host, user, path or secret, for publication."""
 
 import json
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
+from geopac_dist._text import nested_texts
 from geopac_dist.archive.results import Results
+from geopac_dist.study.component import Component
+from geopac_dist.study.grid import GridRequest
 from geopac_dist.study.keys import ProblemLabel
 from geopac_dist.study.manifest import Manifest
 from geopac_dist.study.records import METRIC_MESSAGE
@@ -14,53 +18,124 @@ from geopac_dist.study.records import METRIC_MESSAGE
 # A message or a traceback may quote anything, and so may a spec.
 _PRIVATE_COLUMNS = ["host", "user", "message", "traceback", "spec"]
 
+#: Matches in any text that could be a path or an address.
+ANY_PATH = r"^~|.[/\\@]|[/\\@]."
+
+#: Matches in an absolute path, a path through a home, a URL or an address, but not in "data/x.csv".
+ABSOLUTE_PATH = r"(^|[^\w./\\-])([/~][\w./]|\\\\|[a-z]:[/\\])|\b(home|users)[/\\]|\w@\w"
+
+# The name of a parameter that holds a secret or a machine, such as "hf_token" or "apiKey".
+_PRIVATE_NAME = (
+    r"(token|secret|passw(or)?d|passphrase|credentials?|authorization|(?<![a-z])(auth|host|server)"
+    r"|hostname|(api|access|secret|private)[_-]?key)"
+)
+
 
 def anonymous(results: Results) -> Results:
     """Drop the private columns, and call each path or name in a parameter "path-1" and so on."""
-    private = _private_texts(results)
-    aliases = {text: f"path-{number}" for number, text in enumerate(private, 1)}
-
-    def hidden(value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return {hidden(key): hidden(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [hidden(item) for item in value]
-        if not isinstance(value, str):
-            return value
-        if value in aliases:
-            return aliases[value]
-        label, bracket, swept = value.partition("[")
-        for text, alias in aliases.items():
-            for form in text, json.dumps(text)[1:-1]:  # The forms that it has in a sweep's labels.
-                swept = swept.replace(ProblemLabel.escape(form), alias)
-        return label + bracket + swept
-
-    manifest = Manifest.from_json(hidden(results.manifest.to_json()))
+    columns = results.rows.columns.intersection(["host", "user"])
+    names = {name for column in columns for name in results.rows[column].unique().dropna()}
+    aliases = Aliases.of(parameters_of(results.manifest), names, ANY_PATH, "path")
+    manifest = aliases.manifest(results.manifest)
     messages = [METRIC_MESSAGE + name for name in manifest.metrics]
     rows = results.rows.drop(columns=[*_PRIVATE_COLUMNS, *messages], errors="ignore")
     for dim in "problem", "learner":
-        rows[dim] = rows[dim].cat.rename_categories(hidden)
+        rows[dim] = rows[dim].cat.rename_categories(aliases.label)
     rows = rows.set_axis(manifest.grid.indices_of(rows)).sort_index()
     return replace(results, manifest=manifest, rows=rows, specs={})
 
 
-def _private_texts(results: Results) -> list[str]:
-    """Return the parameters' texts that look like a path or name a host or user, longest first."""
-    columns = results.rows.columns.intersection(["host", "user"])
-    names = {name for column in columns for name in results.rows[column].unique().dropna()}
-    words = (rf"\b{re.escape(name.partition('.')[0])}\b" for name in names if name)
-    private = re.compile("|".join([r"^~", r".[/\\@]|[/\\@].", *words]), re.IGNORECASE)
-    texts = set(_texts([component.params for component in results.manifest.components.values()]))
-    return sorted(filter(private.search, texts), key=lambda text: (-len(text), text))
+def parameters_of(manifest: Manifest) -> list[Mapping[str, Any]]:
+    """Return the parameters that may hold any text. A built-in component's hold only its words."""
+    return [item.params for item in manifest.components.values() if not item.is_self_contained]
 
 
-def _texts(value: Any) -> Iterator[str]:
-    """Yield each string in a value, but not the keys that could be names of parameters."""
+@dataclass(frozen=True)
+class Aliases:
+    """What to write in place of each private text."""
+
+    by_text: Mapping[str, str]  #: The longest text comes first.
+
+    @classmethod
+    def of(cls, values: Any, names: Iterable[str], path: str, prefix: str) -> "Aliases":
+        """Find the texts that match `path`, have one of the `names` as a word, or are secrets."""
+        words = (rf"(?<![^\W_]){re.escape(n.partition('.')[0])}(?![^\W_])" for n in names if n)
+        setting = rf"{_PRIVATE_NAME}['\"]?\s*[=:]"  # As in an object's description.
+        private = re.compile("|".join([path, setting, *words]), re.IGNORECASE)
+        texts = sorted(set(_private_texts(values, private)), key=lambda text: (-len(text), text))
+        return cls({text: f"{prefix}-{number}" for number, text in enumerate(texts, 1)})
+
+    def value(self, value: Any) -> Any:
+        """Return some JSON with aliases, in the labels that it names too."""
+        if isinstance(value, Mapping):
+            return {
+                key if key.isidentifier() else self.value(key): self.value(item)
+                for key, item in value.items()
+            }
+        if isinstance(value, list | tuple):
+            return [self.value(item) for item in value]
+        if isinstance(value, str):
+            return self.by_text.get(value) or self.label(value)
+        return value
+
+    def label(self, label: str) -> str:
+        """Return a component's or a problem's label, with aliases in what sweeps have added."""
+        parts = []
+        for part in label.split("/"):
+            base, bracket, swept = part.partition("[")
+            for form, alias in self._by_form.items():
+                if form in swept:
+                    swept = re.sub(rf'(?<![^=",]){re.escape(form)}(?=[]=",])', alias, swept)
+            parts.append(base + bracket + swept)
+        return "/".join(parts)
+
+    @cached_property
+    def _by_form(self) -> dict[str, str]:
+        """The aliases, by each form that their texts can have in a label."""
+        return {
+            ProblemLabel.escape(form): alias
+            for text, alias in self.by_text.items()
+            for form in (text, json.dumps(text)[1:-1])
+        }
+
+    def manifest(self, manifest: Manifest) -> Manifest:
+        """Return a manifest with aliases in its parameters and its labels."""
+        components = {
+            (kind, self.label(label)): self._component(component)
+            for (kind, label), component in manifest.components.items()
+        }
+        requests = tuple(map(self._request, manifest.requests))
+        return replace(manifest, components=components, requests=requests)
+
+    def _component(self, component: Component) -> Component:
+        if component.is_self_contained:
+            return component
+        params, swept = self.value(component.params), self.value(component.swept)
+        return replace(component, params=params, swept=swept)
+
+    def _request(self, request: GridRequest) -> GridRequest:
+        def relabelled(axes: Mapping[str, Any]) -> dict[str, list[Any]]:
+            return {
+                dim: sorted(self.label(v) if isinstance(v, str) else v for v in values)
+                for dim, values in axes.items()
+            }
+
+        excludes = [relabelled(exclude) for exclude in request.excludes]
+        return replace(request, axes=relabelled(request.axes), excludes=excludes)
+
+
+def _private_texts(value: Any, private: re.Pattern[str]) -> Iterator[str]:
+    """Yield the private strings in a value, but not the keys that could be names of parameters."""
     if isinstance(value, Mapping):
-        yield from _texts([*value.values()])
-        yield from (key for key in value if not key.isidentifier())
+        for key, item in value.items():
+            if not key.isidentifier():
+                yield from _private_texts(key, private)
+            is_secret = re.search(rf"{_PRIVATE_NAME}$", key, re.IGNORECASE)
+            yield from (
+                filter(None, nested_texts(item)) if is_secret else _private_texts(item, private)
+            )
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from _texts(item)
-    elif isinstance(value, str):
+            yield from _private_texts(item, private)
+    elif isinstance(value, str) and private.search(value):
         yield value

@@ -9,7 +9,12 @@ import pandas as pd
 
 from geopac_dist._typing import Bools, Ints
 from geopac_dist.study.component import KINDS
+from geopac_dist.study.keys import DIMS
 from geopac_dist.study.manifest import Manifest
+from geopac_dist.study.removed_labels import LABEL_DIMS, keys_along
+
+#: The columns that `own_indices` needs.
+IDENTITY_COLUMNS = [*DIMS, "fingerprint", *(f"{kind}_version" for kind in KINDS)]
 
 
 def own_indices(manifest: Manifest, journal: pd.DataFrame) -> Ints:
@@ -17,6 +22,16 @@ def own_indices(manifest: Manifest, journal: pd.DataFrame) -> Ints:
     indices = manifest.grid.indices_of(journal)
     indices[of_other_definitions(manifest, journal)] = -1
     return indices
+
+
+def of_removed_labels(manifest: Manifest, journal: pd.DataFrame) -> Bools:
+    """Return which rows have a label that was removed. A stray among them is no sign of damage."""
+    found = np.zeros(len(journal), np.bool_)
+    for dim in LABEL_DIMS if manifest.removed else ():
+        values = journal[dim].cat.categories
+        removed = [value for value in values if manifest.removed & {*keys_along(dim, value)}]
+        found |= journal[dim].isin(removed).to_numpy()
+    return found
 
 
 def of_other_definitions(manifest: Manifest, journal: pd.DataFrame) -> Bools:

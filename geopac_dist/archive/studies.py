@@ -3,6 +3,7 @@
 import functools
 import warnings
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
@@ -21,7 +22,10 @@ from geopac_dist.archive.journal import (
     read_journal,
 )
 from geopac_dist.archive.manifests import (
+    RemovedError,
+    check_not_removed,
     create_manifest,
+    is_being_removed,
     manifest_numbers,
     no_plans,
     read_manifests,
@@ -29,9 +33,11 @@ from geopac_dist.archive.manifests import (
 from geopac_dist.archive.provenance import read_specs
 from geopac_dist.archive.results import Results
 from geopac_dist.archive.snapshot_keeping import keep_snapshot
-from geopac_dist.archive.storage.paths import ArchiveLike, StoragePath, locate
+from geopac_dist.archive.storage.paths import ArchiveLike, StoragePath, check_writable, locate
+from geopac_dist.archive.writer import undefined
 from geopac_dist.errors import DamageError, InputError, suggestion
 from geopac_dist.study.manifest import Manifest
+from geopac_dist.study.removed_labels import keys_used, without_labels
 from geopac_dist.study.versions import VersionCounts, settle_versions
 
 #: Takes a study's manifest, if it has one, and the versions of its rows. Returns what to store.
@@ -96,6 +102,7 @@ class StoredStudy:
 
     def snapshot(self) -> tuple[Results, StoragePath]:
         """Return the rows that count and the path of their snapshot, which is whole."""
+        check_writable(self.path)
         segments = read_journal(self.path, GRID_COLUMNS, self._segments)
         self._segments.clear()
         manifest, n_manifests = self.manifest_for(segments)
@@ -106,7 +113,17 @@ class StoredStudy:
         digest = snapshots.content_hash(results)
         path = self.path / "snapshots" / f"{n_manifests:06d}-{n_rows:09d}-{digest[:12]}.zarr"
         keep_snapshot(results, path, digest)
-        return results, path
+        return (results, path) if self._outlasts_removals(path, manifest) else self.snapshot()
+
+    def _outlasts_removals(self, snapshot: StoragePath, manifest: Manifest) -> bool:
+        """Return whether all that a new snapshot holds is still in the study. If not, delete it."""
+        with suppress(RemovedError):
+            if not undefined(manifest, read_manifests(self.path)[0]):
+                return True
+        snapshot.delete_folder(first=snapshots.ROOT)
+        (self.path / "snapshots").prune()
+        self.path.prune()
+        return False
 
     def register(
         self, new: Manifest, redo: Collection[str], accept: Collection[str], *, write: bool
@@ -142,11 +159,15 @@ class StoredStudy:
                 return Results.of(merged, journal)
 
     def widen(self, room: Manifest) -> None:
-        """Store a manifest that only makes room in the grid, unless there is room already."""
+        """Store a manifest that only makes room in the grid, unless there is room already.
+
+        It makes none for a label or a study that has been removed meanwhile.
+        """
         while True:
             stored, n_manifests = read_manifests(self.path)
             if stored is None:
-                raise no_plans(self.path)
+                return
+            room = without_labels(room, keys_used(room.requests) - stored.components.keys())
             stored.check_fits(room)
             has_room = stored.merged_with(room) == stored
             if has_room or create_manifest(self.path, n_manifests + 1, room):
@@ -175,7 +196,7 @@ def open_results(archive: ArchiveLike, study: str | None = None) -> xr.Dataset:
     Parameters
     ----------
     archive : str or path
-        An archive, or one study's folder, or a snapshot. Each may be an s3:// URL.
+        An archive, one study's folder, a snapshot or a bundle. All but a bundle may be on S3.
     study : str, optional
         The study's name. Needed only if the archive holds several.
 
@@ -195,6 +216,7 @@ def open_results(archive: ArchiveLike, study: str | None = None) -> xr.Dataset:
 def study_to_write(archive: ArchiveLike, name: str) -> StoredStudy:
     """Return the study of this name, whose folder need not exist yet."""
     root = locate(archive)
+    check_writable(root)
     if snapshots.is_snapshot(root) or manifest_numbers(root):
         raise InputError(f"{root} is a snapshot or one study. Name the archive's own folder.")
     if root.is_file():
@@ -217,6 +239,11 @@ def find_studies(archive: ArchiveLike, study: str | None) -> list[StoredStudy | 
         if study in names and _is_study(root / study):
             names = [study]
         found = [StoredStudy(root / name) for name in names if _is_study(root / name)]
+    if study not in (stored.name for stored in found):
+        check_not_removed(root)
+        for name in root.listing() if study or not found else ():
+            if study in (None, name):
+                check_not_removed(root / name)
     if not found:
         if snapshots.lacks_root(root):
             raise DamageError(f"{root} is a damaged or unfinished snapshot: it has no zarr.json.")
@@ -229,7 +256,8 @@ def find_studies(archive: ArchiveLike, study: str | None) -> list[StoredStudy | 
 
 def _is_study(folder: StoragePath) -> bool:
     """Return whether a folder is a study, even one that has lost its manifests."""
-    return bool(manifest_numbers(folder)) or has_segments(folder)
+    has_files = bool(manifest_numbers(folder)) or has_segments(folder)
+    return has_files and not is_being_removed(folder)
 
 
 def find_study(archive: ArchiveLike, study: str | None) -> StoredStudy | StoredSnapshot:

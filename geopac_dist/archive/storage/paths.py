@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self, TypeAlias
 
 from geopac_dist.archive.storage.folder import FolderPath
+from geopac_dist.archive.storage.zipped import ZipPath
 from geopac_dist.errors import InputError
 
 ArchiveLike: TypeAlias = str | os.PathLike[str]
@@ -64,7 +65,7 @@ class StoragePath(Protocol):
 
 
 def locate(archive: ArchiveLike) -> StoragePath:
-    """Return the path for a folder or for an s3:// URL."""
+    """Return the path for a folder, a bundle or an s3:// URL."""
     text = os.fspath(archive)
     if text[:5].lower() == "s3://":
         from geopac_dist.archive.storage.s3 import S3Path
@@ -74,4 +75,13 @@ def locate(archive: ArchiveLike) -> StoragePath:
         raise InputError(f"{text} is a URL. An archive must be a folder, or s3://BUCKET/PREFIX.")
     if "s3:" in Path(text).parts[:1]:  # `Path` has dropped a slash.
         raise InputError(f"{text} is neither a folder nor a URL. Give s3://BUCKET/PREFIX as text.")
-    return FolderPath(Path(os.path.expanduser(text)).absolute())  # noqa: PTH111  It never raises.
+    path = Path(os.path.expanduser(text)).absolute()  # noqa: PTH111  It never raises.
+    if path.suffix.lower() == ".zip" and FolderPath(path).is_file():
+        return ZipPath.at(path)
+    return FolderPath(path)
+
+
+def check_writable(path: StoragePath) -> None:
+    """Raise InputError if a path lies in a bundle."""
+    if isinstance(path, ZipPath):
+        path.refuse()
