@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from geopac_dist.study.component import TABLE_TARGET
 from geopac_dist.study.manifest import Manifest
 from geopac_dist.tables import flattery
+from geopac_dist.tables.reading.options import as_spec_keys
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -13,15 +14,16 @@ if TYPE_CHECKING:
 _MIN_HELD_OUT = 0.1
 
 
-def table_notes(manifest: Manifest, rows: "pd.DataFrame") -> list[str]:
-    """Return the notes on a study and some of its trials' rows. A generated problem has none."""
+@as_spec_keys()
+def table_notes(manifest: Manifest, rows: "pd.DataFrame | None") -> list[str]:
+    """Return the notes on a study and any rows of its trials. A generated problem has none."""
     if (table := manifest.table) is None:
         return []
     signs = manifest.components["target", TABLE_TARGET].signs
     notes = flattery.column_notes(signs)
-    done = rows.loc[rows["error"].notna(), ["problem", "learner", "eta", "m", "error"]]
-    if done.empty:
+    if rows is None or rows["error"].isna().all():
         return notes
+    done = rows.loc[rows["error"].notna(), ["problem", "learner", "eta", "m", "error"]]
     n, m = table["rows"], int(done["m"].max())
     if (share := flattery.expected_copied_share(signs, n, m)) >= flattery.MIN_COPIES:
         notes.append(flattery.copies_note(f"At m = {m:,}, about {share:.0%}"))

@@ -24,9 +24,11 @@ class Reading(NamedTuple):
     encoding: str | None = None  #: A name that Python knows, such as "shift_jis".
 
 
-def as_spec_keys() -> AbstractContextManager[None]:
+@contextmanager
+def as_spec_keys() -> Iterator[None]:
     """Within this context, messages name the keys of `[problem]`, except inside `as_flags`."""
-    return _naming(in_spec=_in_spec.get() is not False)
+    with _naming(in_spec=_in_spec.get() is not False):
+        yield
 
 
 def as_flags() -> AbstractContextManager[None]:
