@@ -8,6 +8,7 @@ import atexit
 import contextlib
 import multiprocessing
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -22,11 +23,13 @@ from typing import Any, NamedTuple
 
 import psutil
 
+from geopac_dist.engine.worker.calls import Answer, Call, Host
 from geopac_dist.errors import ClusterError
 from geopac_dist.study.keys import TrialKey
 from geopac_dist.study.records import Outcome, Status, Trial
 
 _POLL_SECONDS = 0.1
+_FROZEN_SECONDS = 1.0  # A longer gap between two looks at a child counts as only this long.
 _DESCENDANTS_SECONDS = 1.0  # How often the memory of a learner's own processes is measured.
 _MAX_STACK_LENGTH = 10_000
 _THREAD_VARIABLES = (
@@ -98,6 +101,8 @@ class Child:
 
     def __init__(self, threads: int) -> None:
         self._connection, theirs = multiprocessing.Pipe()
+        self._poller = select.poll()  # `Connection.poll` would make a new one each time.
+        self._poller.register(self._connection, select.POLLIN)
         environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads))
         environment["PYTHONPATH"] = os.pathsep.join(str(Path(p).absolute()) for p in sys.path)
         # Dask tells glibc to give memory back at once, which makes every large array slow.
@@ -144,12 +149,13 @@ class Child:
         wanted: Callable[[], bool],
         timeout: float | None = None,
         memory: MemoryLimit | None = None,
+        host: Host | None = None,
     ) -> Outcome | None:
         """Return the outcome of the order's next trial, or None if the order's time is up.
 
-        Raise StoppedError at a limit, or once `wanted()` is false.
+        Raise StoppedError at a limit, or once `wanted()` is false. A sharded trial needs a `host`.
         """
-        reply: Reply | None = self._receive(wanted, timeout, memory)
+        reply: Reply | None = self._receive(wanted, timeout, memory, host)
         if reply is None:
             return None
         if (reply.pid, reply.key) != (self._process.pid, key):
@@ -161,6 +167,14 @@ class Child:
         """Wait for the end of an order whose every outcome has come."""
         if (reply := self._receive(wanted)) is not None:
             raise self._out_of_turn(reply)
+
+    def call(self, call: Call, wanted: Callable[[], bool], memory: MemoryLimit | None) -> Any:
+        """Have the child run a function between orders, and raise as `outcome_of` does."""
+        with contextlib.suppress(ConnectionError):  # The next line reports how the child died.
+            self._connection.send(call)
+        answer: Answer = self._receive(wanted, memory=memory)
+        self.has_run_a_trial = True
+        return answer.result()
 
     def _out_of_turn(self, reply: Reply) -> ClusterError:
         self.close()
@@ -174,22 +188,38 @@ class Child:
         wanted: Callable[[], bool],
         timeout: float | None = None,
         memory: MemoryLimit | None = None,
+        host: Host | None = None,
     ) -> Any:
-        start = time.monotonic()
+        clock = time.monotonic if host is None else host.clock
+        seconds, looked_at = 0.0, clock()
+
+        def check() -> None:
+            nonlocal seconds, looked_at
+            if not wanted():
+                raise self._stop(Status.MISSING)
+            if memory:
+                self._check_memory(memory)
+            if self._process.poll() is not None:
+                raise self._died()
+            # A trial has no time to run while its whole machine is frozen.
+            before, looked_at = looked_at, clock()
+            seconds += min(looked_at - before, _FROZEN_SECONDS)
+            if timeout is not None and seconds > timeout:
+                raise self._stop(Status.TIMEOUT, timeout_message(timeout))
+
         try:
             while True:
-                ready = self._connection.poll(min(_POLL_SECONDS, timeout or _POLL_SECONDS))
-                if not wanted():
-                    raise self._stop(Status.MISSING)
-                # Quick trials are measured too, since what each leaves behind adds up.
-                if memory and (self.has_run_a_trial or not ready):
-                    self._check_memory(memory)
-                if ready:
-                    return self._connection.recv()
-                if self._process.poll() is not None:
-                    raise self._died()
-                if timeout is not None and time.monotonic() - start > timeout:
-                    raise self._stop(Status.TIMEOUT, timeout_message(timeout))
+                if self._poller.poll(1000 * min(_POLL_SECONDS, timeout or _POLL_SECONDS)):
+                    if not wanted():
+                        raise self._stop(Status.MISSING)
+                    # Quick trials are measured too, since what each leaves behind adds up.
+                    if memory and self.has_run_a_trial:
+                        self._check_memory(memory)
+                    message = self._connection.recv()
+                    if host is None or not isinstance(message, Call):
+                        return message
+                    self._connection.send(host.answer(message, check))
+                check()
         except (EOFError, ConnectionError):
             raise self._died() from None
 

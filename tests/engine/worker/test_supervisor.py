@@ -1,8 +1,10 @@
 """A worker's child process, with no Dask."""
 
 import contextlib
+import itertools
 import math
 import signal
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -69,6 +71,14 @@ def test_a_payload_is_sent_once_and_kept_across_orders_that_have_none(child):
     order = order_for(plan(learners=[DummyClassifier(strategy="uniform")]), [8])
     for each in order, order_for(plan(), [8]), order._replace(payload=b"never unpickled"):
         assert [outcome.status for outcome in outcomes(child, each)] == [Status.OK]
+
+
+def test_time_in_which_the_machine_was_frozen_does_not_count(child):
+    order = order_for(plan(learners=["slow"], learner={"slow": SLOW}), [8])
+    frozen = SimpleNamespace(clock=itertools.chain([0], itertools.repeat(1000)).__next__)
+    child.start(order, always)
+    assert child.outcome_of(order.trials[0].key, always, 5, host=frozen).status == Status.OK
+    child.finish(always)
 
 
 def test_an_outcome_is_not_taken_for_another_trials():
