@@ -26,6 +26,7 @@ class Submission(BaseModel, frozen=True):
     retry: bool  #: Whether trials that had failed or timed out are to be run again.
     total: int
     reused: int
+    text: str | None = None  #: The spec as it was typed, if that was in TOML.
 
 
 class Ending(BaseModel, frozen=True):
@@ -37,6 +38,8 @@ class Ending(BaseModel, frozen=True):
     done: int
     computed: int
     failed: int | None = None
+    skipped: int | None = None
+    searches: dict[str, int] | None = None  #: How many ended for each reason, or are unfinished.
     message: str | None = None
     snapshot: str | None = None  #: Its name in the study's `snapshots`.
 

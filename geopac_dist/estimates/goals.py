@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
@@ -25,6 +25,8 @@ Probabilities: TypeAlias = float | Sequence[float]
 #: The limit on curves times goals, in one call.
 MAX_ANSWERS = 10**7
 
+DEFAULT_CONFIDENCE = 0.95
+
 
 class DefaultGoals(NamedTuple):
     """What a study is analysed for, where a report or a page is asked for nothing else."""
@@ -37,8 +39,12 @@ class DefaultGoals(NamedTuple):
     def of(cls, manifest: Manifest) -> "DefaultGoals":
         """Return the goals and the method of a study's last search, if it has one."""
         searches = [request.search for request in manifest.requests if request.search]
-        last = searches[-1] if searches else {}
-        return cls(**{name: last[name] for name in cls._fields if name in last})
+        return cls.of_search(searches[-1]) if searches else cls()
+
+    @classmethod
+    def of_search(cls, search: Mapping[str, Any]) -> "DefaultGoals":
+        """Return the goals and the method of a search, as a manifest holds it."""
+        return cls(**{name: search[name] for name in cls._fields if name in search})
 
 
 @dataclass(frozen=True)

@@ -17,12 +17,14 @@ class Requests:
     """The requests of a selection's study. A hand-made grid has none.
 
     A selection may have dropped or relabelled a coordinate. Its places could then be at any of the
-    study's values along that axis.
+    study's values along that axis. `only_search` leaves out every request but that search's.
     """
 
-    def __init__(self, ds: xr.Dataset) -> None:
+    def __init__(self, ds: xr.Dataset, only_search: Mapping[str, Any] | None = None) -> None:
         manifest = manifest_of(ds, "The Dataset") if "geopac" in ds.attrs else None
         self._requests = manifest.requests if manifest else ()
+        if only_search:
+            self._requests = tuple(item for item in self._requests if item.search == only_search)
         #: The axes of the whole study.
         self.axes = manifest.grid.axes if manifest else {}
         self._coords = {}

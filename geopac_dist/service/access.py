@@ -11,6 +11,7 @@ from starlette.responses import Response
 
 from geopac_dist.errors import HttpError
 from geopac_dist.service.settings import Settings
+from geopac_dist.service.signed_out import SignedOut
 
 SESSION_SECONDS = 30 * 86400
 
@@ -20,32 +21,37 @@ class Auth:
 
     def __init__(self, token: str, settings: Settings) -> None:
         self._digest = _digest(token)
-        self._signer = TimestampSigner(token, "session", digest_method=hashlib.sha256)
+        # A session is for one archive, since only that archive knows when it is signed out.
+        salt = _digest(settings.archive)
+        self._signer = TimestampSigner(token, salt, digest_method=hashlib.sha256)
+        self._signed_out = SignedOut(settings.archive)
         self._public = settings.public
         # Cookies know no ports, and one host may have several services.
-        self._cookie = f"geopac-{_digest(settings.archive).hex()[:8]}"
+        self._cookie = f"geopac-{salt.hex()[:8]}"
 
     def is_token(self, text: str) -> bool:
         """Return whether a text is the token, in a time that tells nothing of even its length."""
         return hmac.compare_digest(_digest(text.strip()), self._digest)
 
     def sign_in(self, request: Request, response: Response) -> None:
-        """Give the browser a session."""
-        value = self._signer.sign(secrets.token_hex(16)).decode()
+        """Give the browser a session, or renew the one that it has."""
+        value = self._signer.sign(self._session(request) or secrets.token_hex(16)).decode()
         secure = request.url.scheme == "https"
         response.set_cookie(self._cookie, value, SESSION_SECONDS, secure=secure, httponly=True)
 
-    def sign_out(self, response: Response) -> None:
-        """Make the browser forget its session."""
+    def sign_out(self, request: Request, response: Response) -> None:
+        """End the request's session, for every copy of its cookie. This blocks."""
+        self._signed_out.add(request.state.session, SESSION_SECONDS)
         response.delete_cookie(self._cookie)
 
     def _session(self, request: Request) -> str | None:
         """Return the secret of the request's session, if it has one. Forms must repeat it."""
         try:
             cookie = request.cookies.get(self._cookie, "").encode(errors="replace")
-            return self._signer.unsign(cookie, SESSION_SECONDS).decode()
+            session = self._signer.unsign(cookie, SESSION_SECONDS).decode()
         except BadData:
             return None
+        return None if session in self._signed_out else session
 
     def check(self, request: Request) -> None:
         """Raise a 401 or a 403 unless the request is allowed. Note its session in its `state`."""

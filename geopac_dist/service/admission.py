@@ -23,7 +23,7 @@ _MAX_SUGGESTED_FILES = 50
 _MAX_DEPTH = 20
 
 
-def parse_spec(body: bytes, is_json: bool, name: str) -> dict[str, Any]:
+def parse_spec(body: bytes, is_json: bool, name: str | None) -> dict[str, Any]:
     """Return the keys of a spec in TOML or JSON. `name` names the study unless the spec does."""
     try:
         text = body.decode("utf-8-sig")
@@ -40,6 +40,8 @@ def parse_spec(body: bytes, is_json: bool, name: str) -> dict[str, Any]:
         level = [item for value in level for item in _items(value)]
     if level:
         raise InputError(f"The spec nests lists or tables over {_MAX_DEPTH} deep, the limit.")
+    if name is None and "name" not in keys:
+        raise InputError('The study needs a name. Fill in Name, or add a first line name = "...".')
     return {"name": name, **keys}
 
 
@@ -47,16 +49,7 @@ def admit(keys: Mapping[str, Any], settings: Settings) -> Plan:
     """Return the plan of a spec that keeps to the limits, and limit its trials' time and memory."""
     spec = read_spec(keys)
     limits = settings.limits
-    if spec.metrics:
-        raise InputError(
-            "metrics would import code, which this service never does. Remove the key."
-        )
-    for key, text in _code_names(spec):
-        if is_import_path(text):
-            raise InputError(
-                f"{key}: {text!r} would import code, which this service never does. Use a"
-                " registered name, or ask the operator to install it as a plug-in."
-            )
+    refuse_code(spec)
     if spec.shard is True:
         raise InputError(
             "shard: this service runs each trial whole, since only then has it a memory limit."
@@ -71,6 +64,20 @@ def admit(keys: Mapping[str, Any], settings: Settings) -> Plan:
     _check_limit(limits, "trials", trials, f"{asker} {trials:,} trials")
     timeout = plan.timeout or limits.timeout
     return replace(plan, timeout=timeout, max_memory=limits.memory, shard=False)
+
+
+def refuse_code(spec: Spec) -> None:
+    """Raise InputError if a spec names any code that is not registered."""
+    if spec.metrics:
+        raise InputError(
+            "metrics would import code, which this service never does. Remove the key."
+        )
+    for key, text in _code_names(spec):
+        if is_import_path(text):
+            raise InputError(
+                f"{key}: {text!r} would import code, which this service never does. Use a"
+                " registered name, or ask the operator to install it as a plug-in."
+            )
 
 
 def _variants(spec: Spec) -> Iterator[tuple[str, Variant]]:

@@ -5,7 +5,7 @@ import json
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse, JSONResponse, Response
 from fastapi.security import HTTPBearer
 
 from geopac_dist._version import __version__
@@ -76,6 +76,7 @@ _Upload = Annotated[SpecUpload, Depends(_upload)]
 _Numbers = Annotated[
     list[str], Query(description="Numbers. Repeat it, or use commas, for several.")
 ]
+_Where = Annotated[list[str], Query(description="NAME=VALUE, to keep only that.")]
 
 health_router = APIRouter()
 # `Auth` has checked the token by now. HTTPBearer only puts it in the OpenAPI description.
@@ -168,13 +169,35 @@ async def complexity(
     eps: _Numbers,
     delta: _Numbers,
     confidence: float = 0.95,
-    where: Annotated[list[str], Query(description="NAME=VALUE, to keep only that.")] = [],  # noqa: B006
+    where: _Where = [],  # noqa: B006
     worst_case: bool = False,
     method: Method = "exact",
 ) -> dict[str, Any]:
     """m* with its interval, as from `geopac complexity --json`."""
     query = subprocess_jobs.parse_query(eps, delta, confidence, where, worst_case, method)
     return await service.cache.result(subprocess_jobs.complexity, name, query)
+
+
+@router.get("/studies/{name}/compare", responses=_refusals(404, 422, 429))
+async def compare(
+    name: str,
+    service: ServiceDep,
+    eps: _Numbers,
+    delta: _Numbers,
+    confidence: float = 0.95,
+    where: _Where = [],  # noqa: B006
+    method: Method = "exact",
+) -> dict[str, Any]:
+    """The learners ranked by their m*, as from `geopac compare --json`."""
+    query = subprocess_jobs.parse_query(eps, delta, confidence, where, method=method)
+    return await service.cache.result(subprocess_jobs.compare, name, query)
+
+
+@router.get("/studies/{name}/spec.toml", **_file_route("application/toml"))
+async def spec_toml(name: str, service: ServiceDep) -> Response:
+    """A spec that asks for the study's trials, as from `geopac spec`."""
+    text = await service.cache.result(subprocess_jobs.spec, name)
+    return Response(text.encode(errors="backslashreplace"), media_type="application/toml")
 
 
 @router.get("/studies/{name}/results.csv", **_file_route("text/csv"))

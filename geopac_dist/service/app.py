@@ -21,16 +21,17 @@ from geopac_dist._version import __version__
 from geopac_dist.archive.studies import study_to_write
 from geopac_dist.engine.clusters.base import Launcher
 from geopac_dist.errors import HttpError, InputError
-from geopac_dist.service import api, pages
+from geopac_dist.service import api
 from geopac_dist.service.access import Auth, is_api_request
 from geopac_dist.service.operations import Service, start_service
-from geopac_dist.service.rendering import render
+from geopac_dist.service.pages import editor, runs, sign_in, studies
+from geopac_dist.service.pages.rendering import render
 from geopac_dist.service.settings import Settings
 from geopac_dist.study.spec.durations import check_timeout_fits
 
 _CLOSING_SECONDS = 2
 _SWITCH_SECONDS = 0.0005
-_ROUTERS = api.health_router, api.router, pages.router
+_ROUTERS = api.health_router, api.router, sign_in.router, studies.router, editor.router, runs.router
 
 _PROTECTIVE_HEADERS = {
     "Cache-Control": "no-store",

@@ -1,24 +1,6 @@
-"""What the spec editor starts from, and where in a spec an error lies."""
+"""Where in a spec an error lies."""
 
-import functools
 import re
-import tomllib
-from pathlib import Path
-
-_PACKAGE = Path(__file__).parents[1]
-
-
-@functools.cache
-def workflows() -> dict[str, str]:
-    """Return the spec of each ready workflow, with its name in it. The quickstart is first."""
-    # A wheel has them inside the package, and a clone beside it.
-    paths = [*_PACKAGE.glob("workflows/*.toml")] or [*_PACKAGE.parent.glob("workflows/*.toml")]
-    texts = {}
-    for path in sorted(paths, key=lambda path: (path.stem != "quickstart", path.stem)):
-        text = path.read_text(encoding="utf-8")
-        named = "name" in tomllib.loads(text)
-        texts[path.stem] = text if named else f'name = "{path.stem}"\n{text}'
-    return texts
 
 
 def line_of(message: str, spec: str) -> int | None:

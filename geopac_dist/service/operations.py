@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
+import hashlib
+import secrets
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request
 from fastapi.responses import FileResponse
@@ -20,6 +22,8 @@ from geopac_dist.service.result_cache import ResultCache
 from geopac_dist.service.run_queue import RunQueue, SubmittedRun
 from geopac_dist.service.settings import Settings
 from geopac_dist.service.subprocess_jobs import CheckedSpec, SpecUpload, check_spec
+
+_T = TypeVar("_T")
 
 _CHECK_SECONDS = 120  # For checking a spec against its study.
 _READ_SECONDS = 600  # For an estimate, a report or a download.
@@ -37,39 +41,57 @@ class Service:
         self.cache = ResultCache(settings, readers.run)
         self._checker = checker
         self._readers = readers
-        self._n_arriving = 0  # Submissions that are still being checked.
+        # The submissions that are still being checked, by the ids of their runs.
+        self._arriving: dict[str, asyncio.Task[SubmittedRun]] = {}
 
     async def check(self, upload: SpecUpload) -> CheckedSpec:
         """Check a spec and count its trials. Nothing is written."""
         return await self._checker.run(check_spec, self.settings, upload, register=False)
 
-    async def submit(self, upload: SpecUpload) -> SubmittedRun:
-        """Start a run. Its record is in the archive by the time that this returns."""
-        n_unfinished = sum(run.ending is None for run in self.runs.newest_first())
-        if n_unfinished + self._n_arriving >= (limit := self.settings.limits.runs):
+    async def submit(self, upload: SpecUpload, form_id: str | None = None) -> SubmittedRun:
+        """Start a run. Its record is in the archive by the time that this returns.
+
+        However often one form sends the same spec, it gets the same run.
+        """
+        sender = form_id or secrets.token_hex()
+        run_id = hashlib.sha256(sender.encode() + upload.body).hexdigest()[:16]
+        if run_id in self.runs:
+            return self.runs.find(run_id)
+        if run_id not in self._arriving:
+            self._check_room()
+            self._arriving[run_id] = asyncio.create_task(self._accept(run_id, upload))
+        return await asyncio.shield(self._arriving[run_id])
+
+    def _check_room(self) -> None:
+        unfinished = {run.id for run in self.runs.newest_first() if run.ending is None}
+        if len(unfinished | self._arriving.keys()) >= (limit := self.settings.limits.runs):
             raise HttpError(
                 429,
                 f"This service's limit of {limit:,} queued or running runs is reached (--max-runs)."
                 " Wait for one to end, or cancel one.",
             )
-        self._n_arriving += 1
+
+    async def _accept(self, run_id: str, upload: SpecUpload) -> SubmittedRun:
         try:
             checked = await self._checker.run(check_spec, self.settings, upload, register=True)
-            return await asyncio.to_thread(self.runs.start, checked, upload.retry)
+            return await asyncio.to_thread(self.runs.start, run_id, checked, upload.retry)
         finally:
-            self._n_arriving -= 1
+            del self._arriving[run_id]
 
-    async def retry(self, run: SubmittedRun) -> SubmittedRun:
+    async def retry(self, run: SubmittedRun, form_id: str | None = None) -> SubmittedRun:
         """Submit an ended run's spec again, and also repeat the trials that failed."""
         if run.ending is None:
             raise HttpError(409, f"The run is {run.state}. Let it end, or cancel it.")
-        return await self.submit(SpecUpload(run.spec_json.encode(), is_json=True, retry=True))
+        upload = SpecUpload(
+            run.spec_json.encode(), is_json=True, retry=True, text=run.submission.text
+        )
+        return await self.submit(upload, form_id)
 
-    async def curves(self, run: SubmittedRun, *, live: bool) -> list[tuple[str, str]]:
-        """Return a caption and a picture's URL for each of a run's plots."""
-        if run.axes is None:  # Finding them takes a plan, which may read a table, so they are kept.
-            run.axes = await self._readers.run(subprocess_jobs.axes, self.settings, run.spec_json)
-        return await self.cache.result(subprocess_jobs.curves, run.study, run.axes, live=live)
+    async def about_run(self, job: Callable[..., _T], run: SubmittedRun, *, live: bool) -> _T:
+        """Return the result of a job that takes a run's study and its `RunScope`."""
+        if run.scope is None:  # Finding it takes a plan, which may read a table, so it is kept.
+            run.scope = await self._readers.run(subprocess_jobs.scope, self.settings, run.spec_json)
+        return await self.cache.result(job, run.study, run.scope, live=live)
 
     async def download(self, study: str, suffix: str, media_type: str) -> FileResponse:
         """Return a study as one file, which is deleted once it is sent."""

@@ -1,10 +1,12 @@
 """The runs that were submitted to the service, from their acceptance to their ending."""
 
+import functools
 import json
 import logging
-import secrets
 import threading
 import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -18,12 +20,15 @@ from geopac_dist.engine.run import FinishedRun, PreparedRun, prepare
 from geopac_dist.errors import ClusterError, HttpError, InputError
 from geopac_dist.service.admission import admit
 from geopac_dist.service.settings import Settings
-from geopac_dist.service.subprocess_jobs import Axes, CheckedSpec
+from geopac_dist.service.spec_texts import toml_of_run
+from geopac_dist.service.subprocess_jobs import CheckedSpec, RunScope
 from geopac_dist.study.plan import Plan
+from geopac_dist.study.records import Status
 
 _log = logging.getLogger(__name__)
 
 _CLOSING_SECONDS = 20
+_COUNTING_SECONDS = 1  # How often a running search's endings are counted.
 
 
 class _StoppedError(Exception):
@@ -40,9 +45,10 @@ class SubmittedRun:
     done: int
     ending: Ending | None = None
     computed: int = 0  #: Since the service started.
+    searches: dict[str, int] | None = None  #: As in an `Ending`.
     running: bool = False
     waits_for: "SubmittedRun | None" = None  #: An earlier run of the same study.
-    axes: Axes | None = None  #: Those of its spec, once its curves have been drawn.
+    scope: RunScope | None = None  #: Once its page has been shown.
     thread: threading.Thread | None = field(default=None, repr=False)
 
     @property
@@ -54,6 +60,11 @@ class SubmittedRun:
     def spec_json(self) -> str:
         """The spec, named for the study in whose folder the run is recorded."""
         return json.dumps({**self.submission.spec, "name": self.study})
+
+    @functools.cached_property
+    def spec_toml(self) -> str:
+        """The same spec for the editor, as it was typed if possible."""
+        return toml_of_run(json.loads(self.spec_json), self.submission.text)
 
     @property
     def state(self) -> Literal["queued", "running", "done", "failed", "cancelled"]:
@@ -82,7 +93,11 @@ class RunQueue:
                 found += [(study, *pair) for pair in run_records.read_runs(self._root / study)]
             except InputError as error:
                 _log.warning("%s", error)
-        for study, submission, ending in sorted(found, key=lambda run: run[1].submitted):
+        # A copy of a study's folder holds its runs too. They stay with the study that they name.
+        found.sort(key=lambda run: (run[1].submitted, run[1].spec.get("name") != run[0]))
+        for study, submission, ending in found:
+            if submission.id in self:
+                continue
             self._add(SubmittedRun(study, submission, submission.total, submission.reused, ending))
             if ending is None:
                 _log.info("Run %s of %r goes on.", submission.id, study)
@@ -91,21 +106,25 @@ class RunQueue:
         """Return every run, ended or not."""
         return list(self._runs.values())[::-1]
 
+    def __contains__(self, run_id: str) -> bool:
+        return run_id in self._runs
+
     def find(self, run_id: str) -> SubmittedRun:
         """Return the run with this id, or raise a 404."""
         if run_id not in self._runs:
             raise HttpError(404, f"There is no run {run_id!r}.")
         return self._runs[run_id]
 
-    def start(self, checked: CheckedSpec, retry: bool) -> SubmittedRun:
+    def start(self, run_id: str, checked: CheckedSpec, retry: bool) -> SubmittedRun:
         """Record a run durably, and start it. This blocks."""
         submission = Submission(
-            id=secrets.token_hex(8),
+            id=run_id,
             submitted=datetime.now(UTC),
             spec=checked.spec,
             retry=retry,
             total=checked.total,
             reused=checked.reused,
+            text=checked.text,
         )
         run_records.write_submission(self._root / checked.study, submission)
         self._add(run := SubmittedRun(checked.study, submission, checked.total, checked.reused))
@@ -149,7 +168,14 @@ class RunQueue:
             summary = finished.summary
             run.total = summary.planned
             run.done = summary.planned - summary.left
-            ending = _ending(run, "done", failed=summary.failed, snapshot=finished.snapshot.name)
+            run.searches = _count_endings(summary.findings)
+            ending = _ending(
+                run,
+                "done",
+                failed=summary.failed,
+                skipped=int((finished.rows["status"] == Status.SKIPPED).sum()),
+                snapshot=finished.snapshot.name,
+            )
         except _StoppedError:
             return
         except (InputError, ClusterError) as error:
@@ -198,9 +224,15 @@ class RunQueue:
         if not prepared.summary.left:
             return prepared.finish()
 
+        counted_at = 0.0
+
         def report(done: int, asked: int, slots: int) -> None:
+            nonlocal counted_at
             run.computed += reused + done - run.done
             run.total, run.done = reused + asked, reused + done
+            if time.monotonic() > counted_at + _COUNTING_SECONDS:
+                run.searches = _count_endings(prepared.schedule.findings())
+                counted_at = time.monotonic()
 
         # The wait for a cluster may be long. Meanwhile the journal should not be held in memory,
         # and other writers may add to it.
@@ -217,8 +249,19 @@ class RunQueue:
             return None
 
 
+def _count_endings(findings: Sequence[Mapping[str, Any]] | None) -> dict[str, int] | None:
+    if findings is None:
+        return None
+    return dict(Counter(found["stop"] or "unfinished" for found in findings))
+
+
 def _ending(
     run: SubmittedRun, state: Literal["done", "failed", "cancelled"], **more: Any
 ) -> Ending:
-    more |= {"total": run.total, "done": run.done, "computed": run.computed}
+    more |= {
+        "total": run.total,
+        "done": run.done,
+        "computed": run.computed,
+        "searches": run.searches,
+    }
     return Ending(state=state, ended=datetime.now(UTC), **more)

@@ -42,6 +42,7 @@ class Count(BaseModel):
     study: str
     total: int = Field(description="Its trials. For a search, those asked for so far.")
     reused: int = Field(description="Those that the archive holds.")
+    extends: bool = Field(description="Whether the archive has a study of this name already.")
     warnings: list[str]
 
 
@@ -58,6 +59,13 @@ class RunState(BaseModel):
     total: int = Field(description="Its trials. A search's grow as it goes.")
     computed: int = Field(description="Those that it computed, since the service last started.")
     failed: int | None = Field(description="Those that failed or timed out, once it is `done`.")
+    skipped: int | None = Field(
+        description="Those to which their learner does not apply, once it is `done`."
+    )
+    searches: dict[str, int] | None = Field(
+        description="In a search, how many pairs of a curve and a goal are `unfinished`, and how"
+        " many ended for each reason: `precise`, `unreached`, `below`, `blocked` or `budget`."
+    )
     message: str | None = Field(description="Why it waits, or why it failed.")
     submitted: datetime
     ended: datetime | None
@@ -78,6 +86,8 @@ class RunState(BaseModel):
             total=counts.total,
             computed=counts.computed,
             failed=ending.failed if ending else None,
+            skipped=ending.skipped if ending else None,
+            searches=(counts.searches or {}) if run.submission.spec.get("search") else None,
             message=ending.message if ending else service.reason_for_waiting(run),
             submitted=run.submission.submitted,
             ended=ending.ended if ending else None,

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from geopac_dist.archive.manifests import manifest_numbers
 from geopac_dist.archive.studies import find_study, open_results
 from geopac_dist.archive.upkeep.export import export as write_export
 from geopac_dist.engine.run import prepare
@@ -15,11 +16,15 @@ from geopac_dist.estimates.arguments import parse_method, parse_numbers, parse_s
 from geopac_dist.estimates.complexity import sample_complexity
 from geopac_dist.estimates.curves import select
 from geopac_dist.estimates.listing import answers_json
+from geopac_dist.estimates.ranking import rank_learners
 from geopac_dist.reports.html import report as make_report
+from geopac_dist.reports.ranking import ranking_json
 from geopac_dist.reports.summary import status_of
 from geopac_dist.service.admission import admit, parse_spec
 from geopac_dist.service.live_plot import live_plot
+from geopac_dist.service.run_answer import run_answer
 from geopac_dist.service.settings import Settings
+from geopac_dist.service.spec_texts import toml_of_study
 from geopac_dist.stats.m_star import Method
 from geopac_dist.study.spec.search import MAX_GOALS
 
@@ -33,8 +38,9 @@ class SpecUpload:
 
     body: bytes
     is_json: bool = False
-    name: str = "study"  #: The study's name, if the spec has none.
+    name: str | None = None  #: The study's name, if the spec has none.
     retry: bool = False
+    text: str | None = None  #: The TOML from which a body in JSON was made.
 
 
 @dataclass(frozen=True)
@@ -43,10 +49,20 @@ class CheckedSpec:
 
     study: str
     spec: dict[str, Any]
+    text: str | None  #: The spec as it was typed, if that was in TOML.
     total: int
     reused: int
     open_ended: bool  #: Whether it is a search, whose total will grow.
+    extends: bool  #: Whether the archive has its study already.
     warnings: list[str]
+
+
+@dataclass(frozen=True)
+class RunScope:
+    """The part of a study that a run is about."""
+
+    axes: Axes
+    search_json: str  #: Its search's settings, or null.
 
 
 @dataclass(frozen=True)
@@ -58,7 +74,7 @@ class ComplexityQuery:
     confidence: float
     where: Axes
     worst_case: bool
-    method: Method | None  #: None leaves it to the default.
+    method: Method
 
 
 def parse_query(
@@ -67,14 +83,14 @@ def parse_query(
     confidence: float,
     where: list[str],
     worst_case: bool = False,
-    method: str = "",
+    method: str = "exact",
 ) -> ComplexityQuery:
     """Parse a URL's parameters, which are written as on the command line."""
     epsilons, deltas = tuple(parse_numbers("eps", eps)), tuple(parse_numbers("delta", delta))
     if len(epsilons) * len(deltas) > MAX_GOALS:
         raise InputError(f"eps and delta make over {MAX_GOALS} pairs, the limit. List fewer.")
     kept = _frozen(parse_slices("where", filter(None, where)))
-    chosen = parse_method("method", method) if method else None
+    chosen = parse_method("method", method)
     return ComplexityQuery(epsilons, deltas, confidence, kept, worst_case, chosen)
 
 
@@ -91,11 +107,19 @@ def check_spec(settings: Settings, upload: SpecUpload, register: bool) -> Checke
         except Exception as error:  # A plug-in may raise anything at a wrong parameter.
             raise InputError(f"The spec cannot be used: {type(error).__name__}: {error}") from None
         prepared = prepare(plan, settings.archive, retry=upload.retry, dry_run=True)
+        extends = bool(manifest_numbers(prepared.study.path))
         if register:  # Last, so that a spec that is too large to count leaves nothing behind.
             prepared.study.register(plan.manifest, redo=(), accept=(), write=True)
-    notes = list(dict.fromkeys(str(note.message) for note in caught))
-    total, reused = prepared.summary.planned, prepared.summary.reused
-    return CheckedSpec(plan.manifest.name, stored, total, reused, plan.search is not None, notes)
+    return CheckedSpec(
+        study=plan.manifest.name,
+        spec=stored,
+        text=upload.text if upload.is_json else upload.body.decode("utf-8-sig"),
+        total=prepared.summary.planned,
+        reused=prepared.summary.reused,
+        open_ended=plan.search is not None,
+        extends=extends,
+        warnings=list(dict.fromkeys(str(note.message) for note in caught)),
+    )
 
 
 def status(settings: Settings, study: str) -> dict[str, Any]:
@@ -112,9 +136,21 @@ def complexity(settings: Settings, study: str, query: ComplexityQuery) -> dict[s
         query.delta,
         query.confidence,
         worst_case=query.worst_case,
-        method=query.method or "exact",
+        method=query.method,
     )
     return {"study": study, **answers_json(answers)}
+
+
+def compare(settings: Settings, study: str, query: ComplexityQuery) -> dict[str, Any]:
+    """Return what `geopac compare --json` prints."""
+    ds = select(open_results(settings.archive, study), dict(query.where))
+    ranking = rank_learners(ds, query.eps, query.delta, query.confidence, method=query.method)
+    return {"study": study, **ranking_json(ranking)}
+
+
+def spec(settings: Settings, study: str) -> str:
+    """Return a spec that asks for the trials of a study."""
+    return toml_of_study(find_study(settings.archive, study).read(), settings.data)
 
 
 def report(settings: Settings, study: str, query: ComplexityQuery) -> str:
@@ -130,14 +166,21 @@ def report(settings: Settings, study: str, query: ComplexityQuery) -> str:
     )
 
 
-def axes(settings: Settings, spec_json: str) -> Axes:
-    """Return the axes of the cells that a spec asks for."""
-    return _frozen(admit(json.loads(spec_json), settings).request.axes)
+def scope(settings: Settings, spec_json: str) -> RunScope:
+    """Return the cells that a spec asks for, and its search."""
+    request = admit(json.loads(spec_json), settings).request
+    return RunScope(_frozen(request.axes), json.dumps(request.search))
 
 
-def curves(settings: Settings, study: str, cells: Axes) -> list[tuple[str, str]]:
-    """Return the `live_plot` of some of a study's cells."""
-    return live_plot(open_results(settings.archive, study), dict(cells))
+def answer(settings: Settings, study: str, run: RunScope) -> dict[str, Any] | None:
+    """Return the `run_answer` of a run."""
+    results = find_study(settings.archive, study).read()
+    return run_answer(results, dict(run.axes), json.loads(run.search_json))
+
+
+def curves(settings: Settings, study: str, run: RunScope) -> list[tuple[str, str]]:
+    """Return the `live_plot` of a run."""
+    return live_plot(open_results(settings.archive, study), dict(run.axes))
 
 
 def export(settings: Settings, study: str, path: Path) -> None:

@@ -30,9 +30,14 @@ def status(route, headers, auth=AUTH):
     return 200
 
 
-def new_session():
-    AUTH.sign_in(request("POST /sign-in", {}), response := Response())
+def new_session(auth=AUTH, old=None):
+    auth.sign_in(request("POST /sign-in", old or {}), response := Response())
     return {"cookie": response.headers["set-cookie"].partition(";")[0]}
+
+
+def sign_out(auth, session):
+    auth.check(sent := request("POST /sign-out", session))
+    auth.sign_out(sent, Response())
 
 
 @pytest.mark.parametrize(
@@ -87,6 +92,36 @@ def test_a_session_holds_only_for_its_token_and_its_archive():
     assert status("GET /", session, Auth(TOKEN, SETTINGS)) == 200  # As after a restart.
     assert status("GET /", session, Auth("another token", SETTINGS)) == 401
     assert status("GET /", session, Auth(TOKEN, replace(SETTINGS, archive="another"))) == 401
+
+
+def test_signing_out_ends_every_copy_of_that_session_and_no_other(tmp_path, monkeypatch):
+    settings = replace(SETTINGS, archive=str(tmp_path))
+    auth = Auth(TOKEN, settings)
+    copy, other = new_session(auth), new_session(auth)
+    renewed = new_session(auth, copy)
+    sign_out(auth, renewed)
+    now = time.time()
+    for age in 0, SESSION_SECONDS - 600:
+        monkeypatch.setattr(time, "time", lambda age=age: now + age)
+        for each in auth, Auth(TOKEN, settings):
+            assert [status("GET /", sent, each) for sent in (copy, renewed, other)] == [
+                401,
+                401,
+                200,
+            ]
+    assert len([*tmp_path.glob("*/*")]) == 1
+    monkeypatch.setattr(time, "time", lambda: now + SESSION_SECONDS + 600)
+    assert status("GET /", copy, Auth(TOKEN, settings)) == 401
+    assert [*tmp_path.glob("*/*")] == []
+
+
+def test_a_sign_out_that_cannot_be_stored_says_so(tmp_path):
+    (tmp_path / ".signed-out").touch()
+    auth = Auth(TOKEN, replace(SETTINGS, archive=str(tmp_path)))
+    session = new_session(auth)
+    with pytest.raises(HttpError, match="only until the service restarts"):
+        sign_out(auth, session)
+    assert status("GET /", session, auth) == 401
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,8 @@ import pytest
 
 from geopac_dist.errors import InputError
 from geopac_dist.service.admission import admit
-from geopac_dist.service.editor import line_of, workflows
+from geopac_dist.service.editor import line_of
+from geopac_dist.service.spec_texts import workflows
 from tests.service.settings import SETTINGS
 from tests.support.specs import TOML
 

@@ -6,12 +6,12 @@ import io
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from urllib.parse import quote
 
 import pandas as pd
 import psutil
@@ -19,58 +19,14 @@ import pytest
 import xarray as xr
 
 import geopac_dist as gp
-from geopac_dist.service.editor import workflows
-from tests.service import gated
+from geopac_dist.service.spec_texts import workflows
 from tests.support.servers import until
-from tests.support.services import TOKEN, serving
+from tests.support.services import MARKUP, TOKEN
 from tests.support.specs import TOML, assert_same_results, files, spec
 
 pytestmark = pytest.mark.slow  # Starting the server takes longer than most of its tests do.
 
-MARKUP = "<img src=x onerror=alert(1)>"
 LARGE = {"trials": 10_000, "grid": {"m": 20_000}}
-
-
-@pytest.fixture(scope="module")
-def archive(tmp_path_factory):
-    return tmp_path_factory.mktemp("service") / "the archive"
-
-
-@pytest.fixture(scope="module")
-def offered(tmp_path_factory):
-    """The folder from which the operator offers tables and a plug-in."""
-    return tmp_path_factory.mktemp("offered")
-
-
-@pytest.fixture(scope="module")
-def server(archive, offered):
-    words = "--workers", 1, "--max-runs", 3, "--max-body", 20_000, "--data", offered
-    with serving(archive, *words, **gated.install(offered)) as server:
-        server.check_log()
-        yield server
-
-
-@pytest.fixture
-def service(server):
-    """The server. A test fails if it makes the server log a traceback or the token."""
-    start = len(server.output())
-    yield server
-    server.check_log(start)
-
-
-@pytest.fixture(scope="module")
-def shown(server):
-    """A finished run, of a study whose name needs quoting and whose label is markup."""
-    keys = {"name": "é (a+b)=1", "trials": 12, "learners": ["greedy", MARKUP]}
-    return server.ended(server.submit(spec(**keys, learner={MARKUP: {"use": "halfspace"}})))
-
-
-@pytest.fixture
-def signed_in(service):
-    """A client with a browser's session, and the fields that its forms carry."""
-    with service.stranger() as client:
-        assert client.post("/sign-in", data={"token": TOKEN}).status_code == 303
-        yield client, {"session": re.search(r'"session" value="(\w+)"', client.get("/").text)[1]}
 
 
 def journal_rows(study):
@@ -95,6 +51,22 @@ def test_the_same_spec_at_once_computes_nothing_twice(service, archive):
     assert [(run["state"], run["done"]) for run in runs] == [("done", 20)] * 3
     assert sorted(run["computed"] for run in runs) == [0, 0, 20]
     assert journal_rows(archive / "twice") == 20
+
+
+def test_a_form_that_is_sent_twice_makes_one_run_and_another_spec_another(service, signed_in):
+    browser, fields = signed_in
+    form = fields | {"spec": TOML.replace("tiny", "clicked"), "action": "submit", "form_id": "1"}
+
+    def run_of(changes):
+        return browser.post("/new", data=form | changes).headers["location"].rpartition("/")[2]
+
+    with ThreadPoolExecutor(2) as pool:
+        (run,) = set(pool.map(run_of, [{}, {}]))
+    service.ended(run)
+    assert run_of({}) == run
+    for changes in {"form_id": "2"}, {"spec": form["spec"] + "# More\n"}:
+        service.ended(run_of(changes))
+    assert len(service.get("/api/runs?study=clicked").json()["runs"]) == 3
 
 
 def test_a_small_study_passes_a_large_one_which_can_be_cancelled(service, archive):
@@ -145,6 +117,9 @@ def test_the_operator_offers_a_table_and_a_learner(service, archive, offered):
     assert (run["state"], run["done"], run["failed"]) == ("done", 4, 0)
     assert (gp.open_results(archive, "offered").n_test == 10).all()
 
+    for address in "/api/studies/offered/spec.toml", "/new?study=offered", f"/new?run={run['id']}":
+        assert 'data = "t.csv"' in html.unescape(service.get(address).text)
+
     # The curves are drawn again without the table.
     assert "data:image/svg" in service.get(f"/runs/{run['id']}/curves").text
     service.ended(service.submit(keys | {"trials": 3}))
@@ -174,6 +149,8 @@ def test_results_are_those_of_the_archive(service, archive, shown, geopac):
     smooth = geopac("complexity", archive, shown["study"], *words, "--method", "smooth").stdout
     assert service.get(f"{path}/complexity?{query}smooth").json() == json.loads(smooth) != answers
     assert service.get(f"{path}/complexity?{query}quick").status_code == 422
+    ranked = geopac("compare", archive, shown["study"], "--eps", "0.4", "--delta", "0.5", "--json")
+    assert service.get(f"{path}/compare?eps=0.4&delta=0.5").json() == json.loads(ranked.stdout)
     page = f"/studies/{shown['study']}"
     assert "method=smooth" in service.get(f"{page}?{query}smooth").text
     assert "method must be" in service.get(f"{page}/report?{query}quick").text
@@ -201,6 +178,7 @@ def test_every_route_but_the_health_check_needs_the_token(service, shown):
     paths = service.get("/openapi.json").json()["paths"]
     routes = [(method, path) for path in paths for method in paths[path] if path != "/healthz"]
     pages = "/", "/new", "/runs/{id}", "/runs/{id}/curves", "/studies/{name}/report", "/nowhere"
+    pages += "/runs/{id}/answer", "/studies/{name}"
     routes += [*(("get", path) for path in (*pages, "/openapi.json")), ("post", "/new")]
     with service.stranger() as stranger:
         assert stranger.get("/healthz").json()["status"] == "ok"
@@ -286,13 +264,19 @@ def test_every_ready_workflow_is_within_the_default_limits(service):
 def test_names_and_messages_stay_text_on_every_page(service, shown):
     study, run = f"/studies/{shown['study']}", f"/runs/{shown['id']}"
     asked = f"?eps={MARKUP}&where=learner={MARKUP}"
-    for path in "/", study, study + asked, f"{study}/report", f"{study}/report{asked}", run:
+    paths = "/", study, study + asked, f"{study}/report", f"{study}/report{asked}", run
+    for path in (
+        *paths,
+        f"{run}/answer",
+        f"/new?run={shown['id']}",
+        f"/new?study={quote(shown['study'])}",
+    ):
         response = service.get(path)
         assert MARKUP not in response.text
         assert "onerror=alert(1)" in response.text, path
         assert "default-src 'none'" in response.headers["content-security-policy"]
-    for path in f"/studies/{MARKUP}", f"/runs/{MARKUP}", f"/new?workflow={MARKUP}":
-        response = service.get(path)
+    for path in "/studies/", "/runs/", "/new?workflow=", "/new?run=", "/new?study=":
+        response = service.get(path + MARKUP)
         assert (response.status_code, MARKUP in response.text) == (404, False)
         assert MARKUP in html.unescape(response.text)
 
@@ -389,49 +373,3 @@ def test_schemathesis_finds_no_fault(service, shown, tmp_path):
             if not run["ended"]:
                 service.delete(f"/api/runs/{run['id']}")
                 service.ended(run["id"])
-
-
-def test_a_browser_submits_a_study_and_sees_its_curve(service):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    chromium = os.environ.get("GEOPAC_CHROMIUM") or chromium or shutil.which("google-chrome")
-    if chromium is None:
-        pytest.skip("There is no Chromium on PATH, and GEOPAC_CHROMIUM names none.")
-    from playwright.sync_api import expect, sync_playwright
-
-    expect.set_options(timeout=120_000)
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        page.set_default_timeout(120_000)
-        urls, faults = [], []
-        page.on("request", lambda request: urls.append(request.url))
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line))
-
-        page.goto(f"{service.url}/new")
-        page.get_by_label("Token").fill(TOKEN)
-        page.get_by_role("button", name="Sign in").click()
-        expect(page.locator("#verdict")).to_contain_text("in the study quickstart")
-        text = TOML.replace("tiny", "browsed").replace("trials = 2", "trials = 20000")
-        text = text.replace("[8, 16]", "[100, 10000]")
-        page.get_by_label("The spec").fill(text.replace("greedy", "greedo"))
-        expect(page.locator("#verdict")).to_contain_text("Did you mean 'greedy'?")
-        page.get_by_label("The spec").fill(text)
-        expect(page.locator("#verdict")).to_contain_text("40,000 trials")
-        page.get_by_role("button", name="Submit").click()
-
-        expect(curve := page.get_by_alt_text("The error against m")).to_be_visible()
-        assert curve.evaluate("picture => picture.decode().then(() => picture.naturalWidth)") > 100
-        assert "#1f77b4" in curve.evaluate("picture => atob(picture.src.split(',')[1])")  # A line.
-        # The progress moves on with no reload, and leaves the curve where it is.
-        for _ in range(2):
-            expect(done := page.locator("#progress strong")).not_to_have_text(done.inner_text())
-            assert curve.is_visible()
-        page.get_by_role("button", name="Cancel").click()
-        expect(page.locator("#progress")).to_contain_text("cancelled")
-
-        page.get_by_role("link", name="Report and downloads").click()
-        page.get_by_label("eps").fill("0.45")
-        page.get_by_role("button", name="Show").click()
-        expect(page.frame_locator("#report").locator(".shared").first).to_contain_text("0.45")
-    assert faults == []
-    assert all(url.startswith((service.url, "data:")) for url in urls)

@@ -1,6 +1,8 @@
 """Real servers on loopback, for tests and benchmarks."""
 
 import contextlib
+import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -8,6 +10,8 @@ import time
 
 import boto3
 import psutil
+
+from tests.support.paths import ROOT
 
 
 def free_port():
@@ -87,3 +91,34 @@ def worker(address, *words, **options):
     return background(
         "-m", "distributed.cli.dask_worker", address, *single, *quiet, *words, **options
     )
+
+
+def program(variable, *names):
+    """Return the program that a variable names, or else the first of these on PATH, or None."""
+    return os.environ.get(variable) or next(filter(None, map(shutil.which, names)), None)
+
+
+@contextlib.contextmanager
+def tls_proxy(nginx, folder, service_port):
+    """Run cluster/nginx.conf before a service. Yield its URL and its self-signed certificate."""
+    key, certificate = folder / "tls.key", folder / "tls.crt"
+    words = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=geopac -addext"
+    files = "-keyout", key, "-out", certificate
+    command = [*words.split(), "subjectAltName=IP:127.0.0.1", *files]
+    subprocess.run(command, check=True, capture_output=True)
+    port = free_port()
+    site = (ROOT / "cluster/nginx.conf").read_text()
+    site = site.replace("listen 443", f"listen 127.0.0.1:{port}")
+    site = site.replace(":8000/", f":{service_port}/").replace("/etc/geopac", str(folder))
+    kinds = "client_body", "proxy", "fastcgi", "uwsgi", "scgi"
+    scratch = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
+    (folder / "nginx.conf").write_text(
+        f"daemon off; master_process off; pid {folder}/nginx.pid; error_log stderr; events {{}}"
+        f" http {{ access_log off; {scratch}\n{site}}}"
+    )
+    with subprocess.Popen([nginx, "-c", folder / "nginx.conf"]) as process:
+        try:
+            until(lambda: listens(port) or process.poll() is not None)
+            yield f"https://127.0.0.1:{port}/geopac", certificate
+        finally:
+            process.kill()

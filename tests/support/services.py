@@ -13,6 +13,7 @@ import psutil
 from tests.support.servers import background, free_port, until
 
 TOKEN = "a-token-for-the-tests"
+MARKUP = "<img src=x onerror=alert(1)>"
 
 
 class RunningService(httpx.Client):

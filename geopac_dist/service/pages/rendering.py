@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import secrets
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -11,8 +12,9 @@ from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse
 
-from geopac_dist._text import printable_lines
-from geopac_dist.estimates.listing import format_count, format_value
+from geopac_dist._text import plural, printable_lines
+from geopac_dist.estimates.controls import PAGES
+from geopac_dist.estimates.listing import format_answer, format_coords, format_count, format_value
 
 _FOLDER = Path(__file__).with_name("templates")
 _STYLE, _SCRIPT = ((_FOLDER / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
@@ -37,8 +39,16 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.globals |= {"style": Markup(_STYLE), "script": Markup(_SCRIPT)}
+_TEMPLATES.globals |= {
+    "style": Markup(_STYLE),
+    "script": Markup(_SCRIPT),
+    "new_form_id": secrets.token_hex,
+}
 _TEMPLATES.filters |= {
+    "answer": format_answer,
+    "coords": lambda row, keys=None: format_coords({key: row[key] for key in keys or row}),
+    "for_pages": PAGES.reword,
+    "plural": plural,
     "count": format_count,
     "value": format_value,
     "url_part": lambda name: quote(name, safe="", errors="replace"),

@@ -1,0 +1,1 @@
+"""The routes for browsers, and their templates."""

@@ -1,0 +1,55 @@
+"""The list of the studies, and each study's page and report."""
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse
+
+from geopac_dist.errors import InputError
+from geopac_dist.service import subprocess_jobs
+from geopac_dist.service.operations import Service, ServiceDep
+from geopac_dist.service.pages.question import QuestionDep
+from geopac_dist.service.pages.rendering import render
+from geopac_dist.service.schemas import RunState, Study
+
+_MAX_ENDED_RUNS = 10
+
+# The report has no script of its own, and may only be framed by the study's page.
+_REPORT_POLICY = (
+    "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'self'"
+)
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/")
+def home(request: Request, service: ServiceDep) -> Response:
+    """The studies, and the latest runs."""
+    studies = [Study.of(*study) for study in service.cache.manifests().items()]
+    return render(request, "home.html", studies=studies, runs=_recent_runs(service))
+
+
+@router.get("/studies/{name}")
+def study_page(request: Request, name: str, question: QuestionDep, service: ServiceDep) -> Response:
+    """A study's downloads and runs, and its report for the goal and the slice that are chosen."""
+    boxes = question.boxes(service.cache.manifest(name))
+    runs = _recent_runs(service, name)
+    return render(request, "study.html", name=name, question=question, boxes=boxes, runs=runs)
+
+
+@router.get("/studies/{name}/report")
+async def report(
+    request: Request, name: str, question: QuestionDep, service: ServiceDep
+) -> Response:
+    """The page that `geopac report` writes."""
+    try:
+        page = await service.cache.result(subprocess_jobs.report, name, question.parsed())
+    except InputError as error:
+        return render(request, "no_report.html", 422, message=str(error))
+    headers = {"Content-Security-Policy": _REPORT_POLICY}
+    return HTMLResponse(page.encode(errors="backslashreplace"), headers=headers)
+
+
+def _recent_runs(service: Service, study: str | None = None) -> list[RunState]:
+    """Return the unfinished runs, and the last few that ended."""
+    runs = [run for run in service.runs.newest_first() if study in (None, run.study)]
+    ended = [run for run in runs if run.ending][:_MAX_ENDED_RUNS]
+    return [RunState.of(run, service) for run in runs if not run.ending or run in ended]
