@@ -3,13 +3,15 @@
 import math
 import reprlib
 from collections.abc import Mapping
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from geopac_dist.errors import InputError, suggestion
+from geopac_dist.errors import InputError
+from geopac_dist.study.spec.advice import missing_key, on_unknown_key, on_wrong_value
 
+_MAX_COMPLAINTS = 20
 _MAX_MESSAGES = 3
 
 
@@ -34,44 +36,28 @@ def to_json_value(value: Any, *, whole: bool, strict: bool = True) -> Any:
 
 
 def explain_validation(error: ValidationError, model: type[BaseModel]) -> str:
-    """Return Pydantic's first few complaints, one a line, each with its key."""
-    lines = []
-    for complaint in error.errors()[:_MAX_MESSAGES]:
-        keys = [str(part) for part in complaint["loc"] if not isinstance(part, int)]
-        where = ".".join(keys)
-        if complaint["type"] == "extra_forbidden":
-            lines.append(f"Unknown key {where!r}. {_advice(model, keys)}")
-        elif complaint["type"] == "missing":
-            lines.append(f"The key {where!r} is missing.")
-        elif complaint["type"] == "value_error":
-            lines.append(f"{where}: {complaint['ctx']['error']}")
-        else:
-            rule = complaint["msg"].replace("Input should", "must")
-            if complaint["type"] in ("model_type", "dict_type"):
-                rule = "must be a table"
-            lines.append(f"{where}: {rule}, not {reprlib.repr(complaint['input'])}.")
-    return "\n".join(dict.fromkeys(lines))
+    """Return Pydantic's first few complaints, one a line, each with its key and what to type."""
+    complaints = error.errors()[:_MAX_COMPLAINTS]
+    lines = [_explain(item, model) for item in complaints if item["type"] != "missing"]
+    for item in complaints:
+        # A key that is only misspelt or misplaced has its complaint already.
+        if item["type"] == "missing" and not any(f"{item['loc'][-1]}'" in line for line in lines):
+            lines.append(missing_key(".".join(map(str, item["loc"]))))
+    return "\n".join(list(dict.fromkeys(lines))[:_MAX_MESSAGES])
 
 
-def _advice(model: type[BaseModel], keys: list[str]) -> str:
-    """Return the table in which an unknown key belongs, or the key that it may misspell."""
-    table = model
-    for key in keys[:-1]:
-        table = _tables(table).get(key, table)
-    if table is not model and keys[-1] in model.model_fields:
-        return "It belongs at the top of the file, before any [table]."
-    for name in ("grid", "problem", "test"):
-        other = _tables(model).get(name, table)
-        if other is not table and keys[-1] in other.model_fields:
-            return f"It belongs under [{name}]."
-    return suggestion(keys[-1], [field.alias or name for name, field in table.model_fields.items()])
-
-
-def _tables(model: type[BaseModel]) -> dict[str, type[BaseModel]]:
-    """Return the model of each field that is a table, or a list of them."""
-    return {
-        name: option
-        for name, field in model.model_fields.items()
-        for option in (field.annotation, *get_args(field.annotation))
-        if isinstance(option, type) and issubclass(option, BaseModel)
-    }
+def _explain(complaint: Mapping[str, Any], model: type[BaseModel]) -> str:
+    keys = [str(part) for part in complaint["loc"] if not isinstance(part, int)]
+    where = ".".join(keys)
+    kind, value = complaint["type"], complaint["input"]
+    if kind == "extra_forbidden":
+        return f"Unknown key {where!r}. {on_unknown_key(model, keys, value)}"
+    if kind == "value_error":
+        return f"{where}: {complaint['ctx']['error']}"
+    if kind == "too_short":
+        return f"{where}: the list is empty. Give it at least one value."
+    rule = complaint["msg"].replace("Input should", "must")
+    if kind in ("model_type", "dict_type"):
+        rule = "must be a table"
+    advice = on_wrong_value(keys, kind, value)
+    return f"{where}: {rule}, not {reprlib.repr(value)}. {advice}".rstrip()
