@@ -23,29 +23,28 @@ def table_notes(manifest: Manifest, rows: "pd.DataFrame | None") -> list[str]:
     notes = flattery.column_notes(signs)
     if rows is None or rows["error"].isna().all():
         return notes
-    done = rows.loc[rows["error"].notna(), ["problem", "learner", "eta", "m", "error"]]
+    done = rows.loc[rows["error"].notna(), ["learner", "eta", "m", "error", "n_test"]]
     n, m = table["rows"], int(done["m"].max())
     if (share := flattery.expected_copied_share(signs, n, m)) >= flattery.MIN_COPIES:
         notes.append(flattery.copies_note(f"At m = {m:,}, about {share:.0%}"))
 
     counts = table.get("classes") or [table["positives"], n - table["positives"]]
     constant_error = 1 - max(counts) / n
-    errors = {
-        str(learner): _last_error(trials, n)
-        for learner, trials in done.groupby("learner", observed=True)
-    }
-    idle = {
-        learner: error
-        for learner, error in errors.items()
-        if flattery.is_no_better(error, constant_error, table.get("groups", n))
-    }
+    idle = {}
+    for learner, trials in done.groupby("learner", observed=True):
+        last = _last_trials(trials, n)
+        error = float(last["error"].mean())
+        tested = min(last["n_test"].sum() / n, 1) * table.get("groups", n)
+        if flattery.is_no_better(error, constant_error, tested):
+            idle[str(learner)] = error
     if idle:
         notes.append(flattery.no_better_note(idle, constant_error))
     return notes
 
 
-def _last_error(trials: "pd.DataFrame", n_rows: int) -> float:
-    """Return one learner's mean error at the end of its best curve."""
-    max_m = max((1 - _MIN_HELD_OUT) * n_rows, trials["m"].min())
-    means = trials[trials["m"] <= max_m].groupby(["problem", "eta", "m"], observed=True)["error"]
-    return float(means.mean().groupby(["problem", "eta"], observed=True).last().min())
+def _last_trials(trials: "pd.DataFrame", n_rows: int) -> "pd.DataFrame":
+    """Return one learner's trials with the least noise, at the m by which it is judged."""
+    trials = trials[trials["eta"] == trials["eta"].min()]
+    sizes = trials["m"]
+    max_m = max((1 - _MIN_HELD_OUT) * n_rows, sizes.min())
+    return trials[sizes == sizes[sizes <= max_m].max()]

@@ -89,7 +89,7 @@ def copies_note(share_in_words: str) -> str:
     )
 
 
-def is_no_better(error: float, constant_error: float, n: int) -> bool:
+def is_no_better(error: float, constant_error: float, n: float) -> bool:
     """Return whether an error fails to beat a constant's by one standard error, in n examples."""
     return error >= constant_error - math.sqrt(constant_error * (1 - constant_error) / n)
 

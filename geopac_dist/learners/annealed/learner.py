@@ -13,6 +13,7 @@ from geopac_dist.learners.annealed.outliers import warn_of_outliers
 from geopac_dist.learners.annealed.regions import worst_regions
 from geopac_dist.learners.annealed.sharpening import sharpened
 from geopac_dist.learners.annealed.starts import annealed_planes
+from geopac_dist.learners.annealed.trend import or_trend
 from geopac_dist.learners.base import PartitionClassifier
 from geopac_dist.learners.centring import centred
 from geopac_dist.learners.description_length import without_idle_planes
@@ -60,6 +61,8 @@ class AnnealedPlanes(PartitionClassifier):
     (2, True)
     """
 
+    version = "2"
+
     def __init__(self, random_state: int | None = None) -> None:
         self.random_state = random_state
 
@@ -81,6 +84,8 @@ class AnnealedPlanes(PartitionClassifier):
         best = without_idle_planes(best)
         if len(cloud.columns) <= _MAX_CENTRED_DIMENSIONS:
             best = centred(best, rng)
+        elif best.mistakes:
+            best = or_trend(best, rng)
         if best.mistakes:
             warn_of_outliers(cloud)
         self.eta_ = best.mistakes / len(X)
