@@ -58,4 +58,7 @@ def renumbered(table: pa.Table, batches: pa.ChunkedArray, change: str = "") -> p
     sums = np.full(len(old), int(digest(change)[:16], 16), np.uint64)
     np.add.at(sums, batch_of_row, hashes)
     new = np.where(np.isin(old, batches.unique()), (sums >> 1).astype(np.int64), old)
-    return table.set_column(table.schema.names.index("batch"), "batch", [new[batch_of_row]])
+    table = table.set_column(table.schema.names.index("batch"), "batch", [new[batch_of_row]])
+    # A compaction may have packed a batch together with what an earlier pass made of it.
+    is_repeated = (new != old) & np.isin(new, old)
+    return table.filter(~is_repeated[batch_of_row])
