@@ -34,6 +34,7 @@ from geopac_dist.problems.error import ErrorMeter
 from geopac_dist.problems.own import UserDistribution, UserTarget
 from geopac_dist.problems.registry import DISTRIBUTIONS, NOISES, TARGETS
 from geopac_dist.study.component import Component, Kind, Origin
+from geopac_dist.study.spec.advice import on_parameters, on_unknown_name
 from geopac_dist.study.spec.values import explain_validation, to_json_value
 from geopac_dist.tables.source import TableSource
 
@@ -77,6 +78,9 @@ def resolve(kind: Kind, name: str) -> str:
         if kind == "learner":
             advice += ", or put the estimator itself in the spec"
         raise InputError(f"workers cannot import {name.strip()!r}. {advice}.")
+    known = [*REGISTRIES.get(kind, ()), *entry_points(kind)]
+    if not is_import_path(name) and name.strip().casefold() not in known:
+        raise InputError(f"There is no {kind} {name!r}. {on_unknown_name(name, known, REGISTRIES)}")
     return resolve_name(kind, name, REGISTRIES.get(kind, ()))
 
 
@@ -126,9 +130,12 @@ def build(kind: Kind, component: Component, coordinates: Mapping[str, Any]) -> A
 
 def check_builds(kind: Kind, component: Component, coordinates: Mapping[str, Any]) -> Any:
     """`build` the object, and also any user's class inside it, to find a wrong parameter now."""
-    built = build(kind, component, coordinates)
-    if isinstance(built, UserTarget | UserDistribution):
-        built.make()
+    try:
+        built = build(kind, component, coordinates)
+        if isinstance(built, UserTarget | UserDistribution):
+            built.make()
+    except InputError as error:
+        raise InputError(on_parameters(str(error), component.params)) from error.__cause__
     return built
 
 

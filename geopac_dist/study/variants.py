@@ -18,6 +18,7 @@ from geopac_dist.study import limits
 from geopac_dist.study.component import OBJECT_PREFIX, Component, Kind
 from geopac_dist.study.construction import REGISTRIES, check_builds, define, resolve
 from geopac_dist.study.keys import ProblemLabel
+from geopac_dist.study.spec.advice import on_unknown_name
 from geopac_dist.study.spec.schema import TrialLimits, Variant
 from geopac_dist.study.spec.values import to_json_value
 
@@ -55,7 +56,8 @@ def expand(kind: Kind, names: list[str], tables: Mapping[str, Variant]) -> Itera
     for name in names:
         label = spellings.get(name.strip().casefold())
         if label is None and not is_import_path(name):
-            raise InputError(f"There is no {kind} {name!r}. {suggestion(name, spellings.values())}")
+            advice = on_unknown_name(name, spellings.values(), REGISTRIES)
+            raise InputError(f"There is no {kind} {name!r}. {advice}")
         label = label or name.strip()
         if label not in listed:
             listed.add(label)

@@ -6,7 +6,6 @@ import math
 import os
 import re
 import reprlib
-import tomllib
 import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
@@ -28,8 +27,10 @@ from geopac_dist.errors import InputError
 from geopac_dist.problems.error import ErrorMeter
 from geopac_dist.study import limits
 from geopac_dist.study.component import PROBLEM_KINDS
+from geopac_dist.study.spec.advice import missing_key, on_percentage
 from geopac_dist.study.spec.fields import Bytes, Many, StrictModel, Whole, as_list, whole_as_int
 from geopac_dist.study.spec.search import AdaptiveSearchConfig
+from geopac_dist.study.spec.syntax import parse_toml
 from geopac_dist.study.spec.values import explain_validation, to_json_value
 
 SpecLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
@@ -45,7 +46,8 @@ def round_eta(eta: float) -> float:
 
 def _check_eta(eta: float) -> float:
     if not 0 <= round_eta(eta) < 0.5:
-        raise ValueError(f"must be at least 0 and under 0.5, not {eta}. Use a smaller rate.")
+        advice = on_percentage(eta, 50) or "It is the chance that a label is wrong, such as 0.1."
+        raise ValueError(f"must be at least 0 and under 0.5, not {eta}. {advice}")
     return round_eta(eta)
 
 
@@ -277,7 +279,7 @@ def read_spec(source: SpecLike) -> Spec:
     spec._folder = Path() if isinstance(source, Mapping) else Path(source).parent
     for key in ("d", "s"):
         if spec.problem.data is None and getattr(spec.grid, key) is None:
-            raise InputError(f"The key 'grid.{key}' is missing.")
+            raise InputError(missing_key(f"grid.{key}"))
     _check_design(spec)
     return spec
 
@@ -329,7 +331,7 @@ def _check_design(spec: Spec) -> None:
     """Refuse a spec unless it has either `trials` and `grid.m`, or a search."""
     for key, value in ("trials", spec.trials), ("grid.m", spec.grid.m):
         if spec.search is None and value is None:
-            raise InputError(f"The key {key!r} is missing. Give it, or a [search] table.")
+            raise InputError(f"{missing_key(key)} Or let a [search] table choose it.")
         if spec.search is not None and value is not None:
             raise InputError(f"[search] chooses `trials` and `grid.m` itself. Remove {key!r}.")
     if spec.search is not None and any(exclude.m for exclude in spec.exclude):
@@ -342,8 +344,6 @@ def read_toml(path: Path, what: str) -> dict[str, Any]:
     """Return the keys of a user's file. Messages call the file `what`."""
     data = read_limited(path, what, limits.MAX_BYTES)
     try:
-        return tomllib.loads(data.decode("utf-8-sig"))
+        return parse_toml(data.decode("utf-8-sig"), str(path))
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text, which TOML requires. Save it so.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
