@@ -18,6 +18,7 @@ from geopac_dist.cli.compare import compare
 from geopac_dist.cli.complexity_report import complexity, report
 from geopac_dist.cli.fit_predict import fit, predict
 from geopac_dist.cli.list_check import check, list_names
+from geopac_dist.cli.plot import plot
 from geopac_dist.cli.run import run
 from geopac_dist.cli.serve_submit import serve, submit
 from geopac_dist.cli.snapshot_export import export, snapshot
@@ -42,6 +43,7 @@ app.command("export")(export)
 app.command("complexity")(complexity)
 app.command("compare")(compare)
 app.command("report")(report)
+app.command("plot")(plot)
 app.command("bounds")(bounds)
 app.command("fit")(fit)
 app.command("predict")(predict)

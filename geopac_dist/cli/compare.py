@@ -9,37 +9,33 @@ from geopac_dist.cli.options import (
     Eps,
     Format,
     Json,
-    MethodOption,
     Study,
+    TableMethod,
     Where,
     check_format,
 )
-from geopac_dist.estimates.arguments import parse_method, parse_numbers, parse_slices
+from geopac_dist.cli.question import Question
 
 
 def compare(
     archive: Archive,
-    eps: Eps,
-    delta: Delta,
     study: Study = None,
+    eps: Eps = None,
+    delta: Delta = None,
     confidence: Confidence = 0.95,
-    method: MethodOption = "exact",
+    method: TableMethod = None,
     where: Where = None,
     table_format: Format = "text",
     as_json: Json = False,
 ) -> None:
     """Rank the learners by the examples that they need, and say which could be the best."""
     check_format(table_format, as_json)
-    goals = parse_numbers("--eps", eps), parse_numbers("--delta", delta)
-    kept = parse_slices("--where", where or [])
-    chosen = parse_method("--method", method)
-    from geopac_dist.archive.studies import open_results
-    from geopac_dist.estimates.curves import select
+    question = Question.parse(eps, delta, confidence, method, where)
     from geopac_dist.estimates.ranking import rank_learners
     from geopac_dist.reports.ranking import format_ranking, ranking_json
 
-    ds = select(open_results(archive, study), kept)
-    ranking = rank_learners(ds, *goals, confidence, method=chosen)
+    ds, goals = question.exact_unless_asked().open(archive, study)
+    ranking = rank_learners(ds, goals.eps, goals.delta, confidence, method=goals.method)
     if as_json:
         print(json.dumps({"study": ds.attrs["study"], **ranking_json(ranking)}))
     else:

@@ -16,23 +16,21 @@ from geopac_dist.cli.options import (
     Json,
     MethodOption,
     Study,
-    StudyDelta,
-    StudyEps,
-    StudyMethod,
+    TableMethod,
     Where,
     check_format,
 )
+from geopac_dist.cli.question import Question
 from geopac_dist.errors import InputError
-from geopac_dist.estimates.arguments import parse_method, parse_numbers, parse_slices
 
 
 def complexity(
     archive: Archive,
-    eps: Eps,
-    delta: Delta,
     study: Study = None,
+    eps: Eps = None,
+    delta: Delta = None,
     confidence: Confidence = 0.95,
-    method: MethodOption = "exact",
+    method: TableMethod = None,
     where: Where = None,
     worst_case: Annotated[
         bool, Option("--worst-case", help="Give the largest m* over the problems.")
@@ -42,17 +40,15 @@ def complexity(
 ) -> None:
     """Say how many examples each learner needs, with an interval."""
     check_format(table_format, as_json)
-    goals = parse_numbers("--eps", eps), parse_numbers("--delta", delta)
-    kept = parse_slices("--where", where or [])
-    chosen = parse_method("--method", method)
-    from geopac_dist.archive.studies import open_results
+    question = Question.parse(eps, delta, confidence, method, where)
     from geopac_dist.estimates.complexity import sample_complexity
-    from geopac_dist.estimates.curves import select
     from geopac_dist.estimates.listing import answers_json
     from geopac_dist.reports.answers import format_answers
 
-    ds = select(open_results(archive, study), kept)
-    answers = sample_complexity(ds, *goals, confidence, worst_case=worst_case, method=chosen)
+    ds, goals = question.exact_unless_asked().open(archive, study)
+    answers = sample_complexity(
+        ds, goals.eps, goals.delta, confidence, worst_case=worst_case, method=goals.method
+    )
     if as_json:
         print(json.dumps({"study": ds.attrs["study"], **answers_json(answers)}))
     else:
@@ -65,35 +61,22 @@ def report(
     output: Annotated[Path, Option("--output", "-o", help="The HTML file to write.")] = Path(
         "report.html"
     ),
-    eps: StudyEps = None,
-    delta: StudyDelta = None,
+    eps: Eps = None,
+    delta: Delta = None,
     confidence: Confidence = 0.95,
-    method: StudyMethod = None,
+    method: MethodOption = None,
     where: Where = None,
     replays: Annotated[bool, Option(help="Rerun a few trials, to draw them.")] = True,
     anonymous: Anonymous = False,
     as_json: Json = False,
 ) -> None:
     """Write a study's answers and plots as one HTML file, and print its path."""
-    eps_values = parse_numbers("--eps", eps or [])
-    delta_values = parse_numbers("--delta", delta or [])
-    kept = parse_slices("--where", where or [])
-    chosen = None if method is None else parse_method("--method", method)
+    question = Question.parse(eps, delta, confidence, method, where)
     if output.is_dir() or not output.parent.is_dir():
         raise InputError(f"Cannot write {output}. Give -o a file's name, in a folder that exists.")
     from geopac_dist.reports.html import report as make_report
 
-    page = make_report(
-        archive,
-        study,
-        eps=eps_values or None,
-        delta=delta_values or None,
-        confidence=confidence,
-        method=chosen,
-        where=kept,
-        replays=replays,
-        anonymous=anonymous,
-    )
+    page = make_report(archive, study, **question._asdict(), replays=replays, anonymous=anonymous)
     try:
         output.write_text(page, encoding="utf-8")
     except OSError as error:

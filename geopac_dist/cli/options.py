@@ -42,17 +42,16 @@ _EPS = "The error to reach. Repeat the option, or use commas, for several."
 _DELTA = "The allowed chance of an error over eps. Repeat the option, or use commas, for several."
 _METHOD = "How to find the intervals: exact, or smooth, which is narrower and approximate."
 
-Eps = Annotated[list[str], Option(metavar="E", help=_EPS)]
-Delta = Annotated[list[str], Option(metavar="D", help=_DELTA)]
-MethodOption = Annotated[str, Option(metavar="NAME", help=_METHOD)]
-StudyEps = Annotated[
-    list[str] | None, Option(metavar="E", help=_EPS, show_default="a search's, or 0.1")
-]
-StudyDelta = Annotated[
+Eps = Annotated[list[str] | None, Option(metavar="E", help=_EPS, show_default="a search's, or 0.1")]
+Delta = Annotated[
     list[str] | None, Option(metavar="D", help=_DELTA, show_default="a search's, or 0.05")
 ]
-StudyMethod = Annotated[
+MethodOption = Annotated[
     str | None, Option(metavar="NAME", help=_METHOD, show_default="a search's, or exact")
+]
+TableMethod = Annotated[
+    str | None,
+    Option(metavar="NAME", help=_METHOD, show_default="exact, or a search's without --eps"),
 ]
 Confidence = Annotated[float, Option(help="The confidence level of each interval.")]
 Where = Annotated[

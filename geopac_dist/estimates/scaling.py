@@ -1,10 +1,11 @@
 """How m* grows along one axis."""
 
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 import xarray as xr
 
+from geopac_dist._typing import Floats
 from geopac_dist.errors import InputError
 from geopac_dist.estimates.axes import axis_of
 from geopac_dist.estimates.caveats import Caveats, of_worst_case, with_caveats
@@ -16,6 +17,8 @@ from geopac_dist.stats.m_star import Method
 
 #: What stands for an axis in a law, where that is not the axis itself.
 SCALES = {"eps": "1/eps", "delta": "1/delta", "eta": "1/(1 - 2 eta)"}
+
+_Values = TypeVar("_Values", xr.DataArray, Floats)
 
 
 def fit_scaling(
@@ -67,8 +70,7 @@ def fit_scaling(
         x = x.fillna(-np.inf).max("problem")
     # A learner or a problem that lacks a swept parameter is no part of that sweep.
     on_axis = x.notnull() | (along in ds.data_vars)
-    if along in SCALES:
-        x = 1 / (1 - 2 * x) if along == "eta" else 1 / x
+    x = scaled(along, x)
     logged = law == "power" or along in ("eps", "delta")
     x = _log(x.where(x > 0)) if logged else x.where(np.isfinite(x))
 
@@ -106,6 +108,13 @@ def fit_scaling(
     if method == "smooth":
         totals["n_fallbacks"] = (fallbacks * on_axis).sum(dim)
     return goals.finish(with_caveats(fit, totals, like="slope"))
+
+
+def scaled(along: str, values: _Values) -> _Values:
+    """Return what stands for an axis's values in a law: see `SCALES`."""
+    if along not in SCALES:
+        return values
+    return 1 / (1 - 2 * values) if along == "eta" else 1 / values
 
 
 def _log(values: xr.DataArray) -> xr.DataArray:

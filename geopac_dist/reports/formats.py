@@ -19,7 +19,7 @@ TableFormat = Literal["text", "markdown", "latex", "csv"]
 
 #: The words that stand for mathematics, with their LaTeX.
 SYMBOLS = {
-    "m*": "m^*",
+    "m*": r"m^{\ast}",
     "eps": r"\varepsilon",
     "delta": r"\delta",
     "eta": r"\eta",

@@ -17,12 +17,12 @@ from geopac_dist.estimates.bounds import BoundFinder
 from geopac_dist.estimates.goals import Goals
 from geopac_dist.estimates.listing import format_coords, is_informative
 from geopac_dist.estimates.scaling import fit_scaling
-from geopac_dist.reports import plots
+from geopac_dist.reports import descriptions, plots
 from geopac_dist.reports.plotting import series
 from geopac_dist.reports.plotting.drawing import draw_bands, finish
+from geopac_dist.reports.plotting.labels import literal
 from geopac_dist.reports.plotting.m_star import draw_heat_map, draw_m_star
 from geopac_dist.reports.plotting.svg import DRAWING, svg_uri
-from geopac_dist.reports.plotting.ticks import literal
 from geopac_dist.study.component import problem_keys
 from geopac_dist.study.manifest import Manifest
 
@@ -129,7 +129,9 @@ def galleries(subject: Subject, *, replays: bool) -> Iterator[Gallery]:
 
     def draw_along(along: str, view: View, ax: Axes) -> None:
         axis = series.x_axis(view.ds, goals, along)
-        draw_m_star(ax, axis, *series.m_star_lines(view.answers, axis, subject.overlay.applying))
+        find_bounds, fits = subject.overlay.applying, subject.fits.get(along)
+        lines, bounds = series.m_star_lines(view.answers, axis, find_bounds, fits)
+        draw_m_star(ax, axis, lines, bounds, goals.confidence)
 
     def draw_failures(view: View, ax: Axes) -> None:
         eps, delta = view.answers["eps"].item(), view.answers["delta"].item()
@@ -141,13 +143,13 @@ def galleries(subject: Subject, *, replays: bool) -> Iterator[Gallery]:
             axes[dim] = dim
     for along, dim in axes.items():
         shown = _thinned(informative, dim) if along in _LABEL_DIMS else informative
+        fitted = f" {descriptions.FITS}" if along in subject.fits else ""
         cut = ""
         if shown.sizes[dim] < informative.sizes[dim]:
             cut = f" It shows {shown.sizes[dim]} of the {informative.sizes[dim]:,} values of {dim}."
         yield gallery(
             f"m* against {along}",
-            "Bars are intervals, and an arrow is an interval with one end. Broken lines are the"
-            f" bounds that apply.{cut}",
+            f"{descriptions.INTERVALS} {descriptions.BOUNDS}{fitted}{cut}",
             shown & (shown.sum(dim) > 1),
             functools.partial(draw_along, along),
             whole=[dim],
@@ -158,20 +160,19 @@ def galleries(subject: Subject, *, replays: bool) -> Iterator[Gallery]:
     if min(answered.sizes[x], answered.sizes[y]) > 1:
         yield gallery(
             f"m* over {x} and {y}",
-            f"At most {_MAX_TILES} values of each. Grey has no estimate, and white was not run.",
+            f"At most {_MAX_TILES} values of each. {descriptions.TILES}",
             _thinned(informative, x, y),
             lambda view, ax: draw_heat_map(ax, view.answers, x, y),
             whole=[x, y],
         )
-    band = "The median, in a band from the 10th to the 90th percentile of the trials."
-    yield gallery("Learning curves", band, run, lambda view, ax: plots.learning_curves(ax, view.ds))
+    band = descriptions.BAND
     yield gallery(
-        "Failure probability",
-        "The share of trials with an error over eps, within its confidence limits at each m. m* is"
-        " where it falls under delta for good.",
-        answered,
-        draw_failures,
+        "Learning curves",
+        f"{band} {descriptions.FORECAST}",
+        run,
+        lambda view, ax: plots.learning_curves(ax, view.ds, forecast=True),
     )
+    yield gallery("Failure probability", descriptions.FAILURES, answered, draw_failures)
     yield gallery("Cover size", band, run, lambda view, ax: plots.cover_size(ax, view.ds))
     yield gallery("Fit time", band, run, lambda view, ax: plots.fit_time(ax, view.ds))
     for name in subject.metrics()[:MAX_METRICS]:

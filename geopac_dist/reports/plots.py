@@ -1,8 +1,8 @@
 """Plots of a grid. Each draws on a matplotlib axis, and returns it.
 
 A plot has one line for each curve of the selection that it is given, and at most ten. The legend
-lies under the axis, so make the figure with `layout="constrained"`. It counts each line's
-inexact, unknown and missing trials, and a point that has any is ringed.
+lies under the axis, so make the figure with `paper_figure` or `layout="constrained"`. It counts
+each line's inexact, unknown and missing trials, and a point that has any is ringed.
 """
 
 import functools
@@ -19,10 +19,14 @@ from geopac_dist.estimates.bounds import BoundFinder
 from geopac_dist.estimates.complexity import sample_complexity
 from geopac_dist.estimates.curves import check_grid, curve_sizes
 from geopac_dist.estimates.goals import Goals, Probabilities
+from geopac_dist.estimates.scaling import fit_scaling
 from geopac_dist.reports.plotting import series
-from geopac_dist.reports.plotting.drawing import DASHES, draw_bands, draw_log_bands, finish
+from geopac_dist.reports.plotting.drawing import draw_bands, draw_log_bands, finish
+from geopac_dist.reports.plotting.forecast import draw_forecasts
 from geopac_dist.reports.plotting.m_star import draw_heat_map, draw_m_star
+from geopac_dist.reports.plotting.paper import paper_figure
 from geopac_dist.reports.plotting.planar import Raster, draw_examples
+from geopac_dist.reports.plotting.style import DASHES
 from geopac_dist.reports.plotting.ticks import PLAIN_NUMBERS
 from geopac_dist.stats.m_star import Method
 from geopac_dist.study.trial import Replay
@@ -35,6 +39,7 @@ __all__ = [
     "fit_time",
     "heat_map",
     "learning_curves",
+    "paper_figure",
     "trial",
 ]
 
@@ -43,9 +48,16 @@ _MAX_PLANES = 40
 _COLOURS = {"positive": "#1f5fa8", "negative": "#555555", "target": "#dbe8f6", "wrong": "#f0803c"}
 
 
-def learning_curves(ax: Axes, ds: xr.Dataset, *, band: float = 0.8) -> Axes:
-    """Draw the median error against m, in a band that holds this share of the trials."""
-    return finish(ax, draw_log_bands(ax, series.medians(ds, "error", band), "error"))
+def learning_curves(
+    ax: Axes, ds: xr.Dataset, *, band: float = 0.8, forecast: bool | int = False
+) -> Axes:
+    """Draw the median error against m, in a band that holds this share of the trials.
+
+    `forecast` adds the forecast of the mean error, as a broken line in its hatched 90% interval.
+    It is the m to go to, or True for four times each curve's largest m.
+    """
+    entries = draw_log_bands(ax, series.medians(ds, "error", band), "error")
+    return finish(ax, entries | (draw_forecasts(ax, ds, forecast) if forecast else {}))
 
 
 def cover_size(ax: Axes, ds: xr.Dataset, *, band: float = 0.8) -> Axes:
@@ -89,12 +101,18 @@ def complexity(
     *,
     bounds: bool | Sequence[str] = True,
     method: Method = "exact",
+    fit: bool = False,
+    compress: bool = True,
 ) -> Axes:
     """Draw m* and its interval against `problem`, `learner` or any axis that `fit_scaling` takes.
 
     An arrow stands for a limit that the data do not give. `bounds` adds the bounds that have
     constants and speak of each line's learner and target, or else the bounds that it names.
     `method` is as for `sample_complexity`, and a point that fell back is ringed.
+
+    With `fit`, a line along an axis of numbers is the power law of `fit_scaling`, and the legend
+    gives its exponent. With `compress`, the scale is compressed and shaded where bounds lie far
+    from every m*.
     """
     ds = check_grid(ds)
     goals = Goals.of(ds, eps, delta, confidence)
@@ -104,7 +122,11 @@ def complexity(
     overlay = BoundFinder(ds)
     names = [bounds] if isinstance(bounds, str) else bounds
     find = overlay.applying if names is True else functools.partial(overlay.named, names or [])
-    return draw_m_star(ax, axis, *series.m_star_lines(answers, axis, find))
+    fits = None
+    if fit and not axis.labels and axis.values.sizes[axis.dim] > 1:
+        fits = fit_scaling(ds, along, goals.eps, goals.delta, confidence, method=method)
+    lines, bound_lines = series.m_star_lines(answers, axis, find, fits)
+    return draw_m_star(ax, axis, lines, bound_lines, confidence, compress=compress)
 
 
 def heat_map(
@@ -120,7 +142,7 @@ def heat_map(
 ) -> Axes:
     """Draw m* over two dimensions, which may be eps and delta. Each other must have one value.
 
-    A grey tile has no estimate, and shows the lower limit. A white one was not run. A tile with
+    A hatched tile has no estimate, and shows the lower limit. A white one was not run. A tile with
     no lower limit shows the upper one. `method` is as for `sample_complexity`.
     """
     ds = check_grid(ds)
@@ -132,7 +154,7 @@ def heat_map(
         if n > (limit := series.MAX_TILES if name in (x, y) else 1):
             raise InputError(
                 f"A heat map over {x} and {y} takes at most {limit} of the {n:,} values of {name}."
-                " Select them."
+                " Select them with --where, or in Python with ds.sel."
             )
     answers = sample_complexity(ds, goals.eps, goals.delta, confidence, method=method)
     return draw_heat_map(ax, answers, x, y)

@@ -1,9 +1,11 @@
 """`geopac complexity` and `geopac report`, on a real study."""
 
+import io
 import json
 import math
 import re
 
+import pandas as pd
 import pytest
 
 import geopac_dist as gp
@@ -35,6 +37,22 @@ def test_the_table_says_what_to_run_next(geopac, archive):
     assert "needs at least 368 trials" in shown
 
 
+@pytest.mark.parametrize("command", ["complexity", "compare"])
+def test_csv_has_the_fields_and_the_numbers_of_json(geopac, archive, command):
+    words = command, archive, "--eps", 0.2, "--delta", 0.3, "--where", "s=2"
+    rows = json.loads(geopac(*words, "--json").stdout)["answers"]
+    table = pd.read_csv(io.StringIO(geopac(*words, "--format", "csv").stdout))
+    table = table.set_index("learner").replace(math.inf, None).fillna({"advice": ""})
+    assert table.to_dict("index") == {row.pop("learner"): pytest.approx(row) for row in rows}
+
+
+def test_a_table_for_a_paper_keeps_its_caveats(geopac, archive):
+    shown = geopac("complexity", archive, "--where", "s=2", "--format", "latex").stdout
+    assert r"$\varepsilon$ = 0.1, $\delta$ = 0.05}" in shown  # The defaults.
+    assert r"\_\textless{}b\textgreater{}\$x\textasciicircum{}\$\& &" in shown
+    assert "Some errors are unknown" in shown
+
+
 def test_the_report_command_reads_a_snapshot(geopac, archive, tmp_path):
     (snapshot,) = archive.glob("*/snapshots/*.zarr")
     words = ["--where", "s=1", "--where", "m=4", "--no-replays"]
@@ -47,6 +65,7 @@ def test_the_report_command_reads_a_snapshot(geopac, archive, tmp_path):
     ("words", "message"),
     [
         (["complexity", "--eps", "10%", "--delta", 0.1], "--eps takes numbers"),
+        (["compare", "--json", "--format", "csv"], "not both"),
         (["report", "--where", "s"], "NAME=VALUE"),
         (["report", "-o", "no/such/folder.html"], "Cannot write"),
     ],

@@ -92,6 +92,15 @@ def test_wrong_keys_are_refused(keys, words):
         make_plan(read_spec(STUDY | {"search": GOAL | keys}))
 
 
+def test_a_table_takes_the_goal_and_the_method_of_the_search_unless_given_eps(searched, geopac):
+    def answer(*words):
+        (row,) = json.loads(geopac("complexity", searched[0], "--json", *words).stdout)["answers"]
+        return row["eps"], row["delta"], row["method"]
+
+    assert answer() == (GOAL["eps"], GOAL["delta"], "smooth")
+    assert answer("--eps", 0.3) == (0.3, GOAL["delta"], "exact")
+
+
 def test_a_plot_draws_the_smooth_interval_and_counts_fallbacks(searched):
     grid, eps = searched[1], [0.2, 0.02, 0.01]
     found = gp.sample_complexity(grid, **GOAL, method="smooth")
@@ -116,6 +125,4 @@ def test_compare_and_the_report_rank_the_learners(searched, geopac, tmp_path, mo
     assert "--method must be" in geopac("compare", "a", *OPTIONS[:-1], "quick").stderr
     page = gp.report(tmp_path / "a", replays=False)
     assert "The intervals are the smooth method's" in page
-    assert re.search(
-        r"ranked.*closure-box.*>yes</td>.*closure-set.*>no</td>", page, re.DOTALL
-    )
+    assert re.search(r"ranked.*closure-box.*>yes</td>.*closure-set.*>no</td>", page, re.DOTALL)

@@ -64,9 +64,9 @@ def test_latex_escapes_labels_and_sets_symbols_and_intervals(label, interval, ro
         r"\caption{s: p\_1, $\varepsilon$ = 0.1}",
         r"\begin{tabular}{lrr}",
         r"\toprule",
-        r"learner & $m^*$ & 95\% interval \\",
+        r"learner & $m^{\ast}$ & 95\% interval \\",
         r"\midrule",
         row,
         r"\bottomrule",
     ]
-    assert lines[-2] == r"\par\smallskip A trial's $m^*$ is \texttt{-{}-eps}."
+    assert lines[-2] == r"\par\smallskip A trial's $m^{\ast}$ is \texttt{-{}-eps}."

@@ -231,3 +231,58 @@ def test_a_plot_counts_the_points_that_it_cannot_place(ax, flawed):
     ds = flawed.assign_coords(k=("s", [np.nan, 5]))
     plots.complexity(ax, ds, "k", 0.1, 0.1)
     assert legend_of(ax)[0] == "3 inexact, 2 unknown, 1 point not drawn"
+
+
+@pytest.fixture(scope="module")
+def two_laws():
+    """m* is 29 d for "far", and 29 d^2 for "near", which was run only up to d = 2."""
+    m = four_a_doubling(16, 512)
+    quantiles = (np.arange(200) + 0.5) / 200
+    errors = np.array(
+        [[1 - quantiles ** (d**power / m[:, None]) for d in (1, 2, 4)] for power in (1, 2)]
+    )
+    errors[1, 2] = np.nan
+    return grid(errors, m, "learner", "d", learner=["far", "near"], d=[1, 2, 4])
+
+
+@pytest.mark.parametrize(
+    ("along", "at", "eps", "ends"),
+    [
+        ("d", {}, 0.1, [[[1, 29], [4, 114]], [[1, 29], [2, 114]]]),
+        ("eps", {"d": 2}, [0.1, 0.2], [[[0.1, 57], [0.2, 27]], [[0.1, 114], [0.2, 54]]]),
+    ],
+)
+def test_a_power_law_spans_its_own_points_and_gives_its_exponent(
+    ax, two_laws, along, at, eps, ends
+):
+    ds = two_laws.sel(at)
+    plots.complexity(ax, ds, along, eps, 0.05, fit=True)
+    laws = [line.get_xydata()[[0, -1]] for line in ax.lines if len(line.get_xdata()) > 3]
+    np.testing.assert_allclose(laws, ends, rtol=0.05)
+    fit = gp.fit_scaling(ds, along, eps, 0.05).sel(learner="near")
+    assert f"near: {fit.slope:.2f} [{fit.slope_low:.2f}, {fit.slope_high:.2f}]" in legend_of(ax)
+
+
+def test_a_far_bound_is_drawn_and_leaves_the_intervals_over_half_of_the_height(ax, ds):
+    def shares(ax):
+        """Return how high in the plot the intervals reach, and the upper bound."""
+        bars = [line.get_ydata() for line in ax.lines if line.get_marker() == "_"]
+        (upper,) = [line.get_ydata() for line in ax.lines if "(upper" in line.get_label()]
+        heights = np.c_[[1, 1, 1], [np.min(bars), np.max(bars), max(upper)]]
+        return (ax.transData - ax.transAxes).transform(heights)[:, 1]
+
+    part = ds.sel(learner="greedy")
+    low, high, upper = shares(plots.complexity(ax, part, "s", 0.2, 0.3))
+    assert 0 < low < low + 0.55 < high < upper < 1
+    assert [text.get_text() for text in ax.texts] == ["compressed scale"]
+    assert_numbers_stand_apart(ax.yaxis)
+    plain = plots.complexity(Figure().add_subplot(), part, "s", 0.2, 0.3, compress=False)
+    low, high, _ = shares(plain)
+    assert (plain.get_yscale(), len(plain.texts)) == ("log", 0)
+    assert high - low < 0.5
+
+
+def test_ten_lines_can_be_told_apart_without_colour(ax):
+    plots.learning_curves(ax, grid(np.ones((10, 1, 1)), [8], "s"))
+    marks = {(line.get_marker(), line.get_markerfacecolor() == "white") for line in ax.lines}
+    assert len(marks) == 10

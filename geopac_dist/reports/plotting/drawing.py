@@ -1,4 +1,4 @@
-"""What the plots share: the style of lines, bands against m, and the legend."""
+"""What the plots share: lines, rings around caveats, and bands against m."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,36 +6,43 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.transforms import offset_copy
 
+from geopac_dist.reports.plotting.labels import axis_title, literal
+from geopac_dist.reports.plotting.legend import add_legend
 from geopac_dist.reports.plotting.series import Line
-from geopac_dist.reports.plotting.ticks import PLAIN_NUMBERS, literal, log_ticks
+from geopac_dist.reports.plotting.style import line_style
+from geopac_dist.reports.plotting.ticks import log_ticks, number_format
 
-DASHES = [(5, 2), (1, 1.5), (6, 1.5, 1, 1.5), (2.5, 2.5), (9, 2), (4, 1, 1, 1, 1, 1)]
-
-_MARKERS = "osDPXph*d8"
-
-#: The legend's entry for the ring around a point that has a caveat.
-RING = "has inexact, unknown (failed) or missing trials"
+_RING = 8  #: Its diameter in points.
 
 
 def draw_line(ax: Axes, line: Line, **options: Any) -> Any:
     """Draw a line in its colour, and with its marker for those who cannot tell colours apart."""
-    options |= {"color": f"C{line.number}", "marker": _MARKERS[line.number], "markersize": 4}
-    return ax.plot(line.x, line.y, label=literal(line.label), **options)[0]
+    return ax.plot(line.x, line.y, label=literal(line.label), **line_style(line.number), **options)[
+        0
+    ]
 
 
-def draw_rings(ax: Axes, line: Line, **options: Any) -> dict[str, Any]:
-    """Draw a ring around each point that has a caveat. Return the legend's entry, if any."""
-    if not (ringed := line.flagged & np.isfinite(line.y)).any():
+def draw_rings(ax: Axes, line: Line, **options: Any) -> None:
+    """Draw a ring around each point that has a caveat."""
+    if (ringed := line.flagged & np.isfinite(line.y)).any():
+        options |= {"s": _RING**2, "facecolors": "none", "edgecolors": "0.2", "linewidths": 0.6}
+        ax.scatter(line.x[ringed], line.y[ringed], **options)
+
+
+def ring_entry(lines: Sequence[Line]) -> dict[str, Any]:
+    """Return the legend's entry for the rings around some lines' points, if there are any."""
+    if not any((line.flagged & np.isfinite(line.y)).any() for line in lines):
         return {}
-    options |= {"s": 90, "facecolors": "none", "edgecolors": "0.2", "linewidths": 0.7}
-    return {RING: ax.scatter(line.x[ringed], line.y[ringed], **options)}
+    ring = Line2D([], [], color="0.2", linestyle="none", marker="o", fillstyle="none")
+    ring.set(markersize=_RING - 1, markeredgewidth=0.6)
+    return {"a point with a caveat counted here": ring}
 
 
 def legend_text(line: Line) -> str:
-    """Return a line's label, with its caveats."""
-    return ": ".join(filter(None, [line.label, line.caveats]))
+    """Return a line's label, with its exponent and its caveats."""
+    remarks = "; ".join(filter(None, [line.law and line.law.exponent, line.caveats]))
+    return ": ".join(filter(None, [line.label, remarks]))
 
 
 def blank() -> Line2D:
@@ -56,13 +63,13 @@ def draw_bands(ax: Axes, lines: Sequence[Line], label: str) -> dict[str, Any]:
             ax.fill_between(line.x, line.low, line.high, color=colour, alpha=0.18, linewidth=0)
         else:
             ax.vlines(line.x, line.low, line.high, color=colour, alpha=0.3, linewidth=6)
-    ax.set(xlabel="examples, m", ylabel=label)
+    ax.set(xlabel=axis_title("m"), ylabel=label)
     if ax.has_data():
         ax.set_xscale("log")
         log_ticks(ax.xaxis)
     for line in lines:
-        entries |= draw_rings(ax, line)
-    return entries
+        draw_rings(ax, line)
+    return entries | ring_entry(lines)
 
 
 def draw_log_bands(ax: Axes, lines: Sequence[Line], label: str) -> dict[str, Any]:
@@ -75,34 +82,22 @@ def draw_log_bands(ax: Axes, lines: Sequence[Line], label: str) -> dict[str, Any
         lowest_decade = 10 ** np.floor(np.log10(values[values > 0].min()))
         ax.set_yscale("symlog", linthresh=lowest_decade, linscale=0.4)
         ax.set_ylim(-0.15 * lowest_decade, 1.3 * np.nanmax(values))
-        ax.yaxis.set_major_formatter(PLAIN_NUMBERS)
+        ax.yaxis.set_major_formatter(number_format(*ax.get_ylim()))
     else:
         ax.set_yscale("log")
         log_ticks(ax.yaxis)
     return entries
 
 
-def finish(ax: Axes, entries: Mapping[str, Any], *, grid: bool = True) -> Axes:
-    """Add the legend under the plot, where it hides nothing, or say that nothing was drawn."""
+def finish(
+    ax: Axes, entries: Mapping[str, Any], *, grid: bool = True, title: str | None = None
+) -> Axes:
+    """Add the grid and the legend, which may have a title, or say that nothing was drawn."""
     if not ax.has_data():
         ax.text(0.5, 0.5, "No trial here has a value.", ha="center", transform=ax.transAxes)
     elif grid:
-        ax.grid(color="0.92")
+        ax.grid(color="0.88")
         ax.set_axisbelow(True)
     if named := {label: handle for label, handle in entries.items() if label}:
-        # A layout makes room for an axis's legend, but does not keep it off the axis's labels.
-        inches = ((ax.xaxis.get_tightbbox() or ax.bbox).y0 - ax.bbox.y0) / ax.figure.dpi
-        longest = max(map(len, named))
-        legend = ax.legend(
-            list(named.values()),
-            ["?"] * len(named),  # A label that starts with "_" would be dropped.
-            loc="upper center",
-            bbox_to_anchor=(0.5, 0),
-            bbox_transform=offset_copy(ax.transAxes, ax.figure.figure, y=inches),
-            ncols=3 if longest <= 12 else 2 if longest <= 23 else 1,
-            frameon=False,
-            fontsize="small",
-        )
-        for text, label in zip(legend.get_texts(), named, strict=True):
-            text.set_text(literal(label))
+        add_legend(ax, named, title)
     return ax

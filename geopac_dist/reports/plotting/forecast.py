@@ -9,7 +9,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from geopac_dist.estimates.forecasts import check_sizes, extensions
-from geopac_dist.reports.plotting.drawing import DASHES, blank
+from geopac_dist.reports.plotting.drawing import blank
+from geopac_dist.reports.plotting.style import DASHES
 from geopac_dist.reports.plotting.ticks import log_ticks
 
 USUAL_REACH = 4

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from geopac_dist._text import printable
 from geopac_dist._typing import Bools, Floats
 from geopac_dist.learners.base import predict_positive
+from geopac_dist.reports.plotting.style import SETTINGS
 from geopac_dist.tables import Table
 from geopac_dist.tables.holdout import split
 
@@ -21,7 +22,7 @@ _MAX_PLANES = 30
 _MAX_NAME_LENGTH = 50
 
 # A name with dollar signs is not mathematics.
-_STYLE: Any = {"text.parse_math": False, "text.usetex": False, "svg.hashsalt": "geopac"}
+_STYLE: Any = SETTINGS | {"text.parse_math": False, "text.usetex": False}
 
 
 class Raster:

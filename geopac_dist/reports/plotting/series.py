@@ -17,6 +17,7 @@ from geopac_dist.estimates.axes import axis_of, labels_along
 from geopac_dist.estimates.curves import Curve, check_grid, curve_sizes, map_curves
 from geopac_dist.estimates.goals import Goals
 from geopac_dist.estimates.listing import ANSWER_KEYS, format_coords, is_informative, was_run
+from geopac_dist.estimates.scaling import scaled
 from geopac_dist.reports.summary import BAND, median_and_band
 from geopac_dist.stats.intervals import Tally, rate_limits
 from geopac_dist.theory import Bound
@@ -30,6 +31,14 @@ MAX_TILES = 40
 _MAX_BOUND = 10**100
 
 
+class PowerLaw(NamedTuple):
+    """The law that was fitted to a line of m*, from the first of its points to the last."""
+
+    x: Floats
+    y: Floats
+    exponent: str  #: With its interval.
+
+
 class Line(NamedTuple):
     """One curve and its band. One that has only caveats has no points."""
 
@@ -41,6 +50,7 @@ class Line(NamedTuple):
     high: Floats
     flagged: Bools  #: The points that have a caveat.
     caveats: str  #: Those of the whole line, in a few words.
+    law: PowerLaw | None = None
 
 
 class BoundLine(NamedTuple):
@@ -96,21 +106,27 @@ def x_axis(ds: xr.Dataset, goals: Goals, along: str) -> XAxis:
     if len(labels) > MAX_TILES:
         raise InputError(
             f"A plot takes at most {MAX_TILES} of the {len(labels):,} values of {dim}. Select"
-            " them with ds.sel."
+            " them with --where, or in Python with ds.sel."
         )
     return XAxis(along, dim, xr.DataArray(np.arange(len(labels)), dims=dim), labels)
 
 
 def m_star_lines(
-    answers: xr.Dataset, axis: XAxis, find_bounds: Callable[[dict[str, Any]], Sequence[Bound]]
+    answers: xr.Dataset,
+    axis: XAxis,
+    find_bounds: Callable[[dict[str, Any]], Sequence[Bound]],
+    fits: xr.Dataset | None,
 ) -> tuple[list[Line], list[BoundLine]]:
-    """Return the lines of a `sample_complexity` along an axis, and the bounds at their points."""
+    """Return the lines of a `sample_complexity` along an axis, and the bounds at their points.
+
+    `fits` is a `fit_scaling` along the axis, for at least these lines.
+    """
     others = {str(dim): n for dim, n in answers["m_star"].sizes.items() if dim != axis.dim}
     names = [
         name for name in (*others, *ANSWER_KEYS) if name in answers.coords and name != axis.dim
     ]
     lines = []
-    bounds: dict[tuple[str, bytes, bytes], BoundLine] = {}
+    bounds: list[BoundLine] = []
     for number, positions in enumerate(np.ndindex(*others.values())):
         at = dict(zip(others, positions, strict=True))
         part = answers.isel(at)
@@ -128,14 +144,17 @@ def m_star_lines(
         x = x[shown]
         label = format_coords({dim: part[dim].item() for dim, n in others.items() if n > 1})
         y, low, high = (part[name].values[shown] for name in ("m_guess", "m_low", "m_high"))
-        lines.append(Line(label, number, x, y, low, high, caveats.flagged(part)[shown], words))
+        line = Line(label, number, x, y, low, high, caveats.flagged(part)[shown], words)
+        if fits is not None:
+            fit = fits.sel({dim: part[dim].item() for dim in others})
+            line = line._replace(law=_power_law(line, axis.name, fit))
+        lines.append(line)
         setting = {name: part[name].item() for name in names}
         values = part[axis.dim].values[shown].tolist()
         found = [find_bounds(setting | {axis.dim: value}) for value in values]
         for (name, side), y in _bound_heights(found).items():
-            key = name, x.tobytes(), y.tobytes()  # Lines with the same bound share it.
-            bounds.setdefault(key, BoundLine(name, side, [], x, y)).line_numbers.append(number)
-    return lines, list(bounds.values())
+            bounds.append(BoundLine(name, side, [number], x, y))
+    return lines, _merged(bounds)
 
 
 def check_line_count(sizes: Mapping[str, int]) -> None:
@@ -144,8 +163,33 @@ def check_line_count(sizes: Mapping[str, int]) -> None:
         factors = " x ".join(f"{n:,} ({name})" for name, n in sizes.items() if n > 1)
         raise InputError(
             f"That is {factors} = {count:,} lines, and one plot takes {MAX_LINES}. Select a part"
-            " of the grid with ds.sel."
+            " of the grid with --where, or in Python with ds.sel."
         )
+
+
+def _power_law(line: Line, along: str, fit: xr.Dataset) -> PowerLaw | None:
+    names = "slope", "slope_low", "slope_high", "intercept"
+    slope, low, high, intercept = (fit[name].item() for name in names)
+    fitted = line.x[(line.low > 1) & (line.high < math.inf) & (scaled(along, line.x) > 0)]
+    if math.isnan(slope) or not len(fitted):
+        return None
+    x = np.linspace(fitted[0], fitted[-1], 50)
+    y = np.exp(intercept + slope * np.log(scaled(along, x)))
+    return PowerLaw(x, y, f"{slope:.2f} [{low:.2f}, {high:.2f}]".replace("-", "\N{MINUS SIGN}"))
+
+
+def _merged(bounds: Sequence[BoundLine]) -> list[BoundLine]:
+    """Leave out each bound that lies on a longer one of its name, which takes over its line."""
+    kept: list[tuple[BoundLine, set[tuple[float, float]]]] = []
+    for bound in sorted(bounds, key=lambda bound: -np.isfinite(bound.y).sum()):
+        points = {(x, y) for x, y in zip(bound.x, bound.y, strict=True) if not math.isnan(y)}
+        for other, other_points in kept:
+            if other.label == bound.label and points <= other_points:
+                other.line_numbers.extend(bound.line_numbers)
+                break
+        else:
+            kept.append((bound, points))
+    return [bound for bound, _ in kept]
 
 
 def _bound_heights(found: Sequence[Sequence[Bound]]) -> dict[tuple[str, str], Floats]:
@@ -154,9 +198,15 @@ def _bound_heights(found: Sequence[Sequence[Bound]]) -> dict[tuple[str, str], Fl
     for position, bounds in enumerate(found):
         for bound in bounds:
             if bound.value is not None and bound.value < _MAX_BOUND:
-                remark = f"{bound.side}, faulty as printed" if bound.fault else bound.side
-                heights[f"{bound.name} ({remark})", bound.side][position] = bound.value
+                heights[_bound_label(bound), bound.side][position] = bound.value
     return heights
+
+
+def _bound_label(bound: Bound) -> str:
+    remarks = [] if bound.name.startswith(bound.side) else [str(bound.side)]
+    if bound.fault:
+        remarks.append("faulty as printed")
+    return f"{bound.name} ({', '.join(remarks)})" if remarks else bound.name
 
 
 def _lines(ds: xr.Dataset, function: Callable[[Curve], Sequence[Any]], measure: str) -> list[Line]:

@@ -12,10 +12,12 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
+from geopac_dist.reports.plotting.style import SETTINGS
+
 #: Held while drawing: matplotlib's settings and the warning filters belong to the whole process.
 DRAWING = threading.Lock()
 
-_STYLE: list[Any] = ["default", {"svg.fonttype": "none", "svg.hashsalt": "geopac", "font.size": 10}]
+_STYLE: list[Any] = ["default", SETTINGS, {"svg.fonttype": "none", "font.size": 10}]
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 
 

@@ -1,7 +1,6 @@
 """The numbers and labels along an axis."""
 
 import math
-import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,34 +8,37 @@ from matplotlib import ticker
 from matplotlib.axis import Axis
 
 from geopac_dist._typing import Floats
+from geopac_dist.reports.plotting.labels import literal, uses_mathematics
 
 PLAIN_NUMBERS = "{x:,.4g}"
 
-
-def literal(text: str, width: int = 48) -> str:
-    """Return the text wrapped, and escaped so that matplotlib will not read it as mathematics."""
-    return "\n".join(textwrap.wrap(text, width)).replace("$", r"\$")
+#: About how many digits fit along the x axis of a narrow plot.
+_LETTERS_ACROSS = 33
 
 
 def log_ticks(axis: Axis) -> None:
-    """Put a few round numbers on a logarithmic axis. The more it spans, the rounder they are."""
+    """Put a few round numbers on a logarithmic axis."""
     low, high = sorted(axis.get_view_interval())
-    across = axis is axis.axes.xaxis  # Numbers take more room side by side.
+    set_numbers(axis, log_locator(low, high, across=axis is axis.axes.xaxis))
+
+
+def log_locator(low: float, high: float, *, across: bool) -> ticker.Locator:
+    """Return round numbers for a range: the wider, the rounder. Fewer fit `across` than upwards."""
     if high < 6 * low:
-        _set_numbers(axis, ticker.MaxNLocator(3 if across else 5, integer=True))
-    elif high < 400 * low:
-        multiples = (1, 2, 5) if high < 50 * low else (1, 3)
-        _set_numbers(axis, ticker.LogLocator(subs=multiples, numticks=9))
-    else:
-        _set_numbers(axis, ticker.LogLocator(numticks=5 if across else 9))
+        return ticker.MaxNLocator(3 if across else 5, integer=True)
+    if high < 400 * low:
+        return ticker.LogLocator(subs=(1, 2, 5) if high < 50 * low else (1, 3), numticks=9)
+    return ticker.LogLocator(numticks=5 if across else 9)
 
 
 def value_ticks(axis: Axis, values: Floats) -> None:
     """Put numbers at the values that were run if they lie well apart, and else at round ones."""
     values = np.unique(values)
     positions = axis.get_transform().transform(values)
-    if (np.diff(positions) > np.ptp(positions) / 6).all():
-        _set_numbers(axis, ticker.FixedLocator(values.tolist()))
+    letters = np.array([len(PLAIN_NUMBERS.format(x=value)) for value in values])
+    needed = ((letters[:-1] + letters[1:]) / 2 + 1.5) / _LETTERS_ACROSS
+    if (np.diff(positions) > needed * np.ptp(positions)).all():
+        set_numbers(axis, values.tolist())
     elif axis.get_scale() == "log":
         log_ticks(axis)
 
@@ -56,10 +58,31 @@ def _clipped(label: str) -> str:
     return label if len(label) <= 34 else f"{label[:16]}\N{HORIZONTAL ELLIPSIS}{label[-17:]}"
 
 
-def _set_numbers(axis: Axis, locator: ticker.Locator) -> None:
-    """Write large counts as 20k or 1M. Fractions stay plain, as "100m" would be misread."""
-    low, high = sorted(axis.get_view_interval())
-    large = low > 0.1 and 1e4 <= high < 1e12
-    axis.set_major_formatter(ticker.EngFormatter(sep="") if large else PLAIN_NUMBERS)
-    axis.set_major_locator(locator)
+def set_numbers(axis: Axis, ticks: ticker.Locator | Sequence[float]) -> None:
+    """Put numbers on an axis, at these ticks and no others."""
+    axis.set_major_formatter(number_format(*sorted(axis.get_view_interval())))
+    axis.set_major_locator(
+        ticks if isinstance(ticks, ticker.Locator) else ticker.FixedLocator(ticks)
+    )
     axis.set_minor_locator(ticker.NullLocator())
+
+
+def number_format(low: float, high: float) -> ticker.Formatter:
+    """Return how to write the numbers of a range.
+
+    Without mathematics, large counts are 20k or 1M. Fractions are not, as "100m" would be misread.
+    """
+    if uses_mathematics():
+        return ticker.FuncFormatter(lambda x, _: _mathematical(x, 1e4 if high >= 1e5 else 1e5))
+    if low > 0.1 and 1e4 <= high < 1e12:
+        return ticker.EngFormatter(sep="")
+    return ticker.StrMethodFormatter(PLAIN_NUMBERS)
+
+
+def _mathematical(x: float, large: float) -> str:
+    """Write a number plainly, or with a power of ten if it is tiny or `large`."""
+    if x <= 0 or 1e-3 <= x < large:
+        return f"{x:,.6g}"
+    digits, exponent = f"{x:.3e}".split("e")
+    factor = "" if float(digits) == 1 else rf"{float(digits):g}{{\times}}"
+    return f"${factor}10^{{{int(exponent)}}}$"
