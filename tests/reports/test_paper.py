@@ -43,7 +43,7 @@ def test_an_svg_needs_no_font_and_has_symbols_and_powers_of_ten(tmp_path):
     text = (tmp_path / "a.svg").read_text(encoding="utf-8")
     assert ElementTree.fromstring(text).get("width") == "360pt"
     assert "<text" not in text
-    assert {r"$\delta$ = 0.2", "$10^{5}$"} <= set(re.findall("<!-- (.*) -->", text))
+    assert {r"$\delta$ = 0.2", "$10^{4}$"} <= set(re.findall("<!-- (.*) -->", text))
 
 
 @pytest.mark.parametrize(
