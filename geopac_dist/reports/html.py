@@ -39,6 +39,7 @@ from geopac_dist.stats.m_star import Method
 from geopac_dist.study.component import Component, Origin
 from geopac_dist.study.construction import build
 from geopac_dist.study.records import METRIC
+from geopac_dist.study.table_notes import table_notes
 
 #: The limit on the rows of one table.
 MAX_ROWS = 200
@@ -107,6 +108,7 @@ def render_report(
     return _template().render(
         **_findings(ds, dataclasses.replace(results, rows=rows), goals, replays),
         status=status,
+        table_notes=table_notes(results.manifest, rows),
         counts=counts,
         totals=sum(map(Counter, counts.values()), Counter[str]()),
         metric_values={name: int(rows[METRIC + name].count()) for name in status["metrics"]},

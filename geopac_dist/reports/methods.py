@@ -91,6 +91,11 @@ def _errors(manifest: Manifest, n_test: pd.Series) -> Iterable[str]:
             f" {manifest.table['rows']:,} rows. Its error is the share of mistakes on the"
             f" {_range(n_test)} rows that were held out."
         )
+        if groups := manifest.table.get("groups"):
+            yield (
+                f"The rows form {groups:,} groups, which were drawn one after another, and no group"
+                " was both in a sample and held out."
+            )
         return
     sampled = n_test[n_test < math.inf]
     meter = ErrorMeter(**manifest.components[TEST_KEY].params)

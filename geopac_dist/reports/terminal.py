@@ -163,19 +163,10 @@ def print_registries(registries: Mapping[str, Sequence[Mapping[str, Any]]]) -> N
         print_table(rows, text_columns=2)
 
 
-def describe_label(table: "Table") -> str:
-    """Return the name of a table's label, and the number of rows in each of its classes."""
-    negative, positive = table.classes
-    n_positive = int(table.positive.sum())
-    return (
-        f"{table.label}: {positive!r} (positive) in {plural(n_positive, 'row')},"
-        f" {negative!r} in {len(table.X) - n_positive:,}"
-    )
-
-
 def _print_data(table: "Table") -> None:
-    rows = [["features", _abridged(table.features)], ["label", describe_label(table)]]
-    print_table(rows, text_columns=2)
+    from geopac_dist.tables.description import table_lines
+
+    print_table(list(map(list, table_lines(table, _abridged).items())), text_columns=2)
 
 
 def _print_findings(findings: Sequence[Mapping[str, Any]], *, smooth: bool) -> None:
