@@ -2,6 +2,7 @@
 
 import json
 import re
+import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,7 +10,8 @@ from typing import Any
 
 from geopac_dist._text import nested_texts
 from geopac_dist.archive.results import Results
-from geopac_dist.study.component import Component
+from geopac_dist.errors import InputError
+from geopac_dist.study.component import Component, describe_label
 from geopac_dist.study.grid import GridRequest
 from geopac_dist.study.keys import ProblemLabel
 from geopac_dist.study.manifest import Manifest
@@ -43,6 +45,25 @@ def anonymous(results: Results) -> Results:
         rows[dim] = rows[dim].cat.rename_categories(aliases.label)
     rows = rows.set_axis(manifest.grid.indices_of(rows)).sort_index()
     return replace(results, manifest=manifest, rows=rows, specs={})
+
+
+def new_prefix() -> str:
+    """Return the start of a bundle's aliases.
+
+    Two bundles must not give one alias to two values, or a merge would take those for the same.
+    """
+    return f"hidden-{secrets.token_hex(4)}"
+
+
+def check_no_aliases(manifest: Manifest) -> None:
+    """Raise InputError if a parameter is a bundle's alias, with which trials would differ."""
+    for key, component in manifest.components.items():
+        for text in nested_texts(component.params):
+            if re.fullmatch(r"hidden-[0-9a-f]{8}-[0-9]+", text):
+                raise InputError(
+                    f"No trial of the {describe_label(key)} can be computed, because {text!r} only"
+                    " stands for a value that a bundle left out. Give the value under a new label."
+                )
 
 
 def parameters_of(manifest: Manifest) -> list[Mapping[str, Any]]:

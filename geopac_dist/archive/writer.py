@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from geopac_dist.archive.anonymity import check_no_aliases
 from geopac_dist.archive.journal import write_segment
 from geopac_dist.archive.manifests import ManifestWatch, RemovedError
 from geopac_dist.archive.provenance import write_spec
@@ -20,6 +21,7 @@ class RunWriter:
     """
 
     def __init__(self, study: StoragePath, planned: Manifest) -> None:
+        check_no_aliases(planned)
         self._study = study
         self._planned = planned
         self._watch = ManifestWatch(study)

@@ -26,6 +26,7 @@ from geopac_dist.archive.studies import find_study
 from geopac_dist.archive.upkeep.bundle import write_bundle
 from geopac_dist.archive.upkeep.maintenance import verify
 from geopac_dist.archive.upkeep.merge import merge
+from geopac_dist.archive.writer import RunWriter
 from geopac_dist.engine.run import prepare
 from geopac_dist.errors import DamageError, InputError
 from geopac_dist.study.component import Component
@@ -165,6 +166,8 @@ def test_a_bundle_holds_nothing_private_and_imports_nothing(tmp_path):
         in tomllib.loads(members(path)["tiny/spec.toml"].decode())["learner"]["greedy"]["use"]
     )
     assert "absent_module" not in sys.modules
+    with pytest.raises(InputError, match="only stands for a value"):
+        RunWriter(study.path, find_study(path, None).read().manifest)
     with pytest.raises(InputError, match="hf_token was"):
         merge(path, tmp_path / "a")
 

@@ -60,6 +60,7 @@ def test_a_folder_is_deleted_with_all_in_it_and_nothing_beside_it(new_archive):
     root = locate(new_archive())
     for name in "a/root", "a/.hidden", "a/part/chunk", "ab/root":
         (root / name).create(b"x")
+    assert ((root / "a").size(), root.size(), (root / "none").size()) == (3, 4, 0)
     for _ in range(2):
         (root / "a").delete_folder(first="root")
         (root / "ab").prune()

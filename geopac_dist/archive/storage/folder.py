@@ -48,6 +48,15 @@ class FolderPath:
         with explained("read", self.path):
             return self.path.is_file()
 
+    def size(self) -> int:
+        sizes = {}
+        for folder, _, names in os.walk(self.path):
+            for name in names:
+                with suppress(OSError):  # It has gone meanwhile.
+                    found = Path(folder, name).stat()
+                    sizes[found.st_dev, found.st_ino] = found.st_size
+        return sum(sizes.values())
+
     def read(self) -> bytes | None:
         with explained("read", self.path), suppress(FileNotFoundError, NotADirectoryError):
             return self.path.read_bytes()

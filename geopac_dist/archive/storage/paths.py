@@ -33,6 +33,9 @@ class StoragePath(Protocol):
     def is_file(self) -> bool:
         """Return whether there is a file here."""
 
+    def size(self) -> int:
+        """Return the bytes of all files under this folder. Hard links to one file count once."""
+
     def read(self) -> bytes | None:
         """Return this file's bytes, or None if there is no such file."""
 

@@ -78,6 +78,14 @@ class S3Path:
 
         return request("read", self, head)
 
+    def size(self) -> int:
+        return sum(self._sizes().values())
+
+    def _sizes(self) -> dict[str, int]:
+        """Return the size of each file under this folder, by its key."""
+        found = request("read", self, lambda: self.store.list(self.key or None).collect())
+        return {item["path"]: item["size"] for item in found}
+
     def read(self) -> bytes | None:
         return request("read", self, self._get)
 
@@ -137,8 +145,7 @@ class S3Path:
     def delete_folder(self, first: str | None = None) -> None:
         if first is not None:
             (self / first).delete()
-        found = request("read", self, lambda: self.store.list(self.key).collect())
-        files = [S3Path(self.store, self.bucket, item["path"]) for item in found]
+        files = [S3Path(self.store, self.bucket, key) for key in self._sizes()]
         with ThreadPoolExecutor(_WRITES_AT_ONCE) as pool:
             list(pool.map(S3Path.delete, files))
 

@@ -72,13 +72,23 @@ class ZipPath:
         return self.key.rpartition("/")[2]
 
     def listing(self, suffix: str = "") -> list[str]:
-        prefix = self.key and f"{self.key}/"
-        inside = (key.removeprefix(prefix) for key in self.members if key.startswith(prefix))
-        names = {key.partition("/")[0] for key in inside}
+        names = {key.partition("/")[0] for key in self._inside()}
         return sorted(name for name in names if name.endswith(suffix))
 
     def is_file(self) -> bool:
         return self.key in self.members
+
+    def size(self) -> int:
+        return sum(info.compress_size for info in self._inside().values())
+
+    def _inside(self) -> dict[str, zipfile.ZipInfo]:
+        """Return the files under this folder, by their paths from here."""
+        prefix = self.key and f"{self.key}/"
+        return {
+            key.removeprefix(prefix): info
+            for key, info in self.members.items()
+            if key.startswith(prefix)
+        }
 
     def read(self) -> bytes | None:
         if (info := self.members.get(self.key)) is None:

@@ -2,7 +2,6 @@
 
 import getpass
 import platform
-import secrets
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -11,7 +10,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from geopac_dist.archive.anonymity import ABSOLUTE_PATH, ANY_PATH, Aliases, parameters_of
+from geopac_dist.archive.anonymity import (
+    ABSOLUTE_PATH,
+    ANY_PATH,
+    Aliases,
+    new_prefix,
+    parameters_of,
+)
 from geopac_dist.archive.journal import FULL_ROWS, distinct, read_journal
 from geopac_dist.archive.journal import _write_table as write_table
 from geopac_dist.archive.manifests import create_manifest, read_manifests
@@ -51,8 +56,7 @@ def copy_for_public(source: StoredStudy, copy: StoragePath, *, anonymous: bool) 
     specs = {} if anonymous else read_specs(source.path, found["spec"])
     specs = {digest: _with_bare_table_name(spec) for digest, spec in specs.items()}
 
-    # Two bundles must not give one alias to two values, or a merge would take those for the same.
-    prefix = f"hidden-{secrets.token_hex(4)}"
+    prefix = new_prefix()
     names = {*found["host"], *found["user"], *_names_here()}
     values = [parameters_of(manifest), [*specs.values()]]
     aliases = Aliases.of(values, names, ANY_PATH if anonymous else ABSOLUTE_PATH, prefix)
