@@ -9,7 +9,7 @@ import xarray as xr
 from geopac_dist.estimates import caveats, listing
 from geopac_dist.estimates.forecasts import MISSING
 from geopac_dist.reports.answers import interval_heading
-from geopac_dist.reports.formats import PrintedTable
+from geopac_dist.reports.formats import PrintedTable, TableFormat, format_table
 
 MAX_ROWS = 1000
 
@@ -35,6 +35,14 @@ def forecast_json(result: xr.Dataset) -> dict[str, Any]:
                 row[name] = int(value)
     footnotes = caveats.sentences(caveats.present(result))
     return {"confidence": result.attrs["confidence"], "forecasts": rows, "caveats": footnotes}
+
+
+def format_forecast(study: str, result: xr.Dataset, table_format: TableFormat) -> str:
+    """Return a forecast's table in a format, or say that it has no row."""
+    table = forecast_table(study, result)
+    if not table.rows and table_format != "csv":
+        return f"{study}: no trial here has an error to forecast from.\n"
+    return format_table(table, table_format)
 
 
 def forecast_table(study: str, result: xr.Dataset) -> PrintedTable:

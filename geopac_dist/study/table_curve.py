@@ -1,9 +1,14 @@
 """The spec of a table's learning curve, for a user who has written none."""
 
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
+
+from geopac_dist.study.data import read_data
+from geopac_dist.study.plan import Plan, make_plan
+from geopac_dist.study.spec.schema import read_spec
 
 #: A sample takes at most this share of a table, and leaves the rest to test on.
 _MAX_SHARE = 0.8
@@ -47,3 +52,13 @@ def curve_spec(
         "learner": {name: dict(params) for name in learners if params},
         "problem": dict(problem),
     }
+
+
+def curve_plan(spec: Mapping[str, Any], wanted: Sequence[int]) -> tuple[Plan, list[str]]:
+    """Return the plan of a `curve_spec`, at sizes that suit its table, and the reader's notes."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "problem.data: ")  # These repeat the notes.
+        table = read_data(read_spec({**spec, "grid": {"m": 1}}))
+        assert table is not None
+        sizes = sizes_to_run(len(table.X), wanted)
+        return make_plan(read_spec({**spec, "grid": {"m": sizes}})), list(table.notes)

@@ -15,13 +15,14 @@ from geopac_dist.reports.plotting.ticks import log_ticks
 
 USUAL_REACH = 4
 
-_CONFIDENCE = 0.9
 _POINTS = 25
 _LINE: dict[str, Any] = {"dashes": DASHES[3], "linewidth": 1.2}
 _BAND: dict[str, Any] = {"facecolor": "none", "hatch": "////", "linewidth": 0, "alpha": 0.35}
 
 
-def draw_forecasts(ax: Axes, ds: xr.Dataset, to: bool | int) -> dict[str, Any]:
+def draw_forecasts(
+    ax: Axes, ds: xr.Dataset, to: bool | int, confidence: float = 0.9
+) -> dict[str, Any]:
     """Extend each curve as a broken line in a hatched band. Return the legend's entries.
 
     `to` is the m at which to stop, or True for `USUAL_REACH` times each curve's largest m.
@@ -29,7 +30,7 @@ def draw_forecasts(ax: Axes, ds: xr.Dataset, to: bool | int) -> dict[str, Any]:
     wanted = None if to is True else max(check_sizes(to))
     entries: dict[str, Any] = {}
     bottom, top = ax.get_ylim()
-    for number, curve in enumerate(extensions(ds, _CONFIDENCE).values.flat):
+    for number, curve in enumerate(extensions(ds, confidence).values.flat):
         if curve is None or (wanted and wanted <= curve.largest_m):
             continue
         if curve.band is None or not curve.is_extended:
@@ -45,7 +46,7 @@ def draw_forecasts(ax: Axes, ds: xr.Dataset, to: bool | int) -> dict[str, Any]:
             bottom = min(bottom, 0.9 * lowest)
         top = max(top, 1.1 * high.max())
         key = Patch(edgecolor="0.2", **_BAND), Line2D([], [], color="0.2", **_LINE)
-        entries[f"forecast of the mean, with its {_CONFIDENCE:.0%} interval"] = key
+        entries[f"forecast of the mean, with its {100 * confidence:g}% interval"] = key
     if ax.has_data():
         ax.set_ylim(bottom, top)
         log_ticks(ax.xaxis)
