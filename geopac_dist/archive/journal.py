@@ -64,14 +64,17 @@ def _select(table: pa.Table, columns: set[str]) -> pa.Table:
     return table.drop_columns(extra) if extra else table
 
 
-def write_segment(study: StoragePath, rows: Sequence[Row]) -> None:
-    """Add new rows to the journal, durably."""
-    _write_table(study, segments.table_of(rows))
+def write_segment(study: StoragePath, rows: Sequence[Row]) -> StoragePath:
+    """Add new rows to the journal, durably, and return their segment."""
+    return write_table(study, segments.table_of(rows))
 
 
-def _write_table(study: StoragePath, table: pa.Table) -> None:
+def write_table(study: StoragePath, table: pa.Table) -> StoragePath:
+    """Add a table of rows to the journal, durably, and return its segment."""
     data = segments.encode(table)
-    (study / "journal" / f"{sha256(data)}.parquet").create(data)
+    path = study / "journal" / f"{sha256(data)}.parquet"
+    path.create(data)
+    return path
 
 
 def has_segments(study: StoragePath) -> bool:
@@ -178,7 +181,7 @@ def write_packed(
             packed = pa.concat_tables(group, promote_options="permissive")
         except pa.ArrowException as error:
             raise InputError(f"The segments for {study} cannot be joined: {error}.") from error
-        _write_table(study, packed)
+        write_table(study, packed)
     stored = read_journal(study, segments.REQUIRED, already_read).tables
     staying = (table for name, table in stored.items() if name not in to_delete)
     if n_lost := sum(map(len, distinct(tables, seen=staying))):

@@ -12,7 +12,7 @@ import pandas as pd
 
 from geopac_dist._typing import Bools, Ints
 from geopac_dist.archive.metrics import failed_metrics, is_metric, lacking_metrics, metric_columns
-from geopac_dist.archive.strays import own_indices
+from geopac_dist.archive.strays import of_removed_labels, own_indices
 from geopac_dist.study.component import KINDS, PROBLEM_KINDS, ComponentKey, Kind
 from geopac_dist.study.grid import Grid
 from geopac_dist.study.keys import DIMS, ProblemLabel
@@ -64,7 +64,8 @@ class Results:
             metrics = metric_columns(rows, manifest, journal, candidates[same], result_rows[same])
             rows = pd.concat([rows, metrics], axis=1)
         software = [json.loads(text) for text in sorted(rows["software"].unique().dropna())]
-        return cls(manifest, rows, software, n_strays=int((indices < 0).sum()))
+        is_stray = (indices < 0) & ~of_removed_labels(manifest, journal)
+        return cls(manifest, rows, software, n_strays=int(is_stray.sum()))
 
     def within(self, grid: Grid, mask: Bools) -> pd.DataFrame:
         """Return the rows of the trials that a mask over some grid marks."""

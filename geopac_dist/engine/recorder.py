@@ -6,10 +6,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from geopac_dist._progress import ProgressCallback
-from geopac_dist.archive.journal import write_segment
-from geopac_dist.archive.provenance import write_spec
 from geopac_dist.archive.segments import Provenance, Row
 from geopac_dist.archive.studies import StoredStudy
+from geopac_dist.archive.writer import RunWriter
 from geopac_dist.engine.schedule import Schedule
 from geopac_dist.engine.software import Environment
 from geopac_dist.errors import OutOfTimeError
@@ -38,7 +37,8 @@ class Recorder:
         self._schedule = schedule
         self._progress = progress
         self._deadline = deadline  # By `time.monotonic`.
-        self._spec_hash = write_spec(study.path, plan.spec)
+        self._writer = RunWriter(study.path, plan.manifest)
+        self._spec_hash = self._writer.write_spec(plan.spec)
         self._stored_request = plan.request
         self._unsaved: list[Row] = []
         self._saved_at = -math.inf
@@ -65,7 +65,7 @@ class Recorder:
         """Write the unsaved rows to the journal."""
         if self._unsaved:
             self._make_room([row.trial.key for row in self._unsaved])
-            write_segment(self._study.path, self._unsaved)
+            self._writer.write_rows(self._unsaved)
             self._unsaved = []
             self._saved_at = time.monotonic()
 

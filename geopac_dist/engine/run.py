@@ -20,12 +20,12 @@ from geopac_dist.archive.metrics import failed_metrics
 from geopac_dist.archive.results import Results, Retry, failures
 from geopac_dist.archive.storage.paths import ArchiveLike, StoragePath
 from geopac_dist.archive.studies import StoredStudy, study_to_write
+from geopac_dist.archive.writer import check_still_defined
 from geopac_dist.engine.executors import Executor, InProcessExecutor, choose_executor
 from geopac_dist.engine.job_array import part_mask
 from geopac_dist.engine.recorder import Recorder
 from geopac_dist.engine.schedule import Schedule, make_schedule
-from geopac_dist.errors import InputError, OutOfTimeError
-from geopac_dist.study.manifest import Manifest
+from geopac_dist.errors import OutOfTimeError
 from geopac_dist.study.plan import Plan, make_plan
 from geopac_dist.study.spec.durations import check_timeout_fits, parse_duration
 from geopac_dist.study.spec.schema import SpecLike, read_spec
@@ -186,7 +186,7 @@ class PreparedRun:
     def finish(self, computed: int = 0) -> FinishedRun:
         """Write the study's snapshot, after this run has `computed` so many trials."""
         results, snapshot = self.study.snapshot()
-        _check_still_defined(self.plan.manifest, results.manifest, self.study.path)
+        check_still_defined(self.plan.manifest, results.manifest, self.study.path)
         check_still_counts(self.plan.manifest, results.manifest)
         rows = self.schedule.rows_in(results)
         summary = _summarise(self.plan, self.schedule, rows, computed)
@@ -201,15 +201,6 @@ class PreparedRun:
         finally:
             recorder.save()
         return recorder.n_done
-
-
-def _check_still_defined(planned: Manifest, stored: Manifest, study: StoragePath) -> None:
-    """Raise InputError if the study's manifest no longer holds what a run has added to it."""
-    if any(stored.clashes(planned)) or planned.components.keys() - stored.components.keys():
-        raise InputError(
-            f"The files in {study}/plans were replaced during this run, so its rows do not count."
-            " They are stored: move `plans` out of the study, and run it again."
-        )
 
 
 def _summarise(plan: Plan, schedule: Schedule, rows: pd.DataFrame, computed: int) -> RunSummary:

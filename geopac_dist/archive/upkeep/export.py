@@ -30,7 +30,7 @@ _USERS_TEXT = ("problem", *PROBLEM_KINDS, "learner", "message", "traceback", "ho
 def check_destination(path: Path) -> None:
     """Raise InputError unless `export` can write to this path."""
     if path.suffix.lower() not in _WRITERS:
-        raise InputError(f"{path} must end in one of {', '.join(_WRITERS)}, to choose the format.")
+        raise InputError(f"{path} must end in {', '.join(_WRITERS)} or .zip, to choose the format.")
     if path.is_dir():
         raise InputError(f"The folder {path} exists. Remove it, or choose another name.")
     if not path.parent.is_dir():

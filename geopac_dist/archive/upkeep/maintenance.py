@@ -13,7 +13,7 @@ from geopac_dist.archive.results import conflicts
 from geopac_dist.archive.snapshots import check_arrays, is_snapshot, lacks_root, read_snapshot
 from geopac_dist.archive.storage.folder import FolderPath
 from geopac_dist.archive.storage.paths import StoragePath
-from geopac_dist.archive.strays import of_other_definitions, own_indices
+from geopac_dist.archive.strays import of_other_definitions, of_removed_labels, own_indices
 from geopac_dist.archive.studies import StoredSnapshot, StoredStudy
 from geopac_dist.errors import DamageError, InputError
 from geopac_dist.study.manifest import Manifest
@@ -63,7 +63,7 @@ def verify(stored: StoredStudy | StoredSnapshot) -> dict[str, Any]:
             damage.append(str(no_plans(study)))
         else:
             report["conflicts"] = conflicts(manifest, rows)
-            damage += _stray_rows(study, manifest, rows)
+            damage += _stray_rows(study, manifest, rows[~of_removed_labels(manifest, rows)])
     hashes = set(rows["spec"].unique().dropna())
     for digest in sorted(hashes - read_specs(study, hashes).keys()):
         damage.append(f"{study}/specs/{digest}.json is missing or damaged.")

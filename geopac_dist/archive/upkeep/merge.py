@@ -12,6 +12,7 @@ from geopac_dist.archive import segments
 from geopac_dist.archive.journal import Journal, distinct, read_journal, write_packed
 from geopac_dist.archive.metrics import METRIC_FINGERPRINT, metric_fingerprint
 from geopac_dist.archive.provenance import read_specs, write_spec
+from geopac_dist.archive.removed_rows import without_removed
 from geopac_dist.archive.results import Results, conflicts
 from geopac_dist.archive.snapshots import content_hash
 from geopac_dist.archive.storage.paths import ArchiveLike
@@ -80,7 +81,7 @@ def _read(stored: StoredStudy | StoredSnapshot) -> _SourceStudy:
     else:
         journal = read_journal(stored.path, columns=None)
         manifest, _ = stored.manifest_for(journal)
-    tables = list(distinct(journal.tables.values()))
+    tables = list(distinct(without_removed(manifest, t) for t in journal.tables.values()))
     rows = journal.frame()
     specs = read_specs(stored.path, rows["spec"].unique().dropna())
     results = Results.of(manifest, rows)

@@ -17,8 +17,7 @@ from geopac_dist.archive.anonymity import (
     new_prefix,
     parameters_of,
 )
-from geopac_dist.archive.journal import FULL_ROWS, distinct, read_journal
-from geopac_dist.archive.journal import _write_table as write_table
+from geopac_dist.archive.journal import FULL_ROWS, distinct, read_journal, write_table
 from geopac_dist.archive.manifests import create_manifest, read_manifests
 from geopac_dist.archive.metrics import is_metric
 from geopac_dist.archive.provenance import read_specs, write_spec
