@@ -29,6 +29,7 @@ from geopac_dist.errors import OutOfTimeError
 from geopac_dist.study.plan import Plan, make_plan
 from geopac_dist.study.spec.durations import check_timeout_fits, parse_duration
 from geopac_dist.study.spec.schema import SpecLike, read_spec
+from geopac_dist.study.table_notes import table_notes
 from geopac_dist.study.versions import check_still_counts
 
 if TYPE_CHECKING:
@@ -116,7 +117,10 @@ def run(
     deadline = began + time_allowed(plan, max_time)
     redo, accept = ([labels] if isinstance(labels, str) else labels for labels in (redo, accept))
     prepared = prepare(plan, archive, retry=retry, redo=redo, accept=accept, part=part)
-    return to_dataset(prepared.run(executor, deadline=deadline).results)
+    finished = prepared.run(executor, deadline=deadline)
+    for note in table_notes(plan.manifest, finished.rows):
+        print(f"Note: {note}", file=sys.stderr)
+    return to_dataset(finished.results)
 
 
 def time_allowed(plan: Plan, max_time: float | str | None) -> float:
