@@ -21,6 +21,7 @@ from geopac_dist.study.manifest import describe_table
 from geopac_dist.study.records import METRIC, METRIC_VERSION, Status
 from geopac_dist.study.spec.joining import fewest, labels_in, requests_of
 from geopac_dist.study.spec.request_keys import is_object, request_keys
+from geopac_dist.study.spec.schema import IN_MEMORY
 from geopac_dist.study.spec.search import AdaptiveSearchConfig
 from geopac_dist.study.spec.writing import spec_to_toml, toml_value
 from geopac_dist.tables.reading import shipped
@@ -29,6 +30,7 @@ from geopac_dist.tables.reading import shipped
 FURTHER_SPEC = "# ---- Another spec of this study ----"
 
 _WIDTH = 100
+_AS_DICT = "In Python, read this file with tomllib, and pass the dict to gp.run"
 
 
 def study_spec(results: Results, table_path: Callable[[str], str] = str) -> str:
@@ -38,17 +40,10 @@ def study_spec(results: Results, table_path: Callable[[str], str] = str) -> str:
     specs of the other parts follow as comments. `table_path` turns the stored path of a table's
     file into the one to show.
     """
-    manifest = results.manifest
-    asked = [_Part(results, request) for request in requests_of(manifest)]
-    finished = fewest(manifest, (part.request for part in asked if part.is_finished))
-    unfinished = fewest(manifest, (p.request for p in asked if not p.is_finished), finished)
-    parts = [_Part(results, request) for request in finished]
-    parts += [_Part(results, request) for request in unfinished]
     first, *others = sorted(
-        parts,
-        key=lambda part: (not part.learners, part.request in unfinished, -len(part.rows)),
+        _parts(results), key=lambda part: (not part.learners, not part.is_finished, -part.size)
     )
-    text = first.text(table_path, first.request in unfinished)
+    text = first.text(table_path)
     if others:
         note = (
             "No one spec asks for all of this study's trials. The comments at the end hold"
@@ -57,7 +52,7 @@ def study_spec(results: Results, table_path: Callable[[str], str] = str) -> str:
         )
         text = _comment(note) + text
     for part in others:
-        lines = part.text(table_path, part.request in unfinished).split("\n")[:-1]
+        lines = part.text(table_path).split("\n")[:-1]
         text += f"\n{FURTHER_SPEC}\n" + "".join(f"# {line}".rstrip() + "\n" for line in lines)
     return text
 
@@ -65,6 +60,21 @@ def study_spec(results: Results, table_path: Callable[[str], str] = str) -> str:
 def file_name(path: str) -> str:
     """Return a table's path without its folders, for a spec that leaves this machine."""
     return PureWindowsPath(path).name  # It splits at both kinds of slash.
+
+
+def _parts(results: Results) -> list["_Part"]:
+    """Return few parts that hold all the trials. No finished request joins an unfinished one."""
+    manifest = results.manifest
+    requests = requests_of(manifest)
+    parts = [_Part(results, request) for request in fewest(manifest, requests)]
+    if all(part.is_finished for part in parts):
+        return parts
+    done = [request for request in requests if _Part(results, request).is_finished]
+    finished = fewest(manifest, done)
+    unfinished = fewest(
+        manifest, (request for request in requests if request not in done), finished
+    )
+    return [_Part(results, request) for request in (*finished, *unfinished)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +98,11 @@ class _Part:
         manifest = self.results.manifest
         return [label for label in self.request.axes["learner"] if not is_object(manifest, label)]
 
+    @property
+    def size(self) -> int:
+        """The number of its rows that TOML can ask for."""
+        return int(self.rows["learner"].isin(self.learners).sum())
+
     @cached_property
     def is_finished(self) -> bool:
         """Whether every trial has a row, or else whether the search has ended on every curve."""
@@ -99,12 +114,12 @@ class _Part:
             _has_ended(search, rows) for _, rows in curves
         )
 
-    def text(self, table_path: Callable[[str], str], unfinished: bool) -> str:
+    def text(self, table_path: Callable[[str], str]) -> str:
         """Return its spec, under comments on what that leaves out."""
         manifest = self.results.manifest
         keys = request_keys(manifest, self.request)
         notes = list(self._object_notes())
-        if unfinished:
+        if not self.is_finished:
             notes.append(
                 "Some of these trials have not been computed, and running this spec computes them."
             )
@@ -139,8 +154,8 @@ class _Part:
                 )
         if len(self.learners) < len(self.request.axes["learner"]):
             yield (
-                "To extend an object's trials, read this file with tomllib, add its label to"
-                ' "learners" and the object to "learner", and pass that dict to gp.run.'
+                f'{_AS_DICT} with each such label in "learners", and its object under that label in'
+                ' "learner".'
             )
 
     @cached_property
@@ -156,10 +171,10 @@ class _Part:
         """Return the keys of [problem] that read the table, which only a stored spec has."""
         problem = next(iter([*self._specs, *self.results.specs.values()]), {}).get("problem", {})
         keys = {key: value for key, value in problem.items() if key not in PROBLEM_KINDS}
-        path = keys.pop("data", None)
-        if not isinstance(path, str):
-            return {"data": ""} | keys
-        return {"data": path if path.startswith(shipped.PREFIX) else table_path(path)} | keys
+        path = keys.pop("data", "")
+        if path == IN_MEMORY or path.startswith(shipped.PREFIX):
+            return {"data": path} | keys
+        return {"data": path and table_path(path)} | keys
 
     def _add_execution_keys(self, keys: dict[str, Any]) -> None:
         """Add the keys that affect no result, as the latest run that set each one had it."""
@@ -192,7 +207,9 @@ def _table_notes(table: Mapping[str, Any], keys: Mapping[str, Any]) -> list[str]
     if keys["data"].startswith(shipped.PREFIX):
         return []
     advice = "Check the path in problem.data. A relative one starts from this file's folder."
-    if not keys["data"]:
+    if keys["data"] == IN_MEMORY:
+        advice = f"It was a DataFrame, which TOML cannot hold. {_AS_DICT} with it as problem.data."
+    elif not keys["data"]:
         advice = "Its file is not recorded. Give it as problem.data, with problem.label."
     return [f"The data are {describe_table(table)}. The study does not hold the table. {advice}"]
 

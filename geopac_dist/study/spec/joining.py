@@ -18,13 +18,23 @@ from geopac_dist.study.spec.labels import fit_one_spec
 #: The most [[exclude]] tables that joining two requests may add. With more, two specs read better.
 _MAX_NEW_EXCLUDES = 6
 
+_LABELLED = ("learner", "problem")
+
 
 def requests_of(manifest: Manifest) -> list[GridRequest]:
-    """Return a study's requests, in which each search has one cell for each of its curves."""
-    return [
+    """Return a study's requests, each of which a spec can make. A search has a cell for a curve."""
+    requests = [
         replace(request, axes={**request.axes, "m": [1]}, trials=1) if request.search else request
         for request in manifest.requests
     ]
+    # A sweep that has lost one of its labels is no longer a product.
+    for dim in _LABELLED:
+        requests = [
+            piece
+            for request in requests
+            for piece in ([request] if _fits(manifest, request.axes) else _split(request, dim))
+        ]
+    return [request for request in requests if request.n_trials]
 
 
 def fewest(
@@ -33,12 +43,11 @@ def fewest(
     """Return few requests for the same trials, but for those that `others` wholly ask for."""
     joined: list[GridRequest] = []
     for request in _needed(requests, others):
-        for number, earlier in enumerate(joined):
+        for earlier in joined[::-1]:
             if both := _union(manifest, earlier, request):
-                joined[number] = both
-                break
-        else:
-            joined.append(request)
+                joined.remove(earlier)
+                request = both
+        joined.append(request)
     return joined
 
 
@@ -49,28 +58,42 @@ def labels_in(axes: Mapping[str, Sequence[Any]]) -> dict[Kind, list[str]]:
     return labels | {kind: sorted({getattr(p, kind) for p in problems}) for kind in PROBLEM_KINDS}
 
 
+def _split(request: GridRequest, dim: str) -> list[GridRequest]:
+    return [replace(request, axes={**request.axes, dim: [value]}) for value in request.axes[dim]]
+
+
+def _fits(manifest: Manifest, axes: Mapping[str, Sequence[Any]]) -> bool:
+    """Return whether one spec can make just the problems and the learners on some axes."""
+    labels = labels_in(axes)
+    if math.prod(len(labels[kind]) for kind in PROBLEM_KINDS) > len(axes["problem"]):
+        return False
+    return all(fit_one_spec(manifest, kind, listed) for kind, listed in labels.items())
+
+
 def _needed(requests: Iterable[GridRequest], others: Sequence[GridRequest]) -> list[GridRequest]:
     """Drop each request whose trials the rest ask for too. Of two equal ones the later stays."""
-    needed = list(requests)
-    for request in list(needed):
-        rest = [other for other in (*needed, *others) if other is not request]
-        wide_enough = [r for r in rest if r.search == request.search and r.trials >= request.trials]
-        if not (request.cells & ~_asked(wide_enough, request.axes)).any():
-            needed = [other for other in needed if other is not request]
+    needed: list[GridRequest] = []
+    later = list(requests)
+    while later:
+        request = later.pop(0)
+        left = request.cells
+        for other in *others, *reversed(later), *needed:
+            if other.search == request.search and other.trials >= request.trials and left.any():
+                left = left & ~_cells_along(request.axes, other)
+        if left.any():
+            needed.append(request)
     return needed
 
 
-def _asked(requests: Iterable[GridRequest], axes: Mapping[str, Sequence[Any]]) -> Bools:
-    """Return which cells along some axes one of these requests asks for."""
-    asked = np.zeros([len(axes[dim]) for dim in CELL_DIMS], np.bool_)
-    for request in requests:
-        shared = [
-            np.intersect1d(axes[dim], request.axes[dim], return_indices=True)[1:]
-            for dim in CELL_DIMS
-        ]
-        here, there = zip(*shared, strict=True)
-        asked[np.ix_(*here)] |= request.cells[np.ix_(*there)]
-    return asked
+def _cells_along(axes: Mapping[str, Sequence[Any]], request: GridRequest) -> Bools:
+    """Return which cells along some other axes a request asks for."""
+    shared = [
+        np.intersect1d(axes[dim], request.axes[dim], return_indices=True)[1:] for dim in CELL_DIMS
+    ]
+    here, there = zip(*shared, strict=True)
+    cells = np.zeros([len(axes[dim]) for dim in CELL_DIMS], np.bool_)
+    cells[np.ix_(*here)] = request.cells[np.ix_(*there)]
+    return cells
 
 
 def _union(manifest: Manifest, one: GridRequest, other: GridRequest) -> GridRequest | None:
@@ -79,14 +102,12 @@ def _union(manifest: Manifest, one: GridRequest, other: GridRequest) -> GridRequ
         return None
     axes = {dim: sorted({*one.axes[dim], *other.axes[dim]}) for dim in CELL_DIMS}
     trials = one.search["max_trials"] if one.search else one.trials
-    if math.prod(map(len, axes.values())) * trials > limits.MAX_TRIALS:
+    if math.prod(map(len, axes.values())) * trials > limits.MAX_TRIALS or not _fits(manifest, axes):
         return None
-    labels = labels_in(axes)
-    if math.prod(len(labels[kind]) for kind in PROBLEM_KINDS) > len(axes["problem"]):
+    # An [[exclude]] table cannot tell labels apart by their letter case.
+    if any(len(set(map(str.casefold, axes[dim]))) < len(axes[dim]) for dim in _LABELLED):
         return None
-    if not all(fit_one_spec(manifest, kind, listed) for kind, listed in labels.items()):
-        return None
-    dropped = ~_asked([one, other], axes)
+    dropped = ~(_cells_along(axes, one) | _cells_along(axes, other))
     left = dropped.copy()
     excludes = []
     while left.any():

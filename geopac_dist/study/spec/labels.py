@@ -23,7 +23,7 @@ def by_name(labels: Iterable[str]) -> dict[str, list[str]]:
 
 
 def fit_one_spec(manifest: Manifest, kind: Kind, labels: Sequence[str]) -> bool:
-    """Return whether one spec can make just these labels, and can exclude each by itself."""
+    """Return whether one spec can make just these labels."""
     for swept in by_name(labels).values():
         components = [manifest.components[kind, label] for label in swept]
         shared = {digest([c.use, _fixed(c), c.from_trial, sorted(c.swept)]) for c in components}
@@ -31,7 +31,7 @@ def fit_one_spec(manifest: Manifest, kind: Kind, labels: Sequence[str]) -> bool:
             return False
         if math.prod(map(len, _sweep(swept, components).values())) != len(swept):
             return False
-    return len({label.casefold() for label in labels}) == len(labels)
+    return True
 
 
 def variant_table(manifest: Manifest, kind: Kind, labels: Sequence[str]) -> dict[str, Any]:

@@ -15,6 +15,9 @@ from geopac_dist.study.spec.search import AdaptiveSearchConfig
 #: Fewer values of m than this read better as a list than as a ladder.
 _MIN_RUNGS = 5
 
+#: The components that a spec lists by name.
+_NAMED = (Origin.BUILT_IN, Origin.IMPORTED)
+
 
 def request_keys(manifest: Manifest, request: GridRequest) -> dict[str, Any]:
     """Return the keys that ask for a request's trials. They leave out what a manifest lacks.
@@ -25,8 +28,7 @@ def request_keys(manifest: Manifest, request: GridRequest) -> dict[str, Any]:
     on_table = manifest.table is not None
     labels = labels_in(request.axes)
     for kind, listed in labels.items():
-        code = Origin.BUILT_IN, Origin.IMPORTED
-        names = by_name(item for item in listed if manifest.components[kind, item].origin in code)
+        names = by_name(item for item in listed if manifest.components[kind, item].origin in _NAMED)
         tables = {name: variant_table(manifest, kind, swept) for name, swept in names.items()}
         keys[kind] = {name: table for name, table in tables.items() if table}
         if kind == "learner":
@@ -38,17 +40,23 @@ def request_keys(manifest: Manifest, request: GridRequest) -> dict[str, Any]:
     keys["grid"]["eta"] = request.axes["eta"]
     if request.search:
         fields = AdaptiveSearchConfig.model_fields
-        changed = (key for key in fields if key in request.search)
-        settings = {key: request.search[key] for key in changed}
-        keys["search"] = {k: value for k, value in settings.items() if value != fields[k].default}
+        keys["search"] = {
+            key: request.search[key]
+            for key, field in fields.items()
+            if request.search.get(key, field.default) != field.default
+        }
     else:
         keys["trials"] = request.trials
         keys["grid"]["m"] = _as_ladder(request.axes["m"])
     if test := manifest.components[TEST_KEY].params:
         keys["test"] = dict(test)
-    objects = {label for label in labels["learner"] if is_object(manifest, label)}
-    excludes = (_exclude(exclude, labels, objects) for exclude in request.excludes)
-    keys["exclude"] = [table for table in excludes if all(table.values())]
+    learners = [label for label in labels["learner"] if not is_object(manifest, label)]
+    axes = {**request.axes, "learner": learners}
+    on_axes = (
+        {dim: sorted({*values} & {*axes[dim]}) for dim, values in exclude.items()}
+        for exclude in request.excludes
+    )
+    keys["exclude"] = [_exclude(exclude, labels) for exclude in on_axes if all(exclude.values())]
     return keys
 
 
@@ -69,9 +77,9 @@ def _as_ladder(sizes: Sequence[int]) -> Any:
 
 
 def _exclude(
-    exclude: Mapping[str, Sequence[Any]], labels: Mapping[Kind, list[str]], objects: set[str]
+    exclude: Mapping[str, Sequence[Any]], labels: Mapping[Kind, list[str]]
 ) -> dict[str, Any]:
-    """Return an [[exclude]] table. One of its lists is empty if it drops nothing."""
+    """Return an [[exclude]] table, which names problems by their parts if it can."""
     table: dict[str, Any] = {}
     if "problem" in exclude:
         named = labels_in({"learner": [], "problem": exclude["problem"]})
@@ -82,8 +90,7 @@ def _exclude(
         else:
             table["problem"] = exclude["problem"]
     if "learner" in exclude:
-        learners = [label for label in exclude["learner"] if label not in objects]
-        table["learner"] = _names(learners, labels["learner"])
+        table["learner"] = _names(exclude["learner"], labels["learner"])
     return table | {dim: exclude[dim] for dim in ("d", "s", "eta", "m") if dim in exclude}
 
 
