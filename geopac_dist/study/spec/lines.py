@@ -1,7 +1,7 @@
 """The line of a spec that a message is about.
 
 A message names its subject as "grid.eta", "learner 'quick'", "[search]" or "`trials`", or starts
-with a key. Within the subject, the key or the value that the message names first is meant.
+with a key. Within the subject, it means the value that it names, or else the key.
 """
 
 import os
@@ -71,10 +71,10 @@ def _line(complaint: str, places: Sequence[Place]) -> int | None:
     cause = re.split("Did you mean|Choose from|must be a table", complaint)[0]
     inside, depth, rest = _subject(cause, places)
     rest = re.sub(r"(?<=\d),(?=\d{3})", "", rest)
-    mentions = [(at, place.line) for place in inside if (at := _mention(place, depth, rest)) >= 0]
-    if mentions:
-        return min(mentions)[1]
-    return inside[0].line if inside else None
+    values = [place for place in inside if _names_value(rest, place.value)]
+    keys = [place for place in inside if len(place.keys) > depth and _names(rest, place.keys[-1])]
+    both = [place for place in values if _names(rest, place.keys[-1])]
+    return next((place.line for place in (*both, *values, *keys, *inside)), None)
 
 
 def _subject(cause: str, places: Sequence[Place]) -> tuple[list[Place], int, str]:
@@ -120,19 +120,16 @@ def _naming(key: str, cause: str) -> tuple[int, int] | None:
     return next((span for span in spans if span[0] >= remove), spans[0]) if spans else None
 
 
-def _mention(place: Place, depth: int, words: str) -> int:
-    """Return where some words name a place's value or one of its own keys, or else -1."""
-    if place.value is None:
-        if len(place.keys) <= depth:
-            return -1
-        form = re.escape(place.keys[-1])
-    elif isinstance(place.value, str):
-        form = re.escape(repr(place.value.strip()))
-    else:
-        number = re.escape(str(place.value).removesuffix(".0"))
-        form = rf"(?:not|is|reaches|now|=) {number}(?:\.0)?(?!\.?\d)"
-    found = re.search(rf"(?<!\w){form}(?!\w)", words, re.IGNORECASE)
-    return found.start() if found else -1
+def _names(words: str, key: str) -> bool:
+    return bool(re.search(rf"(?<![\w.]){re.escape(key)}(?!\w)", words))
+
+
+def _names_value(words: str, value: object) -> bool:
+    if isinstance(value, str):
+        return repr(_plain(value)) in words.casefold()
+    number = re.escape(str(value).removesuffix(".0"))
+    pattern = rf"\b(?:not|is|reaches|now) {number}(?:\.0)?(?!\.?\d)"
+    return value is not None and bool(re.search(pattern, words))
 
 
 def _plain(key: str) -> str:
