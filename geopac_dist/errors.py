@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterable
 
 #: Two swapped letters in four are this alike. Words that are less so, such as "epsilon" and
@@ -47,7 +48,7 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
     ('grid', 'forest', None)
     """
     by_key = {name.casefold(): name for name in sorted(known)}
-    word = word.strip().casefold()
+    word = unicodedata.normalize("NFKC", word).strip().casefold()
     if close := difflib.get_close_matches(word, by_key, n=1, cutoff=_MIN_LIKENESS):
         return by_key[close[0]]
     related = [

@@ -62,7 +62,11 @@ def _as_fault(error: Exception, lines: list[str]) -> _Fault:
 
 def _explained(lines: list[str], fault: _Fault) -> _Fault:
     """Return a fault in a user's words. It may lie before the line where tomllib stops."""
-    if re.match(r"\s*\{", "\n".join(lines)):
+    text = "\n".join(lines)
+    if "\r" in text:
+        line = text.count("\n", 0, text.index("\r")) + 1
+        return _Fault(line, "A line ends with CR alone. Save it with Unix or Windows line ends.")
+    if re.match(r"\s*\{", text):
         return _Fault(
             1,
             "It looks like JSON or a Python dict. TOML has no outer braces: write each key on a"
@@ -140,7 +144,9 @@ def _without_guess(lines: list[str], start: int, fault: _Fault) -> _Fault:
     if start < fault.line and _has_ended(lines, fault.line):
         return _Fault(start, "The value that starts here lacks its closing bracket or quotes.")
     code = without_comment(lines[min(fault.line, len(lines)) - 1]).strip()
-    if re.search(r"\b(None|null)\b", code):
+    if code.startswith("```"):
+        advice = "The fence around a block of code is no part of it. Remove each line of ```."
+    elif re.search(r"\b(None|null)\b", code):
         advice = "TOML has no None. Remove the key, or for a parameter type { none = true }."
     elif re.fullmatch(r"[\w.-]+\s*[=:]", code):
         advice = "The key has no value. Give it one on the same line, after =, or remove the line."
