@@ -23,7 +23,7 @@ def save_forecast(ds: xr.Dataset, result: xr.Dataset, path: Path) -> None:
         )
     sizes = [int(m) for m in result["m"].values.flat if math.isfinite(m)]
     figure = Figure(figsize=(6, 5), dpi=150, layout="constrained")
-    ax = figure.add_subplot()
+    ax = figure.add_subplot(title="The median of the trials, in a band of their middle 80%")
     entries = draw_log_bands(ax, series.medians(ds, "error"), "error")
     entries |= draw_forecasts(ax, ds, max(sizes, default=True), result.attrs["confidence"])
     finish(ax, entries)

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, softmax, stdtrit
+from scipy.special import ndtr, ndtri, softmax, stdtrit
 
 from geopac_dist._typing import Floats
 from geopac_dist.stats.rungs import Rung
@@ -48,7 +48,7 @@ _SLOPE_CHANGE_SHARE = 0.25
 #: A table's luck, in standard errors of a share of its rows. It is over 1, as they also train.
 _LUCK = 1.2
 
-#: By more than this in ln error, and more than noise, an irregular curve rises or bends.
+#: An irregular curve rises or bends by this much in ln error, on top of so many standard errors.
 _MAX_RISE = 0.05
 _MAX_BEND = 0.4
 _NOISE_MULTIPLE = 3
@@ -184,16 +184,18 @@ def extend(rungs: Sequence[Rung], confidence: float, rows: int | None = None) ->
 
 def _is_irregular(means: _Means, rows: int | None) -> bool:
     """Return whether the curve rises anywhere, or bends sharply over its last two doublings."""
-    logs, variances = means.logs, means.variances
+    logs = means.logs
+    # The square of the most that noise explains at each m, which is more with few trials.
+    slack = means.variances * stdtrit(means.counts - 1, ndtr(_NOISE_MULTIPLE)) ** 2
     if rows is not None:  # A few awkward rows can lift a part of a table's curve.
-        variances = variances + 0.1 / (rows * means.errors + 1)
-    rises = logs - logs[:, None] - _NOISE_MULTIPLE * np.sqrt(variances + variances[:, None])
+        slack = slack + 1 / (rows * means.errors + 1)
+    rises = logs - logs[:, None] - np.sqrt(slack + slack[:, None])
     if np.triu(rises, 1).max() > _MAX_RISE:
         return True
     at = np.log(means.m[-1] / np.array([4, 2, 1]))
     bend = np.interp(at, np.log(means.m), logs) @ [1, -2, 1]
-    noise = math.sqrt(np.interp(at, np.log(means.m), variances) @ [1, 4, 1])
-    return bool(abs(bend) > _MAX_BEND + _NOISE_MULTIPLE * noise)
+    noise = math.sqrt(np.interp(at, np.log(means.m), slack) @ [1, 4, 1])
+    return bool(abs(bend) > _MAX_BEND + noise)
 
 
 def _relative_error(slope: Floats, exponent: Floats, log_reach: Floats) -> Floats:

@@ -142,6 +142,7 @@ def test_a_lazy_grid_gives_the_same(closures):
     xr.testing.assert_identical(forecast(ds.chunk(repeat=1, m=2), 900), forecast(ds, 900))
 
 
+@pytest.mark.slow
 def test_a_tables_interval_allows_for_the_luck_of_its_rows():
     """The learner is the midpoint of two normal classes' means, so its error is near a constant."""
     sizes = np.array([15, 30, 60, 120, 240])
