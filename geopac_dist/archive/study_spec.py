@@ -1,5 +1,6 @@
 """A spec for a stored study, with comments on what one TOML file cannot express."""
 
+import re
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geopac_dist._text import plural, printable
+from geopac_dist._text import nested_texts, plural, printable
 from geopac_dist._typing import Floats
 from geopac_dist.archive.results import Results
 from geopac_dist.stats.stopping import advance
@@ -28,6 +29,9 @@ from geopac_dist.tables.reading import shipped
 
 #: Starts each further spec of a study, which follows as comments.
 FURTHER_SPEC = "# ---- Another spec of this study ----"
+
+#: What an anonymous export or a bundle has in place of a private value.
+_ALIAS = re.compile(r"(path|hidden-[0-9a-f]{8})-[0-9]+")
 
 _WIDTH = 100
 _AS_DICT = "In Python, read this file with tomllib, and pass the dict to gp.run"
@@ -118,7 +122,7 @@ class _Part:
         """Return its spec, under comments on what that leaves out."""
         manifest = self.results.manifest
         keys = request_keys(manifest, self.request)
-        notes = list(self._object_notes())
+        notes = [*self._object_notes(), *_alias_notes(keys)]
         if not self.is_finished:
             notes.append(
                 "Some of these trials have not been computed, and running this spec computes them."
@@ -201,6 +205,15 @@ def _has_ended(search: AdaptiveSearchConfig, rows: pd.DataFrame) -> bool:
         return np.asarray(cells[m]["error"].iloc[:n], float)
 
     return not advance(search, errors).wanted
+
+
+def _alias_notes(keys: Mapping[str, Any]) -> list[str]:
+    texts = set(nested_texts([[*keys[kind].values()] for kind in ("learner", *PROBLEM_KINDS)]))
+    return [
+        f'"{text}" stands for a value that this copy of the study leaves out. To compute more'
+        " trials, give the value itself, under a new label."
+        for text in sorted(filter(_ALIAS.fullmatch, texts))
+    ]
 
 
 def _table_notes(table: Mapping[str, Any], keys: Mapping[str, Any]) -> list[str]:

@@ -11,6 +11,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 import geopac_dist as gp
+from geopac_dist.archive.anonymity import anonymous
 from geopac_dist.archive.manifests import decode, encode
 from geopac_dist.archive.results import Results
 from geopac_dist.archive.studies import find_study
@@ -161,6 +162,13 @@ def test_a_sweep_that_has_lost_a_label_does_not_get_it_back():
     axes = {**request.axes, "learner": request.axes["learner"][1:]}
     cut = [replace(manifest, requests=(replace(request, axes=axes),))]
     assert len(check_round_trip(*stored(cut, cut))) == 2
+
+
+def test_a_value_that_an_anonymous_copy_hides_is_said_to_be_hidden():
+    manifests = [plan(learners=TREE, learner={TREE: {"criterion": "/home/a/b"}}).manifest]
+    results, _ = stored(manifests, manifests)
+    rows = results.rows.astype({"problem": "category", "learner": "category"})
+    assert '# "path-1" stands for' in study_spec(anonymous(replace(results, rows=rows)))
 
 
 def left_to_compute(keys, archive):

@@ -1,4 +1,8 @@
-"""Guessing what a line that is not TOML was meant to be. The caller checks each guess."""
+"""Guessing what a line that is not TOML was meant to be.
+
+Each rule mends one habit from prose or from another language. They apply in order, each to what
+the one before has left, and the caller stops at the first result that tomllib reads.
+"""
 
 import re
 import unicodedata
@@ -14,8 +18,11 @@ _Rule = tuple[str, str | Callable[[re.Match[str]], str], str]
 _STRING = r""""(?:[^"\\]|\\.)*"|'[^']*'"""
 _NUMBER = r"[+-]?\d[\d_]*(?:\.\d+)?(?:[eE][+-]?\d+)?"
 _KEY = r"""^\s*[\w.\0-]+\s*=\s*"""
-_NUMERIC_KEY = r"\s*(?:trials|seed|timeout|d|s|eta|m|eps|delta)\s*="
+_ONE_NUMBER = "(?:trials|seed|timeout|m_min|m_max|max_trials|max_points|work_limit)"
+#: A heading, or the line of a key that takes numbers.
+_HOLDS_NO_TEXT = rf"\s*(?:\[[^,]*$|(?:{_ONE_NUMBER}|d|s|eta|m|eps|delta)\s*=)"
 _KIND = "(?:learner|target|distribution|noise)"
+#: A number starts or ends here, and is no part of a word.
 _START = r"(?<![\w.])"
 _END = r"(?![\w.])"
 _GREEK = {"η": "eta", "ε": "eps", "ϵ": "eps", "δ": "delta"}
@@ -57,7 +64,7 @@ def _quoted_words(found: re.Match[str]) -> str:
     words = found["words"]
     is_value = re.fullmatch(rf"{_NUMBER}|true|false|inf|nan|None|null", words)
     is_code = re.search(r"[\0()]|\.\.\.|^[\d\s.*/+^:e-]+$", words)
-    if is_value or is_code or re.match(_NUMERIC_KEY, found.string):
+    if is_value or is_code or re.match(_HOLDS_NO_TEXT, found.string):
         return found[0]
     return found[0].removesuffix(words) + (f"'{words}'" if "\\" in words else f'"{words}"')
 
@@ -101,7 +108,7 @@ _RULES: list[_Rule] = [
         "A dot joins the kind to the label.",
     ),
     (
-        rf"^\s*\[({_KIND})\.([^\]\0]*[^\w\]\0-][^\]\0]*)\]$",
+        rf"^\s*\[({_KIND})\.([^\]\0]*[^A-Za-z0-9_\]\0-][^\]\0]*)\]$",
         _quoted_heading,
         "A label needs quotes, unless it has only the letters a to z, digits, _ and -.",
     ),
@@ -135,8 +142,8 @@ _RULES: list[_Rule] = [
     (r"(?<=\d)\.(?![\d.A-DF-Za-df-z])", ".0", "A number needs a digit on each side of its point."),
     (r"(=\s*0),(\d+)$", r"\1.\2", "The decimal mark is a point."),
     (
-        r"(?<==)\s*[1-9]\d{0,2}(?:[, ]\d{3})*[, ]0\d\d(?:[, ]\d{3})*$|(?<=\d),000\b",
-        lambda found: re.sub(r"(?<=\d)[, ]|^,", "", found[0]),
+        rf"{_ONE_NUMBER}\s*=\s*\d{{1,3}}(?:[, ]\d{{3}})+$|(?<=\d)[, ]000\b",
+        lambda found: re.sub(r"(?<=\d)[, ]|^[, ]", "", found[0]),
         "A number has no commas or spaces.",
     ),
     (rf"(?<![\w.+-])0+(?=\d+{_END})", "", "A whole number has no leading zeros."),
