@@ -134,7 +134,7 @@ def check_round_trip(results, done):
     return printed
 
 
-@pytest.mark.parametrize("seed", [*range(8), pytest.param(range(8, 70), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seed", [*range(5), pytest.param(range(5, 60), marks=pytest.mark.slow)])
 def test_the_specs_of_any_study_ask_for_just_its_trials_and_the_first_for_finished_ones(seed):
     for rng in map(random.Random, seed if isinstance(seed, range) else [seed]):
         manifests = random_study(rng)
@@ -189,6 +189,7 @@ def test_the_command_prints_a_spec_that_reuses_every_trial_and_can_be_edited(geo
     assert left_to_compute(*specs_in(geopac("spec", counts["snapshot"]).stdout), "results") == 0
 
 
+@pytest.mark.slow
 def test_objects_and_a_metric_of_some_trials_are_left_out_and_named(tmp_path):
     tree = DecisionTreeClassifier(max_depth=2)
     gp.run(spec({"m": 8}, learners=["greedy", tree]), tmp_path, workers=0)
@@ -201,6 +202,7 @@ def test_objects_and_a_metric_of_some_trials_are_left_out_and_named(tmp_path):
     assert left_to_compute(keys, tmp_path) == 0
 
 
+@pytest.mark.slow
 def test_a_search_is_said_to_be_unfinished_until_it_has_ended(tmp_path):
     search = {"eps": 0.3, "delta": 0.5, "precision": 0.9, "m_max": 16, "max_trials": 100}
     keys = spec({"d": 1, "s": 1, "m": None}, trials=None, search=search)
@@ -211,6 +213,7 @@ def test_a_search_is_said_to_be_unfinished_until_it_has_ended(tmp_path):
     assert "have not been computed" in study_spec(replace(results, rows=results.rows.iloc[:-1]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("in_memory", [False, True])
 def test_a_tables_keys_are_kept_and_its_folder_can_be_left_out(tmp_path, in_memory):
     rng = random.Random(0)

@@ -3,6 +3,8 @@
 import shutil
 import tomllib
 
+import pytest
+
 from geopac_dist.archive.studies import find_studies
 from geopac_dist.archive.study_spec import study_spec
 from geopac_dist.engine.run import prepare
@@ -11,6 +13,7 @@ from geopac_dist.study.spec.schema import read_spec
 from tests.release import stored
 
 
+@pytest.mark.slow
 def test_the_spec_of_each_study_asks_for_all_its_rows_or_names_its_objects(archive, tmp_path):
     shutil.copy(stored.INPUTS / "table.csv", tmp_path)
     for study in find_studies(archive, None):

@@ -109,7 +109,7 @@ def _union(manifest: Manifest, one: GridRequest, other: GridRequest) -> GridRequ
         return None
     dropped = ~(_cells_along(axes, one) | _cells_along(axes, other))
     left = dropped.copy()
-    excludes = []
+    excludes: list[dict[str, list[Any]]] = []
     while left.any():
         if len(excludes) == len(one.excludes) + len(other.excludes) + _MAX_NEW_EXCLUDES:
             return None

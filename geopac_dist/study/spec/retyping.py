@@ -117,7 +117,7 @@ _RULES: list[_Rule] = [
     (r"^(\s*[A-Za-z]\w*) ([A-Za-z]\w*)(?=\s*=)", r"\1_\2", "A key has no spaces."),
     (
         r"(^\s*[A-Za-z\0][\w.]*|[{,]\s*[\w\0]+(?=:\s|:\d))"
-        r"(?:\s*(?::=|==|=>|<-|:)\s*|\s+(?=[\w\[\0]))",
+        r"(?:\s*(?::=|==|=>|<-|:)\s*|\s+(?=[\d\[\0]|\w+$))",
         r"\1 = ",
         "A key and its value are joined by =.",
     ),
