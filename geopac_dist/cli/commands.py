@@ -17,7 +17,9 @@ from geopac_dist.cli.compact_merge import compact, merge
 from geopac_dist.cli.compare import compare
 from geopac_dist.cli.complexity_report import complexity, report
 from geopac_dist.cli.fit_predict import fit, predict
+from geopac_dist.cli.forecast import forecast
 from geopac_dist.cli.list_check import check, list_names
+from geopac_dist.cli.plot import plot
 from geopac_dist.cli.plot import plot
 from geopac_dist.cli.run import run
 from geopac_dist.cli.serve_submit import serve, submit
@@ -42,7 +44,9 @@ app.command("merge")(merge)
 app.command("export")(export)
 app.command("complexity")(complexity)
 app.command("compare")(compare)
+app.command("forecast")(forecast)
 app.command("report")(report)
+app.command("plot")(plot)
 app.command("plot")(plot)
 app.command("bounds")(bounds)
 app.command("fit")(fit)

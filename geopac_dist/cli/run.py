@@ -22,6 +22,7 @@ from geopac_dist.cli.options import (
     Spec,
 )
 from geopac_dist.cli.stdout import printing_to, reserve_stdout
+from geopac_dist.cli.table_options import print_notes
 from geopac_dist.errors import InputError
 
 if TYPE_CHECKING:
@@ -76,12 +77,14 @@ def run(
     """
     began = time.monotonic()
     results = reserve_stdout()
+    from geopac_dist.study.spec.lines import showing_lines
     from geopac_dist.study.spec.schema import read_spec
 
-    checked = read_spec(spec)  # Before the slower imports, so that a wrong spec fails at once.
-    from geopac_dist.study.plan import make_plan
+    with showing_lines(spec):
+        checked = read_spec(spec)  # Before the slower imports, so that a wrong spec fails at once.
+        from geopac_dist.study.plan import make_plan
 
-    plan = make_plan(checked)
+        plan = make_plan(checked)
     which: dict[str, Any] = {"retry": retry, "part": part}
     which["redo"] = list(map(from_system_name, redo or ()))
     which["accept"] = list(map(from_system_name, accept or ()))
@@ -97,19 +100,22 @@ def run(
     from geopac_dist.engine.run import prepare, time_allowed
     from geopac_dist.reports import terminal
     from geopac_dist.reports.summary import run_caveats
+    from geopac_dist.study.table_notes import table_notes
 
     logging.disable(logging.ERROR)  # Dask logs a traceback for each loss that the run deals with.
     finished = None
     try:
         executor = choose_executor(plan, scheduler, workers, cluster)
         deadline = began + time_allowed(plan, max_time)
-        prepared = prepare(plan, archive, dry_run=dry_run, **which)
+        with showing_lines(spec):
+            prepared = prepare(plan, archive, dry_run=dry_run, **which)
         if not dry_run:
             finished = prepared.run(executor, deadline=deadline, log_progress=True)
     except KeyboardInterrupt:
         print("Interrupted. Finished trials are saved; run it again to go on.", file=sys.stderr)
         raise Exit(INTERRUPTED) from None
     summary = finished.summary if finished else prepared.summary
+    notes = table_notes(plan.manifest, finished.rows if finished else None)
     with printing_to(results):
         if as_json:
             counts = "planned", "reused", "computed", "failed", "left"
@@ -120,11 +126,14 @@ def run(
                 result["findings"] = summary.findings
             if finished:
                 result |= run_caveats(finished)
+            if plan.manifest.table:
+                result["notes"] = notes
             print(json.dumps(result))
         elif finished:
             terminal.print_run(plan, finished)
         else:
             terminal.print_dry_run(plan, summary)
+    print_notes(notes)
     if finished and (summary.left or summary.failed):
         raise Exit(WORK_LEFT if summary.left else SOME_FAILED)
 
