@@ -14,13 +14,10 @@ from pathlib import Path
 from geopac_dist._text import printable
 from geopac_dist.errors import InputError
 from geopac_dist.study.component import base_label
-from geopac_dist.study.spec.places import Place, places_in
+from geopac_dist.study.spec.places import MAX_TYPED, Place, places_in
 
 _KIND = "(learner|target|distribution|noise)"
 _SYNTAX = re.compile(r".* is not valid TOML \(at line (\d+)\)")
-
-#: A longer text was made by a program, and is not searched.
-_MAX_TEXT = 200_000
 
 
 def line_of(message: str, text: str) -> int | None:
@@ -42,7 +39,7 @@ def showing_lines(spec: object) -> Iterator[None]:
     except InputError as error:
         if isinstance(spec, str | os.PathLike) and Path(spec).is_file():  # A pipe is used up.
             with suppress(OSError, UnicodeError), Path(spec).open(encoding="utf-8-sig") as file:
-                error.args = (_with_lines(str(error), file.read(_MAX_TEXT + 1), Path(spec).name),)
+                error.args = (_with_lines(str(error), file.read(MAX_TYPED + 1), Path(spec).name),)
         raise
 
 
@@ -62,7 +59,7 @@ def _lines_of(message: str, text: str) -> list[int | None]:
     """Return the line of the spec for each line of a message."""
     places = []
     with suppress(ValueError, RecursionError):
-        if len(text) <= _MAX_TEXT and tomllib.loads(text):
+        if len(text) <= MAX_TYPED and tomllib.loads(text):
             places = places_in(text)
     return [_line(complaint.strip(), places) for complaint in message.split("\n")]
 

@@ -9,6 +9,9 @@ from typing import Any, NamedTuple
 import tree_sitter_toml
 from tree_sitter import Language, Node, Parser
 
+#: A longer text was made by a program. Its mistakes are not searched for, which would take seconds.
+MAX_TYPED = 50_000
+
 
 class Place(NamedTuple):
     """A key, a table's heading, or a single value."""

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 from geopac_dist._text import printable_lines
 from geopac_dist.errors import InputError
 from geopac_dist.study.spec.advice import on_wrong_value
-from geopac_dist.study.spec.places import keys_of, places_in
+from geopac_dist.study.spec.places import MAX_TYPED, keys_of, places_in
 from geopac_dist.study.spec.retyping import retypings, without_comment
 
-#: Each guess is checked by reading the text again, so only one that a person typed gets advice.
-_MAX_TEXT = 50_000
+#: A longer line is not retyped.
 _MAX_LINE = 300
 
 _NAME = r"""(?:[A-Za-z0-9_-]+|"[^"\\]*"|'[^']*')"""
@@ -36,7 +35,7 @@ def parse_toml(text: str, name: str = "The spec") -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         lines = text.replace("\r\n", "\n").split("\n")
         fault = _as_fault(error, lines)
-        if len(text) <= _MAX_TEXT:
+        if len(text) <= MAX_TYPED:
             fault = _explained(lines, _fault(lines) or fault)
         line = min(fault.line, len(text.rstrip().split("\n")))
         cause = printable_lines(fault.cause)
