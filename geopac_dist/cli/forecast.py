@@ -34,7 +34,8 @@ if TYPE_CHECKING:
 
     from geopac_dist.engine.run import FinishedRun
 
-DEFAULT_LEARNER = "annealed"
+#: Its curves are smooth. Those of `annealed` drop where it finds one more plane.
+DEFAULT_LEARNER = "svm"
 
 #: The options that say how to run a table's curve, with their flags.
 _RUN_OPTIONS = {"learners": "--learner", "settings": "--set"} | {
