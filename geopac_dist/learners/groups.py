@@ -45,7 +45,7 @@ def _group_folds(cv: Any, X: Floats, y: Ints, groups: Ints) -> list[tuple[Ints, 
         raise NotApplicableError("The sample is all of one group, so it cannot be cross-validated.")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The groups parameter is ignored", UserWarning)
-        folds = list(check_cv(cv).split(X, y, groups))
+        folds = list(check_cv(cv, y, classifier=True).split(X, y, groups))
     if any(np.isin(groups[test], groups[train]).any() for train, test in folds):
         folds = list(StratifiedGroupKFold(min(max(len(folds), 2), n_groups)).split(X, y, groups))
     return folds

@@ -196,7 +196,7 @@ def model_of(
         "origin": origin,
         "label": table.label,
         "features": list(table.features),
-        "decimal": table.decimal,
+        "decimal": "," if table.decimal == "," else ".",
         "missing": table.missing,
         "fills": fills,
         "categories": categories,

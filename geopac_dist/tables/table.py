@@ -1,7 +1,7 @@
 """A user's table as examples."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,22 +11,21 @@ import numpy as np
 from geopac_dist._text import plural
 from geopac_dist._typing import Bools, Floats, Ints
 from geopac_dist.errors import InputError
-from geopac_dist.tables.reading import limits
-from geopac_dist.tables.reading.categories import holds_categories, read_codes
-from geopac_dist.tables.reading.columns import Column, Sheet, quote
+from geopac_dist.tables.reading.categories import holds_categories, read_groups
+from geopac_dist.tables.reading.columns import Sheet, quote
 from geopac_dist.tables.reading.encoding import codec_name
+from geopac_dist.tables.reading.features import Categories, check_features, read_features
 from geopac_dist.tables.reading.files import check_options, naming_file, read_sheet
 from geopac_dist.tables.reading.labels import read_labels
-from geopac_dist.tables.reading.numbers import read_numbers
-from geopac_dist.tables.reading.options import AUTO, Missing, Reading, giving, option
+from geopac_dist.tables.reading.options import AUTO, Missing, Reading, option
+from geopac_dist.tables.reading.selection import (
+    complete_rows,
+    distinct,
+    feature_columns,
+    label_column,
+)
 from geopac_dist.tables.reading.shipped import shipped_sheet
 from geopac_dist.tables.reading.typed import from_frame
-
-#: For each categorical feature, by its name: the names of its categories.
-Categories = Mapping[str, Sequence[str]]
-
-# The most numbers that a table may come to, once each category has a column.
-_MAX_PREPARED = 10**8
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,15 +87,15 @@ def read_table(
     names = [name for name in (label, groups, *features, *ignore, *chosen) if name is not None]
     sheet, title = _open(source, names, how)
     with naming_file(title):
-        roles = {"label": _label_column(sheet, label)}
+        roles = {"label": label_column(sheet, label)}
         if groups is not None:
             roles["groups"] = sheet.find(groups, or_number=True)
             if roles["groups"] is roles["label"]:
                 raise InputError(f"{option('groups')} must be another column than the label.")
-        columns = _feature_columns(sheet, roles, features, ignore)
+        columns = feature_columns(sheet, roles, features, ignore)
         notes = list(sheet.notes)
         if missing == "drop":
-            kept = _complete_rows([*columns, *roles.values()], notes)
+            kept = complete_rows([*columns, *roles.values()], notes)
             columns = [column.take(kept) for column in columns]
             roles = {role: column.take(kept) for role, column in roles.items()}
         numbers = {sheet.find(name, or_number=True).number for name in chosen}
@@ -105,12 +104,12 @@ def read_table(
             for column in columns
             if column.number in numbers or (AUTO in categorical and holds_categories(column))
         }
-        X, mark = _read_features(columns, categories, missing, sheet, how.decimal, ".", notes)
-        _check_features(X, columns, categories)
+        X, mark = read_features(columns, categories, missing, sheet, how.decimal, ".", notes)
+        check_features(X, columns, categories)
         y, classes, label_notes = read_labels(
             roles["label"], positive, one_vs_rest, multiclass, sheet.assumed_encoding
         )
-        group_of = None if groups is None else _read_groups(roles["groups"])
+        group_of = None if groups is None else read_groups(roles["groups"])
     X.flags.writeable = y.flags.writeable = False
     return Table(
         X,
@@ -143,13 +142,13 @@ def read_points(
     sheet = read_sheet(path, features, how._replace(decimal=how.decimal or usual))
     notes = list(sheet.notes)
     with naming_file(path):
-        columns = _distinct([sheet.find(name, or_number=False) for name in features])
+        columns = distinct([sheet.find(name, or_number=False) for name in features])
         if missing == "drop":
-            kept = _complete_rows(columns, notes)
+            kept = complete_rows(columns, notes)
             columns = [column.take(kept) for column in columns]
         by_name = dict(zip(features, columns, strict=True))
         known = {by_name[name].name: names for name, names in (categories or {}).items()}
-        X, _ = _read_features(columns, dict(known), missing, sheet, how.decimal, usual, notes)
+        X, _ = read_features(columns, dict(known), missing, sheet, how.decimal, usual, notes)
     for column, codes in zip(columns, X.T, strict=True):
         if column.name in known and len(new := np.flatnonzero(codes >= len(known[column.name]))):
             notes.append(
@@ -169,116 +168,6 @@ def _open(source: Any, names: Sequence[str], how: Reading) -> tuple[Sheet, Path 
     with naming_file(title):
         check_options("A DataFrame", how)
         return from_frame(source, names, how.encoding and codec_name(how.encoding)), title
-
-
-def _label_column(sheet: Sheet, label: str | None) -> Column:
-    if (name := sheet.label if label is None else label) is None:
-        raise InputError(f"'{option('label')}' is missing. Give it the column of classes.")
-    column = sheet.find(name, or_number=True)
-    # In LIBSVM the label is the first field of a line, yet the first column is a feature.
-    if sheet.label == "y" != column.name:
-        raise InputError(f"Each line starts with its label. Leave out {option('label')}.")
-    return column
-
-
-def _feature_columns(
-    sheet: Sheet, roles: Mapping[str, Column], features: Sequence[str], ignore: Sequence[str]
-) -> list[Column]:
-    chosen = [sheet.find(name, or_number=True) for name in features]
-    for role, taken in roles.items():
-        if any(column is taken for column in chosen):
-            raise InputError(
-                f"Column {quote(taken.name)} {'is' if role == 'label' else 'gives'} the {role}."
-                f" Take it out of {option('features')}."
-            )
-    ignored = [sheet.find(name, or_number=True) for name in ignore]
-    unwanted = {column.number for column in (*roles.values(), *ignored)}
-    columns = [column for column in chosen or sheet.columns if column.number not in unwanted]
-    if not columns:
-        label = roles["label"].name
-        raise InputError(f"No column is left to predict {quote(label)} from. Add one.")
-    for column in columns:
-        sheet.find(column.name, or_number=False)  # A model must be able to find it by name.
-    return _distinct(columns)
-
-
-def _distinct(columns: list[Column]) -> list[Column]:
-    numbers = [column.number for column in columns]
-    repeated = [column.name for column in columns if numbers.count(column.number) > 1]
-    if repeated:
-        raise InputError(f"Column {quote(repeated[0])} would serve as two features. Use it once.")
-    return columns
-
-
-def _complete_rows(columns: Sequence[Column], notes: list[str]) -> list[int]:
-    """Return the indices of the rows that have a value in every column, and note the others."""
-    gaps = [column.gaps() for column in columns]
-    n = len(columns[0].fields)
-    kept = sorted(set(range(n)).difference(*gaps))
-    worst, its_gaps = max(zip(columns, gaps, strict=True), key=lambda pair: len(pair[1]))
-    most = f"Column {quote(worst.name)} lacks the most values: {len(its_gaps):,}."
-    if not kept:
-        raise InputError(
-            f"Every row lacks a value. {most} Leave it out by {option('ignore')}, or"
-            f" {giving(missing='impute')}."
-        )
-    if len(kept) < n:
-        notes.append(f"Rows that lack a value are left out: {n - len(kept):,} of {n:,}. {most}")
-    return kept
-
-
-def _read_features(
-    columns: Sequence[Column],
-    categories: dict[str, Sequence[str]],
-    missing: Missing,
-    sheet: Sheet,
-    decimal: str | None,
-    usual: str,
-    notes: list[str],
-) -> tuple[Floats, str]:
-    """Return the matrix of some columns and its decimal mark. Add to `categories` and `notes`."""
-    with_gaps = missing == "impute"
-    X = np.empty((len(columns[0].fields), len(columns)))
-    mark = decimal or usual
-    if numeric := [j for j, column in enumerate(columns) if column.name not in categories]:
-        X[:, numeric], mark, more = read_numbers(
-            [columns[j] for j in numeric], decimal, sheet.delimiter, usual, with_gaps=with_gaps
-        )
-        notes += more
-    for j, column in enumerate(columns):
-        if (known := categories.get(column.name)) is not None:
-            X[:, j], categories[column.name] = read_codes(
-                column, "category", known, with_gaps=with_gaps
-            )
-    X[np.isnan(X)] = np.nan  # There are many NaNs, and they would not hash alike.
-    return X, mark
-
-
-def _check_features(X: Floats, columns: Sequence[Column], categories: Categories) -> None:
-    """Refuse a column with no value, and more categories than can each have a column."""
-    for j in np.flatnonzero(np.isnan(X).all(axis=0)):
-        name = quote(columns[j].name)
-        raise InputError(f"Column {name} has no value. Leave it out by {option('ignore')}.")
-    width = len(columns) + sum(len(names) - 1 for names in categories.values())
-    if width > (limit := min(limits.MAX_COLUMNS, _MAX_PREPARED // len(X))):
-        name = max(categories, key=lambda name: len(categories[name]))
-        raise InputError(
-            f"A column for each category makes {width:,} features, and the limit is {limit:,}."
-            f" Column {quote(name)} has {len(categories[name]):,} categories. Leave it out by"
-            f" {option('ignore')}, or if it names subjects give it as {option('groups')}."
-        )
-
-
-def _read_groups(column: Column) -> Ints:
-    codes, names = read_codes(column, "group")
-    if len(names) == 1:
-        raise InputError(
-            f"Column {quote(column.name)} puts all rows in one group, so none could be held out."
-            f" Correct {option('groups')}."
-        )
-    groups = codes.astype(np.int64)
-    groups.flags.writeable = False
-    return groups
 
 
 def _hash(X: Floats, y: Ints, is_categorical: Sequence[bool], groups: Ints | None) -> str:

@@ -63,6 +63,19 @@ def test_an_affine_change_of_the_columns_does_no_harm(change):
     assert error_on_parity(1500, 4, change=change)[0] < 0.015
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_gradual_trend_in_many_dimensions_is_cut_near_even_odds(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(6000, 40))
+    odds = 1 / (1 + np.exp(2 - 1.5 * X[:, 0]))
+    y = rng.random(6000) < odds
+    predicted = AnnealedPlanes().fit(X[:2000], y[:2000]).predict(X[2000:])
+    error, least = (
+        np.where(p, 1 - odds[2000:], odds[2000:]).mean() for p in (predicted, odds[2000:] > 0.5)
+    )
+    assert error < least + 0.02
+
+
 def test_a_constant_column_gets_no_weight():
     error, learner = error_on_parity(1500, 4, change=lambda X: np.insert(X, 2, 7.7, axis=1))
     assert error < 0.015

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from geopac_dist._typing import Floats
-from geopac_dist.tables.reading.columns import Column, is_missing, name_key
+from geopac_dist._typing import Floats, Ints
+from geopac_dist.errors import InputError
+from geopac_dist.tables.reading.columns import Column, is_missing, name_key, quote
 from geopac_dist.tables.reading.labels import spell
 from geopac_dist.tables.reading.numbers import is_number
+from geopac_dist.tables.reading.options import option
 
 # Text among more different numbers than this is more likely a fault in a measurement.
 _MAX_NUMBERS = 10
@@ -42,3 +44,16 @@ def read_codes(
         if by_field[field] == len(names):
             names.append(name)
     return np.array([by_field.get(field, math.nan) for field in column.fields], float), tuple(names)
+
+
+def read_groups(column: Column) -> Ints:
+    """Return each row's group as a number from 0."""
+    codes, names = read_codes(column, "group")
+    if len(names) == 1:
+        raise InputError(
+            f"Column {quote(column.name)} puts all rows in one group, so none could be held out."
+            f" Correct {option('groups')}."
+        )
+    groups = codes.astype(np.int64)
+    groups.flags.writeable = False
+    return groups

@@ -2,13 +2,12 @@
 
 import contextlib
 import csv
-import io
 import itertools
-import re
 from collections.abc import Iterator
 
 from geopac_dist.errors import InputError
 from geopac_dist.tables.reading import limits
+from geopac_dist.tables.reading.encoding import lines_of
 from geopac_dist.tables.reading.layout import Rows, filled_rows
 from geopac_dist.tables.reading.numbers import is_number
 
@@ -17,8 +16,8 @@ _DELIMITERS = "\t;|,"
 _SAMPLE_LINES = 200
 _MAX_NOTES = 3
 
-# A line that is not empty, in pieces if it is vast. Unlike a StringIO, this copies no whole text.
-_LINE = re.compile(r"[^\r\n]{1,1000000}[\r\n]?")
+# A spreadsheet may save a million empty rows, with which a text may pass the limit so many times.
+_WITH_EMPTY_ROWS = 5
 
 
 def split_text(text: str, decimal: str | None) -> tuple[Rows, str, list[str]]:
@@ -31,15 +30,14 @@ def split_text(text: str, decimal: str | None) -> tuple[Rows, str, list[str]]:
     return filled_rows(_records(text, delimiter, notes)), delimiter, notes
 
 
-def _lines(text: str) -> Iterator[str]:
-    return (found[0] for found in _LINE.finditer(text))
-
-
 def _check_size(text: str, delimiter: str) -> None:
     """Count the cells of a text that may have too many, before any of them takes memory."""
-    if text.count(delimiter) + limits.count_lines(text) <= limits.MAX_FIELDS:
+    cells = text.count(delimiter) + limits.count_lines(text)
+    if cells <= limits.MAX_FIELDS:
         return
-    records = csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=True)
+    if delimiter != " " and cells > _WITH_EMPTY_ROWS * limits.MAX_FIELDS:
+        raise InputError(f"It passes the limit of {limits.MAX_FIELDS:,} cells. Save fewer rows.")
+    records = csv.reader(lines_of(text), delimiter=delimiter, skipinitialspace=True)
     rows = 0
     with contextlib.suppress(csv.Error):  # `_records` says where the fault is.
         while widths := list(map(len, itertools.islice(filter(any, records), 10_000))):
@@ -49,7 +47,7 @@ def _check_size(text: str, delimiter: str) -> None:
 
 def _guess_delimiter(text: str, decimal: str | None) -> str:
     """Return the delimiter that gives most numbers. Spaces count only if no other gives any."""
-    lines = list(itertools.islice(filter(str.strip, _lines(text)), _SAMPLE_LINES))
+    lines = list(itertools.islice(filter(str.strip, lines_of(text)), _SAMPLE_LINES))
     if decimal == "," and all(
         is_number(line.strip()) or set(line).isdisjoint(_DELIMITERS + " ") for line in lines
     ):
@@ -69,8 +67,7 @@ def _guess_delimiter(text: str, decimal: str | None) -> str:
 
 
 def _records(text: str, delimiter: str, notes: list[str]) -> Iterator[list[str]]:
-    lines = io.StringIO(text, None)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines_of(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     row = 0
     line = 0
     multiline = list[str]()

@@ -74,6 +74,7 @@ def _parse(data: bytes, kind: str, names: Collection[str], how: Reading) -> Shee
 
 
 def _parse_text(text: str, names: Collection[str], how: Reading) -> Sheet:
+    limits.check_lines(text)
     kind = "ARFF" if typed.ARFF.match(text) else "LIBSVM" if typed.LIBSVM.match(text) else "text"
     check_options(kind, how)
     if kind == "text":

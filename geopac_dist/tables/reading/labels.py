@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable
+from unicodedata import normalize
 
 import numpy as np
 
@@ -78,6 +79,7 @@ def read_labels(
             )
         codes = {key: code for code, key in enumerate(_sorted(counts))}
         notes += _stray_notes(column, classes, names, "is a class of its own")
+        notes += _likeness_notes(column, list(names.values()))
         return np.array([codes[c] for c in classes]), tuple(names[c] for c in codes), notes
     if len(counts) > 2 and not one_vs_rest:
         rarest = counts.most_common()[-1][0]
@@ -134,6 +136,18 @@ def _stray_notes(column: Column, classes: list[str], names: dict[str, str], fate
     ]
 
 
+def _likeness_notes(column: Column, names: list[str]) -> list[str]:
+    """Return a note for each class that is another, but for a full stop or wide letters."""
+    firsts: dict[str, str] = {}
+    return [
+        f"Column {quote(column.name)} has both the classes {quote(first)} and {quote(name)}. If"
+        " they are one, spell them alike."
+        for name in names
+        if (first := firsts.setdefault(normalize("NFKC", name).casefold().rstrip("."), name))
+        != name
+    ]
+
+
 def _encoding_notes(column: Column, keys: dict[FieldValue, str], encoding: str) -> list[str]:
     """Return a note if a label rests on the assumed encoding. Refuse two that it would make one."""
     doubtful = {field: _DOUBTFUL.findall(str(field)) for field in keys}
@@ -167,7 +181,8 @@ def class_name(field: FieldValue) -> str:
 
 
 def _sorted(classes: Iterable[str]) -> list[str]:
-    values = {name: parse_number(name, ".") for name in classes}
+    """Return classes in rising order. Of equals, such as 1 and true, the first comes last."""
+    values = {name: parse_number(name, ".") for name in reversed(list(classes))}
     if all(map(math.isfinite, values.values())):
         return sorted(values, key=values.__getitem__)
     return sorted(values, key=lambda name: (name in _POSITIVE_WORDS, name))

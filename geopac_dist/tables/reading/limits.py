@@ -7,6 +7,7 @@ MAX_UNPACKED_BYTES = 10**9
 MAX_FIELDS = 10**7
 MAX_COLUMNS = 2000
 MAX_CLASSES = 100
+MAX_LINE_LENGTH = 5 * 10**6
 
 #: The header is looked for in this many rows, not counting empty ones.
 MAX_TITLE_ROWS = 50
@@ -21,11 +22,19 @@ def check_unpacked(size: int, limit: int) -> None:
 
 
 def count_lines(text: str) -> int:
-    """Return the number of line ends. Raise InputError if there are more than cells may be."""
-    lines = max(text.count("\n"), text.count("\r"))
-    if lines > MAX_FIELDS:
+    """Return the number of a text's line ends."""
+    return max(text.count("\n"), text.count("\r"))
+
+
+def check_lines(text: str) -> None:
+    """Raise InputError if a text has too many lines, or a vast one, for a parser to be quick."""
+    if count_lines(text) > MAX_FIELDS:
         raise InputError(f"It passes the limit of {MAX_FIELDS:,} lines. Save fewer rows.")
-    return lines
+    for end in range(MAX_LINE_LENGTH, len(text), MAX_LINE_LENGTH):
+        if all(text.find(mark, end - MAX_LINE_LENGTH, end) < 0 for mark in "\n\r"):
+            raise InputError(
+                f"A line passes the limit of {MAX_LINE_LENGTH:,} characters. Save fewer columns."
+            )
 
 
 def check_shape(rows: int, columns: int) -> None:

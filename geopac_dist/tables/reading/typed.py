@@ -1,7 +1,6 @@
 """The tables whose columns have types: DataFrames, and Parquet, npz, ARFF and LIBSVM files."""
 
 import io
-import itertools
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -12,12 +11,12 @@ import numpy as np
 from geopac_dist.errors import InputError
 from geopac_dist.tables.reading import limits
 from geopac_dist.tables.reading.columns import Column, Sheet, as_name, name_key, quote, to_field
-from geopac_dist.tables.reading.encoding import encoding_advice
+from geopac_dist.tables.reading.encoding import encoding_advice, lines_of
 
 #: How a text in each format begins.
-ARFF = re.compile(r"(?:\s|%[^\r\n]*+)*+@relation\s", re.IGNORECASE)
+ARFF = re.compile(r"(?:\s++|%[^\r\n]*+)*+@relation\s", re.IGNORECASE)
 LIBSVM = re.compile(
-    r"(?:\s|#[^\r\n]*+|[-+.\deE]++[ \t]*+[\r\n])*+"  # Comments, and rows that are all 0.
+    r"(?:\s++|#[^\r\n]*+|[-+.\deE]++[ \t]*+[\r\n])*+"  # Comments, and rows that are all 0.
     r"[-+.\deE]++(?:[ \t]++(?:\d++|qid):[-+.\deE]++)++[ \t]*+(?:[#\r\n]|$)"
 )
 
@@ -84,14 +83,12 @@ def read_arff(text: str) -> Sheet:
     """Return the sheet of an ARFF file, whose rows may be dense or sparse."""
     import arff
 
-    limits.count_lines(text)
-    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")
-    found = arff.load(map(_plain_arff, lines), return_type=arff.DENSE_GEN)
+    found = arff.load(map(_plain_arff, lines_of(text)), return_type=arff.DENSE_GEN)
     names = [name for name, _ in found["attributes"]]
-    limits.check_shape(1, len(names))
-    rows = list(itertools.islice(found["data"], limits.MAX_FIELDS // len(names) + 1))
+    limits.check_shape(limits.count_lines(text) - len(names), len(names))
+    rows = np.array(list(found["data"]), object)
     nominal = [name for name, kind in found["attributes"] if isinstance(kind, list)]
-    return from_arrays(zip(names, np.array(rows, object).T, strict=False), None, nominal)
+    return from_arrays(zip(names, rows.T, strict=False), None, nominal)
 
 
 def _plain_arff(line: str) -> str:
@@ -107,7 +104,8 @@ def read_libsvm(text: str, names: Collection[str]) -> Sheet:
     """Return a column xJ for each index J, up to the greatest in the file or `names`, then y."""
     from sklearn.datasets import load_svmlight_file
 
-    limits.check_shape(max(text.count(":"), limits.count_lines(text)), 1)
+    lines = max(limits.count_lines(text), 1)
+    limits.check_shape(lines, text.count(":") // lines)
     # The library would otherwise guess where indices start, and shift them in some files only.
     X, y = load_svmlight_file(io.BytesIO(text.replace("\r", "\n").encode()), zero_based=True)
     named = [int(name[1:]) + 1 for name in names if re.fullmatch(r"x[0-9]{1,9}", name)]
