@@ -3,9 +3,8 @@
 import csv
 import io
 import json
-import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,6 +14,7 @@ from geopac_dist._files import from_system_name
 from geopac_dist._processes import forks_end_here
 from geopac_dist._text import printable, spreadsheet_text
 from geopac_dist.cli.options import Json, Parameters, parse_parameters
+from geopac_dist.cli.outputs import check_outputs, check_picture
 from geopac_dist.cli.stdout import printing_to, reserve_stdout
 from geopac_dist.cli.table_options import (
     Categorical,
@@ -44,7 +44,6 @@ DEFAULT_LEARNER = "refined"
 #: The learner that takes the default's place where an exact search is out of reach.
 WIDE_LEARNER = "annealed"
 
-_PICTURES = (".png", ".svg", ".pdf")
 _NUMBER_OR_BOOLEAN = re.compile(r"-?[0-9]+(\.[0-9]+)?|true|false", re.IGNORECASE)
 
 
@@ -90,9 +89,8 @@ def fit(
     """Fit a learner to a table, and print its held-out error and its planes."""
     if not 0 <= holdout < 1:
         raise InputError(f"--holdout must be at least 0 and under 1, such as 0.2, not {holdout:g}.")
-    if plot is not None and plot.suffix.lower() not in _PICTURES:
-        raise InputError(f"--plot must end in one of {', '.join(_PICTURES)}, to choose the format.")
-    _check_outputs([output, plot], inputs=[table])
+    check_picture(plot)
+    check_outputs([output, plot], inputs=[table])
 
     from geopac_dist._progress import waiting
     from geopac_dist.archive.storage.folder import replacing
@@ -171,7 +169,7 @@ def predict(
 
     if output is not None and output.suffix.lower() != ".csv":
         raise InputError("Predictions are written as CSV, so -o must end in .csv.")
-    _check_outputs([output], inputs=[model, table])
+    check_outputs([output], inputs=[model, table])
     fitted = read_model(model)
     reading = Reading(sheet and from_system_name(sheet), header, decimal, encoding)
     if missing == "impute" != fitted.missing:
@@ -228,25 +226,6 @@ def _check_drawable(table: "Table") -> None:
             "--plot draws two classes, over features that are numbers and have no gaps. Leave it"
             " out, or see --one-vs-rest, --features and --missing drop."
         )
-
-
-def _check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
-    """Refuse, before any work, a file that cannot be written or that would replace another."""
-    from geopac_dist.archive.storage.folder import explained
-
-    taken = [os.path.realpath(path) for path in inputs]
-    for path in filter(None, outputs):
-        name = printable(str(path))
-        with explained("write", Path(name)):
-            if os.path.realpath(path) in taken:
-                raise InputError(
-                    f"Writing {name} would replace a file in use. Choose another name."
-                )
-            if path.exists() and not path.is_file():
-                raise InputError(f"{name} is a folder or a device. Name a file to write.")
-            if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-                raise InputError(f"Cannot write {name}: its folder is missing or read-only.")
-        taken.append(os.path.realpath(path))
 
 
 def _predictions_csv(rows: Sequence[int], classes: Sequence[str], *, for_excel: bool) -> bytes:

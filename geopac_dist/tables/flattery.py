@@ -71,7 +71,7 @@ def column_notes(signs: Mapping[str, Any]) -> list[str]:
 
 def copied_share(table: Table, train: Ints, test: Ints) -> float:
     """Return the share of the `test` rows that equal a training row, in features and class."""
-    kinds = _kinds(np.column_stack([table.X, table.y]))
+    kinds = _kinds(table)
     return float(np.isin(kinds[test], kinds[train]).mean())
 
 
@@ -130,27 +130,35 @@ def _names_subjects(codes: Floats, y: Ints) -> bool:
 
 def _copies(table: Table) -> list[Sequence[int]]:
     """Return the pairs of `signs_of`, unless chance would give about as many copies."""
-    others = _other_groups_with_copy(table.X, table)
+    kinds = held = _kinds(table)
+    if table.groups is not None:
+        held = np.unique(kinds * table.n_groups + table.groups) // table.n_groups
+    others = np.bincount(held)[kinds] - 1
     if (share := np.mean(others > 0)) < MIN_COPIES:
         return []
-    rng = generator(table.hash, "copies")
-    shuffled = table.X.copy()
-    for label in range(len(table.classes)):
-        shuffled[table.y == label] = rng.permuted(table.X[table.y == label], axis=0)
-    if share < _TIMES_CHANCE * np.mean(_other_groups_with_copy(shuffled, table) > 0):
+    if share < _TIMES_CHANCE * _share_with_neighbour(table):
         return []
     return list(np.column_stack(np.unique(others[others > 0], return_counts=True)).tolist())
 
 
-def _other_groups_with_copy(X: Floats, table: Table) -> Ints:
-    kinds = _kinds(np.column_stack([X, table.y]))
-    held = kinds
-    if table.groups is not None:
-        held = np.unique(kinds * table.n_groups + table.groups) // table.n_groups
-    return np.asarray(np.bincount(held)[kinds] - 1)
+def _share_with_neighbour(table: Table) -> float:
+    """Return the greatest share of rows that would equal another, if one feature rose by a step.
+
+    A step is a column's least gap. Values that coincide by chance are as often one step apart.
+    """
+    columns = [np.unique(values, return_inverse=True) for values in table.X.T]
+    weights = generator(table.hash, "hashes").integers(2**62, size=len(columns))
+    hashes = table.y + np.column_stack([ranks for _, ranks in columns]) @ weights
+    shares = [0.0]
+    for (values, ranks), weight in zip(columns, weights, strict=True):
+        gaps = np.nan_to_num(np.diff(values, append=np.inf), nan=np.inf, posinf=np.inf)
+        can_rise = gaps / 1.5 < gaps.min()
+        shares.append(np.mean(can_rise[ranks] & np.isin(hashes + weight, hashes)))
+    return float(max(shares))
 
 
-def _kinds(rows: Floats) -> Ints:
+def _kinds(table: Table) -> Ints:
     """Return a number for each row, which equal rows share. Missing values are equal."""
+    rows = np.column_stack([table.X, table.y])
     as_bytes = np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}").ravel()
     return np.unique(as_bytes, return_inverse=True)[1]

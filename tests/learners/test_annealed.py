@@ -69,7 +69,7 @@ def test_a_gradual_trend_in_many_dimensions_is_cut_near_even_odds(seed):
     X = rng.normal(size=(6000, 40))
     odds = 1 / (1 + np.exp(2 - 1.5 * X[:, 0]))
     y = rng.random(6000) < odds
-    predicted = AnnealedPlanes().fit(X[:2000], y[:2000]).predict(X[2000:])
+    predicted = fitted(X[:2000], y[:2000]).predict(X[2000:])
     error, least = (
         np.where(p, 1 - odds[2000:], odds[2000:]).mean() for p in (predicted, odds[2000:] > 0.5)
     )

@@ -30,8 +30,8 @@ def test_a_baseline_is_not_tuned_to_recall_its_subjects(in_pipeline):
 def test_a_baseline_takes_a_fold_of_one_class():
     svm = make_learner("svm")
     groups = np.repeat([0, 1, 2], 4)
-    fit_learner(svm, groups[:, None] * 1.0, groups // 2, groups)
-    assert svm.predict([[0], [2]]).tolist() == [0, 1]
+    fit_learner(svm, 1.0 * groups[:, None] ** 8, groups // 2, groups)
+    assert svm.predict([[0], [256]]).tolist() == [0, 1]
 
 
 @pytest.mark.parametrize(

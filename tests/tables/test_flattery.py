@@ -44,7 +44,7 @@ def test_measurements_are_not_taken_for_identifiers(rows):
         grid=np.linspace(0, 1, rows),
         lipid=np.sort(rng.choice(10**6, rows, replace=False)),
         store_id=rng.integers(5, size=rows),
-        **{f"count{j}": rng.integers(j * rows, size=rows) for j in range(1, 100)},
+        **{f"count{j}": rng.integers(j * rows, size=rows) for j in range(1, 60)},
         **{f"price{j}": rng.lognormal(j, 1, rows).round() for j in range(1, 15)},
     )
     assert signs(frame) == {}

@@ -133,7 +133,7 @@ def test_little_more_than_the_limit_is_unpacked(read, monkeypatch, packing):
         (zipped(b"", ["names.txt"]), "kind", "holds 2 files, 't.csv', 'names.txt'. Unpack"),
         (tarred(tarred(b"")), "kind", "packed over 3 times"),
         (ARFF.replace("'yes'", "maybe"), "kind", "as ARFF: .*maybe.* line 12"),
-        (ARFF.replace("30,?,", "30,"), "kind", "as ARFF: .* line 11"),
+        (ARFF.replace("30,?,", "30%,"), "kind", "as ARFF: .* line 11"),
         (ARFF.replace("30,", "?,").replace("made on", "x"), None, "'--label' is missing"),
         (ARFF.partition("1.5")[0], "kind", "no rows"),
         (LIBSVM + "+1 2:1 1:3\n", None, "as LIBSVM: .*sorted"),

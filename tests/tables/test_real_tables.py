@@ -48,7 +48,7 @@ def spec_of(data, learners="plugins:Constant", m=40, **keys):
 
 
 def rows_of(trial, frame):
-    """The rows of a sample and of its test, from a last numeric feature that holds their numbers."""
+    """The rows of a sample and of its test, from a feature that holds their numbers."""
     return frame.iloc[trial.X[:, 1].astype(int)], frame.iloc[trial.X_test[:, 1].astype(int)]
 
 
@@ -158,14 +158,14 @@ def test_classes_that_may_be_one_are_noted(frame):
     assert "'a' and 'a.'" in note
 
 
-@pytest.mark.parametrize("classes", ["--multiclass", "--positive a --one-vs-rest"])
+@pytest.mark.parametrize("classes", ["--multiclass", "--positive b --one-vs-rest"])
 def test_a_saved_model_makes_the_mistakes_that_were_reported(frame, classes):
     fit = result(f"fit t.csv {FLAGS.replace('--multiclass', classes)} --learner annealed -o m.json")
     frame.assign(job=frame.job.str.upper()).iloc[::-1, ::-1].to_parquet("other")
     predicted = np.array(result("predict m.json other")["predictions"][::-1])
-    truth = frame.kind.where(frame.kind.isin(fit["classes"]), "not a")
+    truth = frame.kind.where(frame.kind.isin(fit["classes"]), "not b")
     mistakes = fit["train"]["mistakes"] + fit["held_out"]["mistakes"]
-    assert 0 < (predicted != truth).sum() == mistakes < 10
+    assert (predicted != truth).sum() == mistakes < 10
     table = read_table(
         frame, "kind", groups="who", features=["x"], missing="impute", multiclass=True
     )

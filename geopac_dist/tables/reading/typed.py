@@ -1,6 +1,7 @@
 """The tables whose columns have types: DataFrames, and Parquet, npz, ARFF and LIBSVM files."""
 
 import io
+import itertools
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -83,10 +84,15 @@ def read_arff(text: str) -> Sheet:
     """Return the sheet of an ARFF file, whose rows may be dense or sparse."""
     import arff
 
-    found = arff.load(map(_plain_arff, lines_of(text)), return_type=arff.DENSE_GEN)
-    names = [name for name, _ in found["attributes"]]
-    limits.check_shape(limits.count_lines(text) - len(names), len(names))
-    rows = np.array(list(found["data"]), object)
+    numbers = itertools.count(1)
+    lines = (_plain_arff(line) for line, _ in zip(lines_of(text), numbers, strict=False))
+    try:
+        found = arff.load(lines, return_type=arff.DENSE_GEN)
+        names = [name for name, _ in found["attributes"]]
+        limits.check_shape(limits.count_lines(text) - len(names), len(names))
+        rows = np.array(list(found["data"]), object)
+    except arff.ArffException as error:  # Its own text lacks a row's line, and fails on a "%".
+        raise ValueError(error.message.replace("%d", str(next(numbers) - 1))) from None
     nominal = [name for name, kind in found["attributes"] if isinstance(kind, list)]
     return from_arrays(zip(names, rows.T, strict=False), None, nominal)
 
