@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 
 import geopac_dist as gp
+from geopac_dist.geometry.cloud import Cloud
+from geopac_dist.geometry.partition import Partition
+from geopac_dist.learners.annealed.trend import or_trend
 from tests.support.samples import DISGUISES, SHAPES, parity, seeded
 from tests.support.trials import outcome
 
@@ -63,17 +66,17 @@ def test_an_affine_change_of_the_columns_does_no_harm(change):
     assert error_on_parity(1500, 4, change=change)[0] < 0.015
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_gradual_trend_in_many_dimensions_is_cut_near_even_odds(seed):
-    rng = np.random.default_rng(seed)
-    X = rng.normal(size=(6000, 40))
-    odds = 1 / (1 + np.exp(2 - 1.5 * X[:, 0]))
-    y = rng.random(6000) < odds
-    predicted = fitted(X[:2000], y[:2000]).predict(X[2000:])
-    error, least = (
-        np.where(p, 1 - odds[2000:], odds[2000:]).mean() for p in (predicted, odds[2000:] > 0.5)
-    )
-    assert error < least + 0.02
+def test_one_soft_plane_replaces_a_cut_of_a_pure_tail_but_not_a_good_cut():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 20))
+    y = rng.random(2000) < 1 / (1 + np.exp(1 - 3 * X[:, 0]))
+    whole = Partition.whole(Cloud.of(X, y))
+    tail, even = (whole.cut(np.append(np.eye(20)[0], b)) for b in (-0.5, 1 / 3))
+    rng = np.random.RandomState(0)
+    assert or_trend(tail, rng).mistakes < 1.1 * even.mistakes < tail.mistakes
+    assert or_trend(even, rng) is even
+    random = Partition.whole(Cloud.of(X, y[::-1] ^ (X[::-1, 1] > 0)))
+    assert or_trend(random, rng) is random
 
 
 def test_a_constant_column_gets_no_weight():

@@ -220,7 +220,7 @@ def test_an_interval_counts_groups():
 
 @pytest.mark.slow
 def test_workers_and_shards_change_nothing(frame, client, tmp_path):
-    spec = spec_of(frame, ["greedy", "sq"], 30) | {"trials": 1}
+    spec = spec_of(frame, "halfspace", 30, features="x") | {"trials": 1}
     here = gp.run(spec, tmp_path / "here", workers=0)
     sharded = gp.run(spec | {"shard": True}, tmp_path / "sharded", client=client)
     assert (here.status == Status.OK).all()
