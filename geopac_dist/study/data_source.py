@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 from geopac_dist._typing import Bools, Floats, Ints
 from geopac_dist.problems.base import Concept, Target
@@ -38,7 +38,7 @@ class DataSource(Protocol):
     def test_set(self, m: int) -> tuple[Floats, Labels]:
         """Return points beyond a sample of m, with their noise-free labels."""
 
-    def measure_error(self, predict: Callable[[Floats], Any], m: int) -> tuple[float, float]:
+    def measure_error(self, predict: Callable[[Floats], Labels], m: int) -> tuple[float, float]:
         """Return a hypothesis's error, and the number of points behind it."""
 
     def vc_dim(self) -> float:

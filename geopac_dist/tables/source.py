@@ -4,9 +4,10 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from geopac_dist._typing import Bools, Floats, Ints
 from geopac_dist.errors import NotApplicableError
@@ -17,7 +18,7 @@ from geopac_dist.tables import Table
 from geopac_dist.tables.preparation import Preparation
 
 #: Each example's class: whether it is the positive one, or its number from 0.
-Labels: TypeAlias = Bools | Ints
+Labels: TypeAlias = NDArray[Any]
 
 
 @dataclass(frozen=True, eq=False)

@@ -73,8 +73,9 @@ def test_one_soft_plane_replaces_a_cut_of_a_pure_tail_but_not_a_good_cut():
     whole = Partition.whole(Cloud.of(X, y))
     tail, even = (whole.cut(np.append(np.eye(20)[0], b)) for b in (-0.5, 1 / 3))
     rng = np.random.RandomState(0)
-    assert or_trend(tail, rng).mistakes < 1.1 * even.mistakes < tail.mistakes
-    assert or_trend(even, rng) is even
+    good = or_trend(tail, rng)
+    assert good.mistakes < 1.1 * even.mistakes < tail.mistakes
+    assert or_trend(good, rng) is good
     random = Partition.whole(Cloud.of(X, y[::-1] ^ (X[::-1, 1] > 0)))
     assert or_trend(random, rng) is random
 

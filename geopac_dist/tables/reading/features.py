@@ -49,7 +49,7 @@ def read_features(
 def check_features(X: Floats, columns: Sequence[Column], categories: Categories) -> None:
     """Refuse a column with no value, and more categories than can each have a column."""
     if (is_empty := np.isnan(X).all(axis=0)).any():
-        name = quote(columns[is_empty.argmax()].name)
+        name = quote(columns[int(is_empty.argmax())].name)
         raise InputError(f"Column {name} has no value. Leave it out by {option('ignore')}.")
     width = len(columns) + sum(len(names) - 1 for names in categories.values())
     if width > (limit := min(limits.MAX_COLUMNS, _MAX_PREPARED // len(X))):

@@ -72,7 +72,7 @@ def read_numbers(
         X[:, j] = _parse_column(column.fields, mark)
     wrong = ~(np.abs(X) < MAX_COORDINATE)
     if with_gaps:
-        for j in np.flatnonzero(wrong.any(axis=0)):
+        for j in np.flatnonzero(wrong.any(axis=0)).tolist():
             wrong[columns[j].gaps(), j] = False
     if wrong.any():
         i, j = map(int, np.argwhere(wrong)[0])
