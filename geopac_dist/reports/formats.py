@@ -32,7 +32,7 @@ SYMBOLS = {
 SYMBOL = re.compile(r"(?<![\w'-])(m\*|(?:eps|delta|eta|d|s|m)(?!\w))")
 
 _CODE = re.compile("`([^`]*)`")
-_INTERVAL = re.compile(r"(-?[\d.,]+) (?:to (-?[\d.,]+)|or more)")
+_INTERVAL = re.compile(r"([\d.,]+) (?:to ([\d.,]+)|or more)")
 
 _MARKDOWN_ESCAPES = str.maketrans(
     {character: "\\" + character for character in "\\`*_[]|~$"}
@@ -185,8 +185,8 @@ def _latex_words(text: str) -> str:
 def _latex_number(text: str) -> str:
     if not (interval := _INTERVAL.fullmatch(text)):
         return "--" if text == "-" else _latex_text(text)
-    low, high = (end.replace(",", "{,}") for end in interval.groups(""))
-    return rf"$[{low},\ {high}]$" if high else rf"$\geq {low}$"
+    low, high = interval.groups()
+    return f"{low}--{high}" if high else rf"$\geq$~{low}"
 
 
 def _by_turns(parts: Sequence[str], *functions: Callable[[str], str]) -> str:

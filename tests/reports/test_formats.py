@@ -51,8 +51,8 @@ def test_csv_has_plain_numbers_and_no_formula():
 @pytest.mark.parametrize(
     ("label", "interval", "row"),
     [
-        ("a_b%", "1,000 to 2,500", r"a\_b\% & 1,200 & $[1{,}000,\ 2{,}500]$ \\"),
-        ("[m]--", "1.50 or more", r"{[}m]-{}- & 1,200 & $\geq 1.50$ \\"),
+        ("a_b%", "1,000 to 2,500", r"a\_b\% & 1,200 & 1,000--2,500 \\"),
+        ("[m]--", "1.50 or more", r"{[}m]-{}- & 1,200 & $\geq$~1.50 \\"),
         (r"\x{&}", "-", r"\textbackslash{}x\{\&\} & 1,200 & -- \\"),
         ("1 to 2", "skipped", r"1 to 2 & 1,200 & skipped \\"),
     ],

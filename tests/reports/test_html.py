@@ -144,3 +144,27 @@ def test_messages_that_differ_in_their_numbers_can_all_be_read(tmp_path):
     failures = [Outcome(Status.FAILED, {"seconds": 1.0}, f"signal {n}") for n in (9, 11, 9, 6)]
     store(prepared, dict(zip(first_keys(prepared), failures, strict=True)))
     assert sorted(re.findall(r"signal (\d+)", report(tmp_path))) == ["11", "6", "9"]
+
+
+@pytest.mark.slow
+def test_a_report_of_a_search_over_d_draws_m_star_with_its_exponents_and_bounds(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr("geopac_dist.reports.panels.MAX_PANELS", 1)
+    study = {
+        "learners": ["greedy", "halfspace"],
+        "grid": {"d": [2, 3], "s": 1},
+        "search": {"eps": 0.1, "delta": 0.3, "precision": 0.5, "method": "smooth"},
+        "test": {"max_points": 10_000},
+        "exclude": [{"learner": "halfspace", "d": 3}],
+    }
+    gp.run(study, tmp_path, workers=0)
+    page = Page(report(tmp_path, replays=False))
+    fit = gp.fit_scaling(gp.open_results(tmp_path), "d", 0.1, 0.3, method="smooth")
+    slope = fit.slope.sel(learner="greedy").item()
+    texts = page.pictures["m* against d. "]
+    assert any(text.startswith(f"greedy: {slope:.2f} [") for text in texts)
+    assert any(text.startswith("halfspace") for text in texts)
+    assert {"theorem-3 (upper) for greedy", "compressed scale"} <= texts
+    assert "An adaptive search chose" in page.text
+    assert "and is approximate: a local line" in page.text

@@ -33,6 +33,7 @@ _SETTINGS = SETTINGS | {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "grid.linewidth": 0.5,
+    "hatch.linewidth": 0.6,
     "lines.linewidth": 1.1,
     "savefig.dpi": 600,
     "svg.fonttype": "path",

@@ -13,7 +13,6 @@ COLOURS = [
 #: The settings of matplotlib for every picture that the product saves.
 SETTINGS: dict[str, Any] = {
     "axes.prop_cycle": rcsetup.cycler(color=COLOURS),
-    "hatch.linewidth": 0.5,
     "pdf.fonttype": 42,  # TrueType. Publishers refuse the default, Type 3.
     "svg.hashsalt": "geopac",  # So that one figure is always the same file.
 }
