@@ -56,6 +56,7 @@ nav:
       - how-to/find-m-star.md
       - how-to/reports.md
       - how-to/tables.md
+      - how-to/forecast.md
       - how-to/plugins.md
       - how-to/debug.md
       - how-to/certify.md
@@ -75,6 +76,7 @@ nav:
       - reference/service.md
       - reference/bounds.md
       - reference/format.md
+      - reference/bundles.md
   - Explanation:
       - explanation/sample-complexity.md
       - explanation/algorithms.md

@@ -20,7 +20,7 @@ from geopac_dist.cli.fit_predict import fit, predict
 from geopac_dist.cli.forecast import forecast
 from geopac_dist.cli.list_check import check, list_names
 from geopac_dist.cli.plot import plot
-from geopac_dist.cli.plot import plot
+from geopac_dist.cli.remove import remove
 from geopac_dist.cli.run import run
 from geopac_dist.cli.serve_submit import serve, submit
 from geopac_dist.cli.snapshot_export import export, snapshot
@@ -42,11 +42,11 @@ app.command("verify")(verify)
 app.command("compact")(compact)
 app.command("merge")(merge)
 app.command("export")(export)
+app.command("remove")(remove)
 app.command("complexity")(complexity)
 app.command("compare")(compare)
 app.command("forecast")(forecast)
 app.command("report")(report)
-app.command("plot")(plot)
 app.command("plot")(plot)
 app.command("bounds")(bounds)
 app.command("fit")(fit)
