@@ -129,7 +129,7 @@ def forecast(
         names = [from_system_name(name) for name in learners or [DEFAULT_LEARNER]]
         spec = curve_spec(problem, names, parse_parameters(settings or []), trials, seed)
         run, ds, notes = _run_curve(spec, sizes or [], workers, archive)
-        curve = forecasts.forecast(ds, ds["m"].values, confidence=confidence)
+        curve = forecasts.forecast(ds, ds["m"].values.tolist(), confidence=confidence)
     else:
         ds, notes = _read_study(source, study, kept)
     table.print_notes(notes)

@@ -11,7 +11,7 @@ import xarray as xr
 from geopac_dist.archive.dataset import manifest_of
 from geopac_dist.errors import InputError
 from geopac_dist.estimates.caveats import Caveats, with_caveats
-from geopac_dist.estimates.curves import Curve, check_grid, curve_sizes, map_curves
+from geopac_dist.estimates.curves import Curve, broadcast, check_grid, curve_sizes, map_curves
 from geopac_dist.stats import extrapolation
 from geopac_dist.stats.extrapolation import Extension, Shape
 
@@ -125,7 +125,8 @@ def forecast(
     if (m is None) == (error is None):
         raise InputError("Give either m, to forecast the error there, or error, to forecast m.")
     asked, found = ("m", "error") if error is None else ("error", "m")
-    wanted = check_sizes(m) if error is None else check_errors(error)
+    given: Any = m if error is None else error
+    wanted = check_sizes(given) if error is None else check_errors(given)
     if (count := math.prod(curve_sizes(ds).values()) * len(wanted)) > MAX_FORECASTS:
         raise InputError(
             f"That makes {count:,} forecasts; the limit is {MAX_FORECASTS:,}. Select a part of the"
@@ -144,11 +145,12 @@ def forecast(
         values = np.array(column, object if isinstance(column[0], str) else None)
         result[name] = (*curves.dims, asked), values.reshape(*curves.shape, len(wanted))
     counts = Caveats.of(ds).by_curve()
-    result["n_trials"] = counts["n_trials"].variable.set_dims(result[found].sizes)
+    sizes = result[found].sizes
+    result["n_trials"] = tuple(sizes), broadcast(counts["n_trials"].variable, sizes)
     for name in (*names, "n_trials"):
         result[name].attrs["long_name"] = _LONG_NAMES[name]
     result = with_caveats(result, counts, like=found).assign_attrs(confidence=confidence)
-    return result.squeeze(asked) if np.ndim(m if error is None else error) == 0 else result
+    return result.squeeze(asked) if np.ndim(given) == 0 else result
 
 
 def extensions(ds: xr.Dataset, confidence: float) -> xr.DataArray:

@@ -34,7 +34,7 @@ MAX_REACH = 2**20
 #: With a larger share of unknown errors at some m, the known ones are no fair draw.
 _MAX_UNKNOWN_SHARE = 0.1
 
-#: The fit and the checks look back by this factor from the largest m, or over `MIN_SIZES` values.
+#: The fit and the checks look back by this factor from the largest m, or as far as a curve needs.
 _WINDOW = 16
 
 #: How far ln error may lie from the model: at the largest m, and more for each unit of ln m back.
@@ -170,7 +170,7 @@ def extend(rungs: Sequence[Rung], confidence: float, rows: int | None = None) ->
     end = usable[-1].m, float(whole.errors[-1])
     if len(m) < MIN_SIZES or m[-1] < MIN_SPAN * m[0]:
         return Extension(Shape.SHORT, *end, Band(m, *lines))
-    first = min(m[-1] / _WINDOW, m[-MIN_SIZES])
+    first = min(m[-1] / _WINDOW, m[-MIN_SIZES], m[m * MIN_SPAN <= m[-1]][-1])
     recent = _Means.of([rung for rung in usable if rung.m >= first], rows)
     if _is_irregular(recent, rows):
         return Extension(Shape.IRREGULAR, *end, Band(m, *lines))

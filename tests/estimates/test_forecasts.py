@@ -137,6 +137,11 @@ def test_the_ragged_grid_of_a_search_is_extended():
     assert found["error_low"] < 2 / 300 < found["error_high"] < 0.03
 
 
+def test_sizes_that_crowd_at_the_end_take_their_slope_from_an_earlier_one():
+    m = np.array([10, 200, 201, 202, 203])
+    assert forecast(curve(0.3 * m**-0.1, m), m=800)["error"] == pytest.approx(0.154, rel=0.1)
+
+
 def test_a_lazy_grid_gives_the_same(closures):
     ds = closures.isel(repeat=[0, 1])
     xr.testing.assert_identical(forecast(ds.chunk(repeat=1, m=2), 900), forecast(ds, 900))
