@@ -19,6 +19,10 @@ from geopac_dist.stats.stopping import SearchSettings, advance
 _POWER, _POWER_WEIGHT = 0.7, 1.0
 _VARIANCE, _VARIANCE_WEIGHT = 0.15, 2.0
 
+#: Errors that vary more are of two kinds, as when some fits learn nothing. They are then drawn
+#: from the known ones, with so much noise.
+_SPLIT_VARIANCE, _BLUR = 0.55, 0.2
+
 #: The width in ln m of the weights.
 _WIDTH = 0.6
 
@@ -44,6 +48,7 @@ class ErrorModel:
             self._log_means += rng.normal(0, np.sqrt(_VARIANCE / self._counts))
         most = max(known.values(), key=len)
         self._is_lumpy = len(most) >= 8 and len(np.unique(most)) <= len(most) / 2
+        self._is_split = self._squares.sum() > _SPLIT_VARIANCE * (self._counts - 1).sum()
 
     def quantile(self, m: int, share: Floats) -> Floats:
         """Return the error that these shares of the trials at m stay under."""
@@ -69,6 +74,8 @@ class ErrorModel:
         nearby = np.where(is_over, rng.choice(over, len(shares)), rng.choice(under, len(shares)))
         if self._is_lumpy:
             return nearby
+        if self._is_split:
+            return np.asarray(nearby * rng.lognormal(0, _BLUR, len(shares)))
         return np.where(np.isnan(nearby), math.nan, self.quantile(m, shares))
 
 
