@@ -122,7 +122,7 @@ def fit(
     is_default = source is not None and source.name == "DEFAULT"
     if is_default and not is_in_reach(classifier, data, holdout, seed):
         learner = WIDE_LEARNER
-        params = _wide_parameters(params, len(data.features))
+        params = _wide_parameters(params, data)
         classifier = seeded_learner(learner, params, seed)
     hint = "a first run compiles code" if compiled else ""
     with waiting(f"Fitting {learner}", hint) as count_round, after_each_round(count_round):
@@ -200,12 +200,13 @@ def predict(
         echo(_predictions_csv(points.rows, classes, for_excel=False), nl=False)
 
 
-def _wide_parameters(params: Mapping[str, Any], n_features: int) -> dict[str, Any]:
+def _wide_parameters(params: Mapping[str, Any], table: "Table") -> dict[str, Any]:
     """Say that `WIDE_LEARNER` takes over, and return those of the parameters that it has."""
     kept = {key: value for key, value in params.items() if key == "random_state"}
+    width = f"{len(table.features)} features" + " with categories" * bool(table.categories)
     note = (
-        f"The exact search of {DEFAULT_LEARNER} is out of reach for so many rows of {n_features}"
-        f" features, so the learner is {WIDE_LEARNER}, which has no guarantee."
+        f"The exact search of {DEFAULT_LEARNER} is out of reach for so many rows of {width},"
+        f" so the learner is {WIDE_LEARNER}, which has no guarantee."
     )
     if unused := [key for key in params if key not in kept]:
         note += f" It does not use {' or '.join(unused)}."

@@ -16,6 +16,7 @@ from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.learners.base import (
     BestSplitClassifier,
     PartitionClassifier,
+    check_points,
     check_reach,
 )
 from geopac_dist.learners.groups import fit_learner
@@ -28,6 +29,11 @@ from geopac_dist.tables import Table, flattery
 from geopac_dist.tables.preparation import Preparation
 
 CONFIDENCE = 0.95
+
+# A few categories take a small table to the edge of the search's reach, where a fit may take an
+# hour. So past both of these, a table with categories counts as out of reach.
+_QUICK_DIMENSIONS = 4
+_QUICK_POINTS = 100
 
 
 class HeldOut(NamedTuple):
@@ -92,7 +98,10 @@ def is_in_reach(learner: BestSplitClassifier, table: Table, share: float, seed: 
     try:
         for pair in itertools.combinations(np.unique(y), 2):
             rows = np.isin(y, pair)
-            check_reach(Cloud.of(X[rows], y[rows] == pair[1]), learner.work_limit)
+            cloud = Cloud.of(X[rows], y[rows] == pair[1])
+            check_reach(cloud, learner.work_limit)
+            if table.categories and len(cloud.columns) > _QUICK_DIMENSIONS:
+                check_points(cloud, learner.work_limit, _QUICK_POINTS, "with categories")
     except NotApplicableError:
         return False
     return True

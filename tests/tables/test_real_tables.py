@@ -192,6 +192,13 @@ def test_a_model_that_needs_nothing_new_keeps_version_1(frame):
     assert read_model(Path("m.json")).version == 2
 
 
+def test_categories_soon_take_the_default_learner_to_annealed(frame):
+    wide = pd.concat([frame.assign(z=frame.index * k % 11) for k in (1, 2)])
+    wide.assign(kind=wide.kind == "a").to_csv("t.csv", index=False)
+    assert result(f"fit t.csv {FLAGS}")["learner"] == "annealed"
+    assert result(f"fit t.csv {FLAGS} --ignore x")["learner"] == "refined"
+
+
 def test_a_damaged_model_of_version_2_is_refused():
     run(f"fit t.csv {FLAGS} --learner annealed -o m.json")
     saved = json.loads(Path("m.json").read_text())
