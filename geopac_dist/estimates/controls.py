@@ -7,6 +7,7 @@ class Controls(NamedTuple):
     """A phrase for each thing that advice may ask a reader to do."""
 
     slice: str  #: To follow "Choose others".
+    more_rows: str  #: A sentence, for when a table is cut.
     reasons: str  #: What shows why trials failed or were skipped. It may start a sentence.
     all_reasons: str  #: A sentence, for when there are too many reasons to show.
     retry: str
@@ -27,6 +28,7 @@ class Controls(NamedTuple):
 
 COMMANDS = Controls(
     slice="with --where",
+    more_rows="Use --where or --json.",
     reasons="`geopac status`",
     all_reasons="`geopac status --all-reasons` shows all.",
     retry="run again with --retry",
@@ -37,6 +39,7 @@ COMMANDS = Controls(
 
 PAGES = Controls(
     slice="in the form on the study's page",
+    more_rows="Tick fewer values to see the rest.",
     reasons="The section Failures",
     all_reasons="Choose a smaller slice on the study's page to see the rest.",
     retry="press Retry on the run's page",

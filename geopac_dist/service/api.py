@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request
@@ -13,6 +14,7 @@ from geopac_dist.errors import HttpError
 from geopac_dist.service import schemas, subprocess_jobs
 from geopac_dist.service.access import read_body
 from geopac_dist.service.operations import ServiceDep
+from geopac_dist.service.queries import FORECAST_CONFIDENCE, parse_forecast_query, parse_query
 from geopac_dist.service.subprocess_jobs import SpecUpload
 from geopac_dist.stats.m_star import Method
 
@@ -115,6 +117,13 @@ async def check(upload: _Upload, service: ServiceDep) -> schemas.Count:
     return schemas.Count.model_validate(await service.check(upload), from_attributes=True)
 
 
+@router.post("/estimate", openapi_extra=_SPEC, responses=_refusals(413, 415, 422, 429))
+async def estimate(upload: _Upload, service: ServiceDep) -> dict[str, Any]:
+    """What a spec would cost, as from `geopac run --estimate --json`. Nothing is written."""
+    found = await service.estimate(upload)
+    return {key: None if value == math.inf else value for key, value in found.items()}
+
+
 @router.post("/runs", status_code=202, openapi_extra=_SPEC, responses=_refusals(413, 415, 422, 429))
 async def submit(upload: _Upload, service: ServiceDep) -> schemas.RunState:
     """Compute the trials of a spec that the archive lacks. The run outlives a restart."""
@@ -174,7 +183,7 @@ async def complexity(
     method: Method = "exact",
 ) -> dict[str, Any]:
     """m* with its interval, as from `geopac complexity --json`."""
-    query = subprocess_jobs.parse_query(eps, delta, confidence, where, worst_case, method)
+    query = parse_query(eps, delta, confidence, where, worst_case, method)
     return await service.cache.result(subprocess_jobs.complexity, name, query)
 
 
@@ -189,8 +198,22 @@ async def compare(
     method: Method = "exact",
 ) -> dict[str, Any]:
     """The learners ranked by their m*, as from `geopac compare --json`."""
-    query = subprocess_jobs.parse_query(eps, delta, confidence, where, method=method)
+    query = parse_query(eps, delta, confidence, where, method=method)
     return await service.cache.result(subprocess_jobs.compare, name, query)
+
+
+@router.get("/studies/{name}/forecast", responses=_refusals(404, 422, 429))
+async def forecast(
+    name: str,
+    service: ServiceDep,
+    m: _Numbers = [],  # noqa: B006
+    error: _Numbers = [],  # noqa: B006
+    confidence: float = FORECAST_CONFIDENCE,
+    where: _Where = [],  # noqa: B006
+) -> dict[str, Any]:
+    """The mean error at each `m`, or else the m for each `error`, as `geopac forecast --json`."""
+    query = parse_forecast_query(m, error, confidence, where)
+    return await service.cache.result(subprocess_jobs.forecast, name, query)
 
 
 @router.get("/studies/{name}/spec.toml", **_file_route("application/toml"))
@@ -210,3 +233,9 @@ async def results_csv(name: str, service: ServiceDep) -> FileResponse:
 async def results_netcdf(name: str, service: ServiceDep) -> FileResponse:
     """The study as a grid, in NetCDF."""
     return await service.download(name, ".nc", "application/x-netcdf")
+
+
+@router.get("/studies/{name}/results.zip", **_file_route("application/zip"))
+async def results_bundle(name: str, service: ServiceDep) -> FileResponse:
+    """The study as a bundle, to hand over or deposit."""
+    return await service.download(name, ".zip", "application/zip")

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import gc
 import http
+import signal
 import socket
 import sys
 from collections.abc import Callable
@@ -73,9 +74,23 @@ def serve(
         # nor for the collector to go through all that was imported.
         sys.setswitchinterval(_SWITCH_SECONDS)
         gc.freeze()
+        run_until_signal(uvicorn.Server(config), listener, announce)
+
+
+def run_until_signal(
+    server: uvicorn.Server, listener: socket.socket, announce: Callable[[int], None]
+) -> None:
+    """Announce the port, and answer requests until SIGINT or SIGTERM comes."""
+    # Uvicorn takes the signals only once it runs. Until then they would raise KeyboardInterrupt,
+    # which is lost if it lands in a finalizer, or in a callback of an import.
+    stopping = signal.SIGINT, signal.SIGTERM
+    before = {number: signal.signal(number, server.handle_exit) for number in stopping}
+    try:
         announce(listener.getsockname()[1])
-        with contextlib.suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+        server.run([listener])
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def make_app(service: Service, token: str) -> FastAPI:

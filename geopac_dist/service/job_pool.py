@@ -24,7 +24,7 @@ from geopac_dist.learners.threads import one_native_thread
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
-_MAX_WAITING = 64  # The jobs that one pool holds at once.
+_MAX_WAITING = 64
 _MIN_MEMORY = 2 * 10**9
 _NICENESS = 5  # A pool's processes let the server answer first.
 _JOBS_MODULE = "geopac_dist.service.subprocess_jobs"
@@ -51,10 +51,18 @@ def preload(module: str = _JOBS_MODULE) -> None:
 class JobPool:
     """A few processes for one kind of job. One that passes a limit is killed and replaced."""
 
-    def __init__(self, subject: str, processes: int, seconds: float, memory: int) -> None:
+    def __init__(
+        self,
+        subject: str,
+        processes: int,
+        seconds: float,
+        memory: int,
+        max_waiting: int = _MAX_WAITING,
+    ) -> None:
         self._subject = subject  # Of the sentence that says that a job passed a limit.
         self._seconds = seconds
         self._memory = max(memory, _MIN_MEMORY)
+        self._max_waiting = max_waiting  # The jobs that it holds at once.
         self._n_waiting = 0
         context = multiprocessing.get_context("forkserver" if _FORKS else "spawn")
         self._pool = ProcessPool(processes, 0, _set_up_process, [self._memory], context)
@@ -62,8 +70,10 @@ class JobPool:
 
     async def run(self, job: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
         """Return a job's result. Raise InputError if the job passes a limit."""
-        if self._n_waiting >= _MAX_WAITING:
-            raise HttpError(429, f"{_MAX_WAITING} requests, the limit, are waiting. Try again.")
+        if self._n_waiting >= self._max_waiting:
+            raise HttpError(
+                429, f"{self._max_waiting} requests, the limit, are waiting. Try again."
+            )
         self._n_waiting += 1
         try:
             future = self._pool.schedule(_call, [job, *args], kwargs, self._seconds)

@@ -3,17 +3,20 @@
 import asyncio
 import contextlib
 import hashlib
+import os
 import secrets
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from fastapi import Depends, Request
 from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
 from geopac_dist.engine.clusters.base import Launcher
+from geopac_dist.engine.clusters.local import Local
 from geopac_dist.engine.clusters.reconnecting import ReconnectingCluster
 from geopac_dist.errors import HttpError
 from geopac_dist.service import subprocess_jobs
@@ -26,27 +29,41 @@ from geopac_dist.service.subprocess_jobs import CheckedSpec, SpecUpload, check_s
 _T = TypeVar("_T")
 
 _CHECK_SECONDS = 120  # For checking a spec against its study.
-_READ_SECONDS = 600  # For an estimate, a report or a download.
+_READ_SECONDS = 600  # For an answer, a report or a download.
+_ESTIMATE_SECONDS = 180  # For reading a study, and a pilot of under a minute.
+_EXIT_SECONDS = 5  # For the helpers and a local cluster to close, once the rows are saved.
+_MAX_ESTIMATES = 3  # The last is then answered within `_READ_SECONDS`.
+
+
+class JobPools(NamedTuple):
+    """The processes for each kind of job, so that no kind waits for another."""
+
+    checker: JobPool
+    readers: JobPool
+    estimator: JobPool
 
 
 class Service:
     """One archive, one cluster, and the runs between them."""
 
-    def __init__(
-        self, settings: Settings, cluster: ReconnectingCluster, checker: JobPool, readers: JobPool
-    ) -> None:
+    def __init__(self, settings: Settings, cluster: ReconnectingCluster, pools: JobPools) -> None:
         self.settings = settings
         self.cluster = cluster
         self.runs = RunQueue(settings, cluster)
-        self.cache = ResultCache(settings, readers.run)
-        self._checker = checker
-        self._readers = readers
+        self.cache = ResultCache(settings, pools.readers.run)
+        self._pools = pools
         # The submissions that are still being checked, by the ids of their runs.
         self._arriving: dict[str, asyncio.Task[SubmittedRun]] = {}
 
     async def check(self, upload: SpecUpload) -> CheckedSpec:
         """Check a spec and count its trials. Nothing is written."""
-        return await self._checker.run(check_spec, self.settings, upload, register=False)
+        return await self._pools.checker.run(check_spec, self.settings, upload, register=False)
+
+    async def estimate(self, upload: SpecUpload) -> dict[str, Any]:
+        """Tell what a spec would cost, from a pilot on this machine. Nothing is written."""
+        workers = max(self.cluster.health.slots, 1)
+        job = subprocess_jobs.estimate
+        return await self._pools.estimator.run(job, self.settings, upload, workers)
 
     async def submit(self, upload: SpecUpload, form_id: str | None = None) -> SubmittedRun:
         """Start a run. Its record is in the archive by the time that this returns.
@@ -73,7 +90,9 @@ class Service:
 
     async def _accept(self, run_id: str, upload: SpecUpload) -> SubmittedRun:
         try:
-            checked = await self._checker.run(check_spec, self.settings, upload, register=True)
+            checked = await self._pools.checker.run(
+                check_spec, self.settings, upload, register=True
+            )
             return await asyncio.to_thread(self.runs.start, run_id, checked, upload.retry)
         finally:
             del self._arriving[run_id]
@@ -90,7 +109,9 @@ class Service:
     async def about_run(self, job: Callable[..., _T], run: SubmittedRun, *, live: bool) -> _T:
         """Return the result of a job that takes a run's study and its `RunScope`."""
         if run.scope is None:  # Finding it takes a plan, which may read a table, so it is kept.
-            run.scope = await self._readers.run(subprocess_jobs.scope, self.settings, run.spec_json)
+            run.scope = await self._pools.readers.run(
+                subprocess_jobs.scope, self.settings, run.spec_json
+            )
         return await self.cache.result(job, run.study, run.scope, live=live)
 
     async def download(self, study: str, suffix: str, media_type: str) -> FileResponse:
@@ -99,7 +120,7 @@ class Service:
         with contextlib.ExitStack() as stack:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="geopac-"))
             path = Path(folder, f"results{suffix}")
-            await self._readers.run(subprocess_jobs.export, self.settings, study, path)
+            await self._pools.readers.run(subprocess_jobs.export, self.settings, study, path)
             tidy = BackgroundTask(stack.pop_all().close)
         return FileResponse(path, media_type=media_type, filename=study + suffix, background=tidy)
 
@@ -114,18 +135,29 @@ class Service:
 
 @contextlib.contextmanager
 def start_service(settings: Settings, choice: str | Launcher) -> Iterator[Service]:
-    """Start the cluster and the job pools, and resume the archive's unfinished runs."""
+    """Start the cluster and the job pools, and resume the archive's unfinished runs.
+
+    The process is to end with the context, and is ended if that takes too long.
+    """
     memory = settings.limits.memory
     with (
         ReconnectingCluster(choice) as cluster,
-        # Specs are checked by a process of their own, so that none waits for a report.
         contextlib.closing(JobPool("Checking the spec", 1, _CHECK_SECONDS, memory)) as checker,
         contextlib.closing(JobPool("This", 2, _READ_SECONDS, memory)) as readers,
+        contextlib.closing(
+            JobPool("The estimate", 1, _ESTIMATE_SECONDS, memory, _MAX_ESTIMATES)
+        ) as estimator,
     ):
-        service = Service(settings, cluster, checker, readers)
+        service = Service(settings, cluster, JobPools(checker, readers, estimator))
         with contextlib.closing(service.runs):
             service.runs.resume()
             yield service
+        # Dask does not give up a start or a connection that is under way, and a busy machine is
+        # slow to run its workers' last steps. They end with this process anyway, unlike SLURM jobs.
+        if isinstance(choice, str | Local):
+            timer = threading.Timer(_EXIT_SECONDS, os._exit, [0])
+            timer.daemon = True
+            timer.start()
 
 
 async def _service_of(request: Request) -> Service:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
-from geopac_dist.archive.manifests import manifest_numbers, read_manifests
+from geopac_dist.archive.manifests import ManifestWatch, encode, manifest_numbers
 from geopac_dist.archive.storage.paths import locate
 from geopac_dist.errors import HttpError, InputError
 from geopac_dist.service.settings import Settings
@@ -42,7 +42,7 @@ class ResultCache:
         self._settings = settings
         self._run_job = run_job  # An async function, such as `JobPool.run`.
         self._root = locate(settings.archive)
-        self._manifests: dict[str, tuple[int, Manifest]] = {}  # Each with its last file's number.
+        self._watches: dict[str, ManifestWatch] = {}
         self._entries: OrderedDict[Hashable, _CacheEntry] = OrderedDict()
 
     def manifests(self) -> dict[str, Manifest | InputError]:
@@ -94,16 +94,10 @@ class ResultCache:
             entry.seconds = time.monotonic() - entry.began
 
     def _current_manifest(self, name: str) -> Manifest | None:
-        last, manifest = self._manifests.get(name, (0, None))
-        if max(manifest_numbers(self._root / name), default=0) != last:
-            manifest, last = read_manifests(self._root / name)
-            self._manifests.pop(name, None)
-            if manifest is not None:
-                self._manifests[name] = last, manifest
-        return manifest
+        return self._watches.setdefault(name, ManifestWatch(self._root / name)).current()
 
     def _version_of(self, study: str) -> int:
         """Hash the names of a study's files. No file ever changes, so they say what it holds."""
-        self.manifest(study)
+        manifest = self.manifest(study)  # A study that is removed and made again may differ in it.
         path = self._root / study
-        return hash((*(path / "journal").listing(), *manifest_numbers(path)))
+        return hash((*(path / "journal").listing(), *manifest_numbers(path), encode(manifest)))

@@ -3,14 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from geopac_dist.archive.dataset import to_dataset
 from geopac_dist.archive.results import Results
 from geopac_dist.estimates.complexity import sample_complexity
 from geopac_dist.estimates.goals import DEFAULT_CONFIDENCE, DefaultGoals
 from geopac_dist.estimates.requests import Requests
 from geopac_dist.estimates.searches import search_states
+from geopac_dist.reports.failures import rows_in
 from geopac_dist.reports.reasons import reasons
 from geopac_dist.reports.summary import answer_table
 from geopac_dist.study.keys import CURVE_DIMS
@@ -27,7 +26,8 @@ def run_answer(
     The goals are those of the run's search, or else the study's. A row of that search has its
     `stop`, which is "unfinished" until all of its curve's goals have one.
     """
-    ds = to_dataset(results).sel({dim: list(axes[dim]) for dim in CURVE_DIMS})
+    curves = {dim: list(axes[dim]) for dim in CURVE_DIMS}
+    ds = to_dataset(results).sel(curves)
     goals = DefaultGoals.of_search(search) if search else DefaultGoals.of(results.manifest)
     confidence = search["confidence"] if search else DEFAULT_CONFIDENCE
     answers = sample_complexity(ds, goals.eps, goals.delta, confidence, method=goals.method)
@@ -40,8 +40,7 @@ def run_answer(
             state = states.sel({dim: row[dim] for dim in CURVE_DIMS}).item()
             if state:
                 row["stop"] = state.stops[row["eps"], row["delta"]] if state.stops else "unfinished"
-    rows = results.rows
-    found = reasons(rows[np.all([rows[dim].isin(axes[dim]) for dim in CURVE_DIMS], axis=0)])
+    found = reasons(rows_in(results.rows, curves))
     asked = [(name, value) for name in ("eps", "delta") for value in getattr(goals, name)]
     return table | {
         "question": [*asked, ("confidence", confidence), ("method", goals.method)],

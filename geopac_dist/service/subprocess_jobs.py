@@ -2,34 +2,37 @@
 
 import json
 import warnings
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import xarray as xr
+
 from geopac_dist.archive.manifests import manifest_numbers
 from geopac_dist.archive.studies import find_study, open_results
+from geopac_dist.archive.upkeep.bundle import write_bundle
 from geopac_dist.archive.upkeep.export import export as write_export
+from geopac_dist.engine.cost.estimate import estimate_plan
 from geopac_dist.engine.run import prepare
-from geopac_dist.errors import InputError
-from geopac_dist.estimates.arguments import parse_method, parse_numbers, parse_slices
+from geopac_dist.errors import ClusterError, InputError
+from geopac_dist.estimates import forecasts
 from geopac_dist.estimates.complexity import sample_complexity
+from geopac_dist.estimates.controls import PAGES
 from geopac_dist.estimates.curves import select
 from geopac_dist.estimates.listing import answers_json
 from geopac_dist.estimates.ranking import rank_learners
-from geopac_dist.reports.html import report as make_report
+from geopac_dist.reports.forecast import forecast_json, forecast_table
+from geopac_dist.reports.formats import PrintedTable
+from geopac_dist.reports.html import render_report
 from geopac_dist.reports.ranking import ranking_json
 from geopac_dist.reports.summary import status_of
 from geopac_dist.service.admission import admit, parse_spec
 from geopac_dist.service.live_plot import live_plot
+from geopac_dist.service.queries import Axes, ComplexityQuery, ForecastQuery, frozen_axes
 from geopac_dist.service.run_answer import run_answer
 from geopac_dist.service.settings import Settings
 from geopac_dist.service.spec_texts import toml_of_study
-from geopac_dist.stats.m_star import Method
-from geopac_dist.study.spec.search import MAX_GOALS
-
-#: Dimensions, each with some of its values. Unlike a dict, it can be part of a cache's key.
-Axes = tuple[tuple[str, tuple[Any, ...]], ...]
+from geopac_dist.study.plan import Plan
 
 
 @dataclass(frozen=True)
@@ -65,47 +68,11 @@ class RunScope:
     search_json: str  #: Its search's settings, or null.
 
 
-@dataclass(frozen=True)
-class ComplexityQuery:
-    """The goals at which m* is wanted, and the part of the study to estimate it for."""
-
-    eps: tuple[float, ...]
-    delta: tuple[float, ...]
-    confidence: float
-    where: Axes
-    worst_case: bool
-    method: Method
-
-
-def parse_query(
-    eps: list[str],
-    delta: list[str],
-    confidence: float,
-    where: list[str],
-    worst_case: bool = False,
-    method: str = "exact",
-) -> ComplexityQuery:
-    """Parse a URL's parameters, which are written as on the command line."""
-    epsilons, deltas = tuple(parse_numbers("eps", eps)), tuple(parse_numbers("delta", delta))
-    if len(epsilons) * len(deltas) > MAX_GOALS:
-        raise InputError(f"eps and delta make over {MAX_GOALS} pairs, the limit. List fewer.")
-    kept = _frozen(parse_slices("where", filter(None, where)))
-    chosen = parse_method("method", method)
-    return ComplexityQuery(epsilons, deltas, confidence, kept, worst_case, chosen)
-
-
 def check_spec(settings: Settings, upload: SpecUpload, register: bool) -> CheckedSpec:
     """Count a spec's trials. With `register`, its study then exists and later specs must fit it."""
-    keys = parse_spec(upload.body, upload.is_json, upload.name)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        try:
-            plan = admit(keys, settings)
-            stored = json.loads(json.dumps(keys, allow_nan=False))
-        except (InputError, MemoryError):
-            raise
-        except Exception as error:  # A plug-in may raise anything at a wrong parameter.
-            raise InputError(f"The spec cannot be used: {type(error).__name__}: {error}") from None
+        plan, stored = _admitted(upload, settings)
         prepared = prepare(plan, settings.archive, retry=upload.retry, dry_run=True)
         extends = bool(manifest_numbers(prepared.study.path))
         if register:  # Last, so that a spec that is too large to count leaves nothing behind.
@@ -120,6 +87,27 @@ def check_spec(settings: Settings, upload: SpecUpload, register: bool) -> Checke
         extends=extends,
         warnings=list(dict.fromkeys(str(note.message) for note in caught)),
     )
+
+
+def estimate(settings: Settings, upload: SpecUpload, workers: int) -> dict[str, Any]:
+    """Return what `gp.estimate` does. Its pilot's trials keep to the service's limits."""
+    plan, _ = _admitted(upload, settings)
+    try:
+        found = estimate_plan(plan, settings.archive, workers=workers, retry=upload.retry)
+    except ClusterError as error:
+        raise InputError(str(error)) from None
+    return {"study": plan.manifest.name} | found
+
+
+def _admitted(upload: SpecUpload, settings: Settings) -> tuple[Plan, dict[str, Any]]:
+    """Return a spec's plan, and its keys as they can be stored."""
+    keys = parse_spec(upload.body, upload.is_json, upload.name)
+    try:
+        return admit(keys, settings), json.loads(json.dumps(keys, allow_nan=False))
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # A plug-in may raise anything at a wrong parameter.
+        raise InputError(f"The spec cannot be used: {type(error).__name__}: {error}") from None
 
 
 def status(settings: Settings, study: str) -> dict[str, Any]:
@@ -148,28 +136,45 @@ def compare(settings: Settings, study: str, query: ComplexityQuery) -> dict[str,
     return {"study": study, **ranking_json(ranking)}
 
 
+def forecast(settings: Settings, study: str, query: ForecastQuery) -> dict[str, Any]:
+    """Return what `geopac forecast --json` prints."""
+    ds = select(open_results(settings.archive, study), dict(query.where))
+    return {"study": study, **forecast_json(_forecast(ds, query))}
+
+
+def shown_forecast(settings: Settings, study: str, query: ForecastQuery) -> PrintedTable:
+    """Return the table that `geopac forecast` prints."""
+    ds = select(open_results(settings.archive, study), dict(query.where))
+    return forecast_table(study, _forecast(ds, query))
+
+
+def _forecast(ds: xr.Dataset, query: ForecastQuery) -> xr.Dataset:
+    return forecasts.forecast(ds, query.m, error=query.error, confidence=query.confidence)
+
+
 def spec(settings: Settings, study: str) -> str:
     """Return a spec that asks for the trials of a study."""
     return toml_of_study(find_study(settings.archive, study).read(), settings.data)
 
 
 def report(settings: Settings, study: str, query: ComplexityQuery) -> str:
-    """Return the page that `geopac report` writes."""
-    return make_report(
-        settings.archive,
-        study,
+    """Return the page that `geopac report` writes, with advice that names the pages' controls."""
+    return render_report(
+        find_study(settings.archive, study).read(),
         eps=query.eps,
         delta=query.delta,
         confidence=query.confidence,
         method=query.method,
         where=dict(query.where),
+        replays=True,
+        controls=PAGES,
     )
 
 
 def scope(settings: Settings, spec_json: str) -> RunScope:
     """Return the cells that a spec asks for, and its search."""
     request = admit(json.loads(spec_json), settings).request
-    return RunScope(_frozen(request.axes), json.dumps(request.search))
+    return RunScope(frozen_axes(request.axes), json.dumps(request.search))
 
 
 def answer(settings: Settings, study: str, run: RunScope) -> dict[str, Any] | None:
@@ -185,8 +190,8 @@ def curves(settings: Settings, study: str, run: RunScope) -> list[tuple[str, str
 
 def export(settings: Settings, study: str, path: Path) -> None:
     """Write the file that `geopac export` writes."""
-    write_export(find_study(settings.archive, study).read(), path)
-
-
-def _frozen(values_by_dim: Mapping[str, Sequence[Any]]) -> Axes:
-    return tuple((dim, tuple(values)) for dim, values in values_by_dim.items())
+    stored = find_study(settings.archive, study)
+    if path.suffix == ".zip":
+        write_bundle(stored, path)
+    else:
+        write_export(stored.read(), path)

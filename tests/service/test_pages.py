@@ -1,6 +1,7 @@
 """The pages in one real browser, at a phone's width."""
 
 import json
+import re
 import ssl
 import tomllib
 
@@ -87,6 +88,14 @@ def test_a_mistake_is_shown_with_its_line_and_what_to_type(page):
     assert editor(page).evaluate(selected) == 'learners = ["greedo"]'
 
 
+def test_the_cost_is_told_before_anything_is_submitted(page, archive):
+    editor(page).fill(typed("costed"))
+    press(page, "Estimate")
+    expect(page.locator("#cost")).to_contain_text(re.compile(r"Trials to compute\s*4\s*CPU time"))
+    assert not (archive / "costed").exists()
+    assert_fits(page)
+
+
 def test_a_study_is_named_submitted_once_reopened_and_extended(page, service):
     nameless = typed("").partition("\n")[2]
     editor(page).fill(nameless)
@@ -152,7 +161,14 @@ def test_a_search_gives_its_m_star_and_says_why_it_ended(page, service, archive)
     press(page, "Report and downloads")
     expect(page.get_by_label("eps")).to_have_value("0.05")
     expect(page.get_by_label("delta")).to_have_value("0.2")
-    expect(report(page)).to_contain_text(f"{low} to {high}")
+    cells = (
+        report(page)
+        .locator("tbody tr")
+        .first.locator("td")
+        .filter(has_text=re.compile(f"^({m_star}|{low} to {high})$"))
+    )
+    expect(cells).to_have_text([str(m_star), f"{low} to {high}"])
+    assert_fits(page, cells)
     # The first run still tells how its own search ended.
     assert "did not meet the goal by m_max" in service.get(f"/runs/{short}/answer").text
 
@@ -178,6 +194,9 @@ def test_skipped_and_failed_trials_are_counted_and_explained(page, service, offe
     expect(page.locator("#failures")).to_contain_text("It was told to fail.")
     expect(page.locator("#m-star")).to_contain_text("press Retry on the run's page")
     assert_fits(page)
+    advice = service.get("/studies/failing/report?method=smooth").text
+    assert "press Retry on the run" in advice
+    assert not re.search("--where|--retry|geopac status|geopac complexity", advice)
     with page.expect_navigation():
         page.get_by_role("button", name="Retry").dblclick()
     again, _ = service.get("/api/runs?study=failing").json()["runs"]
@@ -186,7 +205,7 @@ def test_skipped_and_failed_trials_are_counted_and_explained(page, service, offe
 
 @pytest.fixture(scope="module")
 def sliced(server, archive):
-    grid = {"d": 1, "s": 1, "eta": [0.0, 0.1], "m": [4, 64]}
+    grid = {"d": 1, "s": 1, "eta": [0.0, 0.1], "m": [4, 8, 16, 32, 64]}
     learners = ["greedy", "halfspace", "closure-box"]
     gp.run(spec(grid, name="sliced", trials=12, learners=learners), archive, workers=0)
     return "studies/sliced"
@@ -220,6 +239,28 @@ def test_the_form_holds_the_whole_slice_and_follows_the_report_back(page, sliced
     expect(report(page)).to_contain_text("eps = 0.3")
     expect(page.get_by_label("eps")).to_have_value("0.3")
     assert ticked(page) == chosen
+
+
+def test_a_forecast_is_for_the_slice_and_is_that_of_the_python_api(page, service, archive, sliced):
+    page.goto(f"{sliced}?where=learner=halfspace&where=eta=0")
+    press(page, "Forecast")
+    expect(page.get_by_label("m", exact=True)).to_have_value("256")
+    assert ticked(page) == ["learner=halfspace", "eta=0.0"]
+    ds = gp.open_results(archive, "sliced").sel(learner="halfspace", eta=0).squeeze()
+    shown = page.locator(".answers strong")
+    assert float(shown.inner_text()) == pytest.approx(gp.forecast(ds, 256)["error"], rel=0.05)
+    assert_fits(page, page.locator(".answers :is(th, td)"))
+
+    page.get_by_label("error").fill("0.02")
+    press(page, "Show")
+    expect(page.locator(".error")).to_contain_text("Give either m")
+    page.get_by_label("m", exact=True).fill("")
+    press(page, "Show")
+    m = int(gp.forecast(ds, error=0.02)["m"])
+    expect(shown).to_have_text(f"{m:,}")
+    with page.expect_download() as download:
+        press(page, "This forecast in JSON")
+    assert [row["m"] for row in json.loads(download.value.path().read_text())["forecasts"]] == [m]
 
 
 def test_a_wrong_question_stays_in_the_form_above_its_error(page, sliced):

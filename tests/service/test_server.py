@@ -6,6 +6,7 @@ import io
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -156,6 +157,27 @@ def test_results_are_those_of_the_archive(service, archive, shown, geopac):
     assert "method must be" in service.get(f"{page}/report?{query}quick").text
 
 
+def test_a_bundle_and_a_spec_hand_a_study_over(service, archive, shown, tmp_path):
+    path, ds = f"/api/studies/{shown['study']}", gp.open_results(archive, shown["study"])
+    (tmp_path / "sent.zip").write_bytes(service.get(f"{path}/results.zip").content)
+    assert_same_results(gp.open_results(tmp_path / "sent.zip"), ds)
+    count = service.post("/api/check", json=tomllib.loads(service.get(f"{path}/spec.toml").text))
+    assert [count.json()[key] for key in ("total", "reused", "extends")] == [48, 48, True]
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"learners": ["os:system"]}, "would import code"),
+        ({"problem": {"data": "../t.csv", "label": "y"}, "grid": {"m": 8}}, "not a file in the"),
+        ({"trials": 10**7}, "(--max-trials)"),
+    ],
+)
+def test_an_estimate_is_refused_what_a_run_is(service, keys, words):
+    response = service.post("/api/estimate", json=spec() | keys)
+    assert (response.status_code, words in response.json()["detail"]) == (422, True)
+
+
 def test_a_study_from_elsewhere_shows_up_and_is_never_stale(service, archive):
     for trials in 1, 2:
         gp.run(spec(name="elsewhere", trials=trials), archive, workers=0)
@@ -163,6 +185,10 @@ def test_a_study_from_elsewhere_shows_up_and_is_never_stale(service, archive):
         listed = {study["name"]: study for study in service.get("/api/studies").json()["studies"]}
         assert listed["elsewhere"]["trials"] == trials
     assert 'studies/elsewhere"' in service.get("/").text
+    for seed in 1, 2:  # Each is a new study of one plan, under the same name.
+        shutil.rmtree(archive / "elsewhere")
+        gp.run(spec(name="elsewhere", seed=seed), archive, workers=0)
+        assert service.get("/api/studies/elsewhere").json()["seed"] == seed
 
 
 def test_a_damaged_study_hides_no_other(service, archive, shown):
@@ -178,7 +204,7 @@ def test_every_route_but_the_health_check_needs_the_token(service, shown):
     paths = service.get("/openapi.json").json()["paths"]
     routes = [(method, path) for path in paths for method in paths[path] if path != "/healthz"]
     pages = "/", "/new", "/runs/{id}", "/runs/{id}/curves", "/studies/{name}/report", "/nowhere"
-    pages += "/runs/{id}/answer", "/studies/{name}"
+    pages += "/runs/{id}/answer", "/studies/{name}", "/studies/{name}/forecast"
     routes += [*(("get", path) for path in (*pages, "/openapi.json")), ("post", "/new")]
     with service.stranger() as stranger:
         assert stranger.get("/healthz").json()["status"] == "ok"
@@ -265,6 +291,7 @@ def test_names_and_messages_stay_text_on_every_page(service, shown):
     study, run = f"/studies/{shown['study']}", f"/runs/{shown['id']}"
     asked = f"?eps={MARKUP}&where=learner={MARKUP}"
     paths = "/", study, study + asked, f"{study}/report", f"{study}/report{asked}", run
+    paths += f"{study}/forecast", f"{study}/forecast?m={MARKUP}"
     for path in (
         *paths,
         f"{run}/answer",

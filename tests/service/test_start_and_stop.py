@@ -1,12 +1,16 @@
 """Servers with other options, and servers that are killed or lose their cluster."""
 
+import contextlib
 import json
 import re
 import signal
 import socket
+import threading
 from dataclasses import replace
 
 import pytest
+import uvicorn
+from fastapi import FastAPI
 
 import geopac_dist as gp
 from geopac_dist.archive.storage.paths import locate
@@ -14,7 +18,7 @@ from geopac_dist.archive.studies import find_study
 from geopac_dist.engine.clusters.choice import choose_service_cluster
 from geopac_dist.engine.clusters.local import Local
 from geopac_dist.errors import InputError
-from geopac_dist.service.app import serve
+from geopac_dist.service.app import run_until_signal, serve
 from tests.service import gated
 from tests.service.settings import SETTINGS
 from tests.support.paths import FIXTURES
@@ -135,12 +139,18 @@ def check_limits_apply_and_anyone_may_only_read(service):
     slow = service.submit(spec(name="slow", trials=1, grid={"d": 4, "m": 50_000}))
     assert service.ended(slow)["failed"] == 1
     service.ended(service.submit(spec(name="wide", trials=1, grid={"d": 100, "m": 10**7})))
+    # A pilot's trial is stopped at the same limit, and not when the pilot's minute is over.
+    endless = spec(name="piloted", trials=1, grid={"d": 4, "m": 50_000})
+    cost = service.post("/api/estimate", json=endless).json()
+    assert (cost["trials"], cost["cpu_seconds_high"] is None) == (1, False)
+    assert 2 <= cost["cpu_seconds"] < 20
     with service.stranger() as stranger:
         assert "limit of 2 s" in stranger.get("/api/studies/slow/results.csv").text
         assert re.search("limit of (700,000,000|2 s)", stranger.get("/api/studies/wide").text)
         assert "Sign in</a> to check" in stranger.get("/new").text
         assert stranger.post("/api/runs", json=spec()).status_code == 401
         assert stranger.post("/api/check", json=spec()).status_code == 401
+        assert stranger.post("/api/estimate", json=spec()).status_code == 401
         assert stranger.delete(f"/api/runs/{slow}").status_code == 401
         assert stranger.post(f"/runs/{slow}/retry").status_code == 401
         headers = {"Authorization": f"Bearer {TOKEN}"}
@@ -164,6 +174,20 @@ def test_a_file_as_the_archive_and_a_port_in_use_get_a_message(tmp_path):
             settings = replace(SETTINGS, archive=str(tmp_path / archive))
             with pytest.raises(InputError, match=message):
                 serve(settings, Local(workers=1), TOKEN, taken.getsockname(), print)
+
+
+def test_a_signal_just_after_the_announcement_is_never_lost():
+    def announce(port):
+        with contextlib.suppress(KeyboardInterrupt):  # As a finalizer would.
+            signal.raise_signal(signal.SIGINT)
+
+    server = uvicorn.Server(uvicorn.Config(FastAPI(), log_config=None, lifespan="off", ws="none"))
+    rescue = threading.Timer(60, setattr, [server, "should_exit", True])
+    rescue.start()
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        run_until_signal(server, listener, announce)
+    assert not rescue.finished.is_set()
+    rescue.cancel()
 
 
 def test_the_tables_must_be_in_a_folder(geopac):

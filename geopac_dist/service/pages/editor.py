@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from geopac_dist.errors import HttpError, InputError
+from geopac_dist.reports.cost import cost_rows
 from geopac_dist.service import subprocess_jobs
 from geopac_dist.service.editor import line_of
 from geopac_dist.service.operations import ServiceDep
@@ -43,12 +44,17 @@ async def check_or_submit(request: Request, form: Form, service: ServiceDep) -> 
         if form.get("action") == "submit":
             run = await service.submit(upload, form.get("form_id"))
             return redirect(request, f"runs/{run.id}")
-        return _render(request, spec, checked=await service.check(upload))
+        checked = await service.check(upload)
+        if form.get("action") != "estimate" or checked.total == checked.reused:
+            return _render(request, spec, checked=checked)
+        cost = await service.estimate(upload)
+        figures = cost_rows(cost, is_search=checked.open_ended)
+        return _render(request, spec, checked=checked, cost=cost, figures=figures)
     except (InputError, HttpError) as error:
         status = error.status if isinstance(error, HttpError) else 422
         return _render(request, spec, status, error=str(error), line=line_of(str(error), spec))
 
 
 def _render(request: Request, spec: str, status: int = 200, **shown: object) -> Response:
-    values = {"start": {}, "checked": None, "error": None, "line": None} | shown
+    values = {"start": {}, "checked": None, "cost": None, "error": None, "line": None} | shown
     return render(request, "editor.html", status, spec=spec, workflows=workflows(), **values)

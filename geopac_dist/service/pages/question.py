@@ -1,99 +1,109 @@
-"""What a study's page is asked for. Its address, its form and its report all say the same."""
+"""What a study's pages are asked for. An address, its form and its answer all say the same."""
 
-from collections import defaultdict
 from dataclasses import asdict, dataclass
-from typing import Annotated, NamedTuple
+from typing import Annotated
 from urllib.parse import urlencode
 
 from fastapi import Depends, Query
 
 from geopac_dist.errors import InputError
 from geopac_dist.estimates.goals import DEFAULT_CONFIDENCE, DefaultGoals
-from geopac_dist.estimates.listing import format_value
+from geopac_dist.service import queries
 from geopac_dist.service.operations import ServiceDep
-from geopac_dist.service.subprocess_jobs import ComplexityQuery, parse_query
-from geopac_dist.study.keys import CURVE_DIMS, match_values
-from geopac_dist.study.manifest import Manifest
 
-#: The limit on the values of one axis that the form offers, besides those that are chosen.
-_MAX_BOXES = 1000
+#: By default a forecast is for this multiple of the study's largest m.
+_DEFAULT_REACH = 4
 
-
-class Box(NamedTuple):
-    """A check box for one value of a coordinate."""
-
-    where: str  #: As NAME=VALUE.
-    label: str
-    checked: bool
+_Texts = Annotated[list[str], Query(default_factory=list)]
 
 
 @dataclass(frozen=True)
 class Question:
-    """The goals and the slice as they were typed, even if they are wrong."""
+    """A slice and a confidence as they were typed, even if they are wrong."""
 
-    eps: str
-    delta: str
-    confidence: str
-    method: str
     where: list[str]
+    confidence: str
 
     @property
     def url_query(self) -> str:
         """The part of an address that asks this."""
-        return urlencode(asdict(self), doseq=True, errors="replace")
+        typed = {name: value for name, value in asdict(self).items() if value}
+        return urlencode(typed, doseq=True, errors="replace")
 
-    def parsed(self) -> ComplexityQuery:
-        """Return the numbers and the slice, or raise InputError."""
+    def _parsed_confidence(self) -> float:
         try:
-            confidence = float(self.confidence)
+            return float(self.confidence)
         except ValueError:
             raise InputError(
                 f"confidence takes one number, such as 0.95, not {self.confidence!r}."
             ) from None
-        return parse_query([self.eps], [self.delta], confidence, self.where, method=self.method)
-
-    def boxes(self, manifest: Manifest) -> dict[str, list[Box]]:
-        """Return the form's boxes by coordinate. Each part of the slice has one, ticked."""
-        axes = manifest.grid.axes
-        chosen = defaultdict(set)
-        unlisted = defaultdict(list)
-        for text in self.where:
-            name, _, typed = text.partition("=")
-            name = name.strip()
-            if name in CURVE_DIMS and (matches := match_values([typed], axes[name])[0]):
-                chosen[name].update(matches)
-            else:
-                unlisted[name].append(Box(text, typed, checked=True))
-        boxes = {
-            dim: [
-                Box(f"{dim}={value}", format_value(value), value in chosen[dim])
-                for position, value in enumerate(axes[dim])
-                if position < _MAX_BOXES or value in chosen[dim]
-            ]
-            for dim in CURVE_DIMS
-            if len(axes[dim]) > 1 or chosen[dim]
-        }
-        return boxes | {name: boxes.get(name, []) + more for name, more in unlisted.items()}
 
 
-def _question(
+@dataclass(frozen=True)
+class ReportQuestion(Question):
+    """What a report is asked for."""
+
+    eps: str
+    delta: str
+    method: str
+
+    def parsed(self) -> queries.ComplexityQuery:
+        """Return the numbers and the slice, or raise InputError."""
+        confidence = self._parsed_confidence()
+        return queries.parse_query(
+            [self.eps], [self.delta], confidence, self.where, method=self.method
+        )
+
+
+@dataclass(frozen=True)
+class ForecastQuestion(Question):
+    """What a forecast is asked for. One of `m` and `error` should be empty."""
+
+    m: str
+    error: str
+
+    def parsed(self) -> queries.ForecastQuery:
+        """Return the numbers and the slice, or raise InputError."""
+        m, error = ([text] if text else [] for text in (self.m, self.error))
+        return queries.parse_forecast_query(m, error, self._parsed_confidence(), self.where)
+
+
+def _report_question(
     name: str,
     service: ServiceDep,
-    eps: Annotated[list[str], Query()] = [],  # noqa: B006
-    delta: Annotated[list[str], Query()] = [],  # noqa: B006
+    where: _Texts,
+    eps: _Texts,
+    delta: _Texts,
     confidence: str = "",
     method: str = "",
-    where: Annotated[list[str], Query()] = [],  # noqa: B006
-) -> Question:
+) -> ReportQuestion:
     default = DefaultGoals.of(service.cache.manifest(name))
-    return Question(
+    return ReportQuestion(
+        where=_distinct(where),
+        confidence=confidence or str(DEFAULT_CONFIDENCE),
         eps=",".join(eps) or ",".join(map(str, default.eps)),
         delta=",".join(delta) or ",".join(map(str, default.delta)),
-        confidence=confidence or str(DEFAULT_CONFIDENCE),
         method=method or default.method,
-        where=list(dict.fromkeys(filter(None, where))),
     )
 
 
-#: FastAPI passes a parameter of this type the address's question, with the study's defaults.
-QuestionDep = Annotated[Question, Depends(_question)]
+def _forecast_question(
+    name: str, service: ServiceDep, where: _Texts, m: _Texts, error: _Texts, confidence: str = ""
+) -> ForecastQuestion:
+    if not any([*m, *error]):
+        m = [str(_DEFAULT_REACH * service.cache.manifest(name).grid.axes["m"][-1])]
+    return ForecastQuestion(
+        where=_distinct(where),
+        confidence=confidence or str(queries.FORECAST_CONFIDENCE),
+        m=",".join(m),
+        error=",".join(error),
+    )
+
+
+def _distinct(where: list[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, where)))
+
+
+#: FastAPI passes a parameter of these types the address's question, with the study's defaults.
+ReportQuestionDep = Annotated[ReportQuestion, Depends(_report_question)]
+ForecastQuestionDep = Annotated[ForecastQuestion, Depends(_forecast_question)]

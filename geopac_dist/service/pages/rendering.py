@@ -15,6 +15,7 @@ from starlette.responses import HTMLResponse, RedirectResponse
 from geopac_dist._text import plural, printable_lines
 from geopac_dist.estimates.controls import PAGES
 from geopac_dist.estimates.listing import format_answer, format_coords, format_count, format_value
+from geopac_dist.reports.cost import duration
 
 _FOLDER = Path(__file__).with_name("templates")
 _STYLE, _SCRIPT = ((_FOLDER / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
@@ -48,6 +49,7 @@ _TEMPLATES.filters |= {
     "answer": format_answer,
     "coords": lambda row, keys=None: format_coords({key: row[key] for key in keys or row}),
     "for_pages": PAGES.reword,
+    "duration": duration,
     "plural": plural,
     "count": format_count,
     "value": format_value,

@@ -1,4 +1,6 @@
-"""The list of the studies, and each study's page and report."""
+"""The list of the studies, and each study's page, report and forecast."""
+
+import asyncio
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
@@ -6,8 +8,9 @@ from fastapi.responses import HTMLResponse
 from geopac_dist.errors import InputError
 from geopac_dist.service import subprocess_jobs
 from geopac_dist.service.operations import Service, ServiceDep
-from geopac_dist.service.pages.question import QuestionDep
+from geopac_dist.service.pages.question import ForecastQuestionDep, ReportQuestionDep
 from geopac_dist.service.pages.rendering import render
+from geopac_dist.service.pages.slice_boxes import slice_boxes
 from geopac_dist.service.schemas import RunState, Study
 
 _MAX_ENDED_RUNS = 10
@@ -28,16 +31,18 @@ def home(request: Request, service: ServiceDep) -> Response:
 
 
 @router.get("/studies/{name}")
-def study_page(request: Request, name: str, question: QuestionDep, service: ServiceDep) -> Response:
+def study_page(
+    request: Request, name: str, question: ReportQuestionDep, service: ServiceDep
+) -> Response:
     """A study's downloads and runs, and its report for the goal and the slice that are chosen."""
-    boxes = question.boxes(service.cache.manifest(name))
+    boxes = slice_boxes(question.where, service.cache.manifest(name))
     runs = _recent_runs(service, name)
     return render(request, "study.html", name=name, question=question, boxes=boxes, runs=runs)
 
 
 @router.get("/studies/{name}/report")
 async def report(
-    request: Request, name: str, question: QuestionDep, service: ServiceDep
+    request: Request, name: str, question: ReportQuestionDep, service: ServiceDep
 ) -> Response:
     """The page that `geopac report` writes."""
     try:
@@ -46,6 +51,20 @@ async def report(
         return render(request, "no_report.html", 422, message=str(error))
     headers = {"Content-Security-Policy": _REPORT_POLICY}
     return HTMLResponse(page.encode(errors="backslashreplace"), headers=headers)
+
+
+@router.get("/studies/{name}/forecast")
+async def forecast(
+    request: Request, name: str, question: ForecastQuestionDep, service: ServiceDep
+) -> Response:
+    """The error at sizes that were not run, or the examples that an error needs."""
+    boxes = slice_boxes(question.where, await asyncio.to_thread(service.cache.manifest, name))
+    form = {"name": name, "question": question, "boxes": boxes}
+    try:
+        found = await service.cache.result(subprocess_jobs.shown_forecast, name, question.parsed())
+    except InputError as error:
+        return render(request, "forecast.html", 422, **form, error=str(error))
+    return render(request, "forecast.html", 200, **form, error=None, found=found)
 
 
 def _recent_runs(service: Service, study: str | None = None) -> list[RunState]:
