@@ -128,9 +128,11 @@ def submit(
     if not (token := _take_token()):
         raise InputError(f"Set {_VARIABLE} to the service's token.")
     from geopac_dist.cli.service_client import ServiceClient, print_ending
+    from geopac_dist.study.spec.lines import showing_lines
 
     with closing(ServiceClient(url, token)) as service:
-        run = service.submit(spec, retry)
+        with showing_lines(spec):
+            run = service.submit(spec, retry)
         print(f"Accepted: {service.page(run)}", file=sys.stderr)
         try:
             run = service.follow(run) if wait else run

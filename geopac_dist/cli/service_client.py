@@ -105,6 +105,8 @@ def print_ending(run: RunJson) -> None:
     """Print how a run stands or has ended, and where its snapshot is."""
     counts = f"{run['done']:,} of {run['total']:,} trials, {run['computed']:,} computed"
     failed = "" if run["failed"] is None else f", {run['failed']:,} failed"
+    if run.get("skipped"):  # An older service does not count them.
+        failed += f", {run['skipped']:,} skipped"
     print(printable_lines(f"{run['study']}: run {run['id']} is {run['state']}; {counts}{failed}."))
     if run["state"] == "failed":
         print(printable_lines(run["message"]))

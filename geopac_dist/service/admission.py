@@ -4,7 +4,6 @@ import contextlib
 import json
 import math
 import os
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +16,7 @@ from geopac_dist.service.settings import Limits, Settings
 from geopac_dist.study.component import PROBLEM_KINDS
 from geopac_dist.study.plan import Plan, make_plan
 from geopac_dist.study.spec.schema import Spec, Variant, read_spec
+from geopac_dist.study.spec.syntax import parse_toml
 from geopac_dist.tables.reading import shipped
 
 _MAX_SUGGESTED_FILES = 50
@@ -27,12 +27,13 @@ def parse_spec(body: bytes, is_json: bool, name: str | None) -> dict[str, Any]:
     """Return the keys of a spec in TOML or JSON. `name` names the study unless the spec does."""
     try:
         text = body.decode("utf-8-sig")
-        keys = json.loads(text) if is_json else tomllib.loads(text)
+        keys = json.loads(text) if is_json else parse_toml(text)
     except UnicodeDecodeError:
         raise InputError("The spec is not UTF-8 text. Save it so.") from None
+    except InputError:
+        raise
     except (ValueError, RecursionError) as error:
-        language = "JSON" if is_json else "TOML"
-        raise InputError(f"The spec is not valid {language}: {error}.") from None
+        raise InputError(f"The spec is not valid JSON: {error}.") from None
     if not isinstance(keys, dict):
         raise InputError("The spec must be a JSON object, with the keys of a spec file.")
     level: list[Any] = [keys]

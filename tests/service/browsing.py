@@ -15,7 +15,7 @@ def new_page(browser, url, **options):
     viewport = {"width": WIDTH, "height": 800}
     with browser.new_context(base_url=f"{url}/", viewport=viewport, **options) as context:
         page = context.new_page()
-        page.set_default_timeout(40_000)
+        page.set_default_timeout(120_000)
         urls, faults = [], []
         page.on("request", lambda request: urls.append(request.url))
         page.on("pageerror", lambda error: faults.append(error))

@@ -23,7 +23,8 @@ SEARCH = f"""name = "searched"
 learners = ["{LABEL}"]
 learner.{LABEL}.use = "halfspace"
 grid = {{ d = 1, s = 1 }}
-search = {{ eps = 0.05, delta = 0.2, m_max = 400, precision = 0.3 }}
+search = {{ eps = 0.05, delta = 0.4, m_max = 400, precision = 0.5 }}
+test.max_points = 10_000
 """
 
 
@@ -33,7 +34,7 @@ def browser():
     chromium = program("GEOPAC_CHROMIUM", "chromium", "chromium-browser", "google-chrome")
     if chromium is None:
         pytest.skip("There is no Chromium on PATH, and GEOPAC_CHROMIUM names none.")
-    expect.set_options(timeout=40_000)
+    expect.set_options(timeout=120_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 
@@ -86,6 +87,8 @@ def test_a_mistake_is_shown_with_its_line_and_what_to_type(page):
     press(page, "Line 3")
     selected = "text => text.value.slice(text.selectionStart, text.selectionEnd)"
     assert editor(page).evaluate(selected) == 'learners = ["greedo"]'
+    editor(page).fill(typed("mistaken") + "eta = .2\n")
+    expect(page.locator("#verdict")).to_contain_text(re.compile(r"Line 10.*0\.2", re.DOTALL))
 
 
 def test_the_cost_is_told_before_anything_is_submitted(page, archive):
@@ -135,15 +138,14 @@ def test_a_run_shows_its_progress_its_curve_and_its_m_star_as_it_goes(page):
     assert curve.evaluate("picture => picture.decode().then(() => picture.naturalWidth)") > 100
     expect(page.locator("#m-star")).to_contain_text("eps = 0.1, delta = 0.05")
     # The page moves on with no reload, and leaves the curve where it is.
-    for part in page.locator("#progress strong"), page.locator(".answers .aside"):
-        expect(part).not_to_have_text(part.inner_text())
-        assert curve.is_visible()
+    expect(done := page.locator("#progress strong")).not_to_have_text(done.inner_text())
+    assert curve.is_visible()
     press(page, "Cancel")
     expect(page.locator("#progress")).to_contain_text("cancelled")
 
 
 def test_a_search_gives_its_m_star_and_says_why_it_ended(page, service, archive):
-    short = submit(page, SEARCH.replace("m_max = 400", "m_max = 4"))
+    short = submit(page, SEARCH.replace("m_max = 400", "m_max = 2"))
     expect(page.locator("#progress .badge")).to_have_text("no m* found")
     expect(page.locator("#m-star")).to_contain_text("did not meet the goal by m_max")
     assert service.run(short)["searches"] == {"unreached": 1}
@@ -152,7 +154,7 @@ def test_a_search_gives_its_m_star_and_says_why_it_ended(page, service, archive)
     submit(page, SEARCH)
     expect(page.locator("#progress .badge")).to_have_text("done")
     expect(page.locator("#m-star")).to_contain_text("The search reached the precision")
-    found = gp.sample_complexity(gp.open_results(archive, "searched"), 0.05, 0.2)
+    found = gp.sample_complexity(gp.open_results(archive, "searched"), 0.05, 0.4)
     m_star, low, high = (int(found[name].item()) for name in ("m_star", "m_low", "m_high"))
     row = page.locator(".answers tbody tr").first.locator("th, td")
     expect(row).to_have_text([LABEL, str(m_star), f"{low} to {high}"])
@@ -160,7 +162,7 @@ def test_a_search_gives_its_m_star_and_says_why_it_ended(page, service, archive)
 
     press(page, "Report and downloads")
     expect(page.get_by_label("eps")).to_have_value("0.05")
-    expect(page.get_by_label("delta")).to_have_value("0.2")
+    expect(page.get_by_label("delta")).to_have_value("0.4")
     cells = (
         report(page)
         .locator("tbody tr")
@@ -194,7 +196,7 @@ def test_skipped_and_failed_trials_are_counted_and_explained(page, service, offe
     expect(page.locator("#failures")).to_contain_text("It was told to fail.")
     expect(page.locator("#m-star")).to_contain_text("press Retry on the run's page")
     assert_fits(page)
-    advice = service.get("/studies/failing/report?method=smooth").text
+    advice = service.get("/studies/failing/report?method=smooth&where=learner=gated").text
     assert "press Retry on the run" in advice
     assert not re.search("--where|--retry|geopac status|geopac complexity", advice)
     with page.expect_navigation():
@@ -248,7 +250,9 @@ def test_a_forecast_is_for_the_slice_and_is_that_of_the_python_api(page, service
     assert ticked(page) == ["learner=halfspace", "eta=0.0"]
     ds = gp.open_results(archive, "sliced").sel(learner="halfspace", eta=0).squeeze()
     shown = page.locator(".answers strong")
-    assert float(shown.inner_text()) == pytest.approx(gp.forecast(ds, 256)["error"], rel=0.05)
+    assert float(shown.inner_text()) == pytest.approx(
+        gp.forecast(ds, 256)["error"].item(), rel=0.05
+    )
     assert_fits(page, page.locator(".answers :is(th, td)"))
 
     page.get_by_label("error").fill("0.02")

@@ -174,8 +174,9 @@ def test_a_bundle_and_a_spec_hand_a_study_over(service, archive, shown, tmp_path
     ],
 )
 def test_an_estimate_is_refused_what_a_run_is(service, keys, words):
-    response = service.post("/api/estimate", json=spec() | keys)
-    assert (response.status_code, words in response.json()["detail"]) == (422, True)
+    response = service.post("/api/estimate", json=tomllib.loads(TOML) | keys)
+    assert response.status_code == 422
+    assert words in response.json()["detail"]
 
 
 def test_a_study_from_elsewhere_shows_up_and_is_never_stale(service, archive):
@@ -383,7 +384,8 @@ def test_schemathesis_finds_no_fault(service, shown, tmp_path):
     known = {"path.name": shown["study"], "query.eps": "0.3", "query.delta": "0.5"}
     # Left to itself, it hardly ever gets past the refusals of `complexity`.
     pinned = "[parameters]\n" + "".join(f'"{key}" = "{value}"\n' for key, value in known.items())
-    for config, operations in ("", "."), (pinned, "complexity"):
+    # `estimate` reads its body as `check` does, and would run a pilot for each valid one.
+    for config, operations in ("", "^(?!estimate)"), (pinned, "complexity"):
         (tmp_path / "schemathesis.toml").write_text(config, encoding="utf-8")
         words = [
             *(Path(sys.executable).with_name("schemathesis"), "run", f"{service.url}/openapi.json"),

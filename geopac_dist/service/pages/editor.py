@@ -1,16 +1,18 @@
 """The spec editor."""
 
+import asyncio
+
 from fastapi import APIRouter, Request, Response
 
 from geopac_dist.errors import HttpError, InputError
 from geopac_dist.reports.cost import cost_rows
 from geopac_dist.service import subprocess_jobs
-from geopac_dist.service.editor import line_of
 from geopac_dist.service.operations import ServiceDep
 from geopac_dist.service.pages.forms import Form
 from geopac_dist.service.pages.rendering import redirect, render
 from geopac_dist.service.spec_texts import workflows
 from geopac_dist.service.subprocess_jobs import SpecUpload
+from geopac_dist.study.spec.lines import line_of
 
 router = APIRouter(include_in_schema=False)
 
@@ -52,7 +54,8 @@ async def check_or_submit(request: Request, form: Form, service: ServiceDep) -> 
         return _render(request, spec, checked=checked, cost=cost, figures=figures)
     except (InputError, HttpError) as error:
         status = error.status if isinstance(error, HttpError) else 422
-        return _render(request, spec, status, error=str(error), line=line_of(str(error), spec))
+        line = await asyncio.to_thread(line_of, str(error), spec)
+        return _render(request, spec, status, error=str(error), line=line)
 
 
 def _render(request: Request, spec: str, status: int = 200, **shown: object) -> Response:
