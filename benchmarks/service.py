@@ -43,7 +43,7 @@ def poll(port, paths, phase):
 def crowd(service, run):
     """Programs follow the run and list the studies. A fifth are browsers on the run's page."""
     program = [f"/api/runs/{run}"] * 4 + ["/api/studies"]
-    browser = [f"/runs/{run}", f"/runs/{run}", f"/runs/{run}/curves"]
+    browser = [f"/runs/{run}", f"/runs/{run}/answer", f"/runs/{run}", f"/runs/{run}/curves"]
     clients = [browser if k % 5 == 0 else program for k in range(CLIENTS)]
     clients = [paths[k % len(paths) :] + paths[: k % len(paths)] for k, paths in enumerate(clients)]
     phases = np.random.default_rng(0).random(CLIENTS)
@@ -68,7 +68,8 @@ def one_round(service, number):
     second, _ = speed(service, run, lambda: time.sleep(SECONDS / 2))
     service.delete(f"/api/runs/{run}")
     time.sleep(5)
-    service.get(f"/runs/{run}/curves")
+    for part in "answer", "curves":
+        service.get(f"/runs/{run}/{part}")
     idle, idle_errors = crowd(service, run)
     return 2 * polled / (first + second), busy, idle, busy_errors + idle_errors
 

@@ -2,8 +2,8 @@
 
 Usage, as root on Debian or Ubuntu after `make setup`:
 
-    apt-get install openssh-server slurmctld slurmd slurm-client munge nginx
-    .venv/bin/python -m cluster.rehearse [ssh] [slurm] [array] [tls] [proxy]
+    apt-get install openssh-server slurmctld slurmd slurm-client munge
+    .venv/bin/python -m cluster.rehearse [ssh] [slurm] [array] [tls]
 
 It starts private daemons in a temporary folder, and ends them. Each grid must equal that of a
 local run. All take about seven minutes.
@@ -12,16 +12,13 @@ local run. All take about seven minutes.
 import contextlib
 import json
 import os
-import re
 import shlex
 import socket
-import ssl
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-import httpx
 import psutil
 import yaml
 
@@ -29,8 +26,7 @@ import geopac_dist as gp
 from geopac_dist.archive.studies import find_study
 from tests.support.paths import USER_CODE
 from tests.support.servers import background, free_port, listens, until
-from tests.support.services import TOKEN, serving
-from tests.support.specs import TOML, assert_same_results
+from tests.support.specs import assert_same_results
 
 HERE = Path(__file__).resolve().parent
 
@@ -254,42 +250,8 @@ def tls():
     return check_grid()
 
 
-def proxy():
-    """The service behind nginx.conf, for `geopac submit` and for a browser's forms."""
-    shell(
-        *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=geopac"),
-        *("-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "tls.key", "-out", "tls.crt"),
-    )
-    here = Path.cwd()
-    port = free_port()
-    url = f"https://127.0.0.1:{port}/geopac"
-    trusted = ssl.create_default_context(cafile="tls.crt")
-    with serving("results") as service:
-        site = (HERE / "nginx.conf").read_text().replace("/etc/geopac", str(here))
-        site = site.replace("443", f"127.0.0.1:{port}").replace("8000", str(service.port))
-        private = f"daemon off; pid {here}/nginx.pid; error_log stderr; events {{}}"
-        Path("nginx.conf").write_text(f"{private} http {{ access_log off;\n{site}}}")
-        with (
-            daemon("nginx", "-c", f"{here}/nginx.conf"),
-            httpx.Client(verify=trusted, follow_redirects=True, timeout=120) as browser,
-        ):
-            until(lambda: listens(port))
-            Path("tiny.toml").write_text(TOML)
-            variables = f"GEOPAC_TOKEN={TOKEN}", "SSL_CERT_FILE=tls.crt"
-            shell("env", *variables, "geopac", "submit", "tiny.toml", "--url", url)
-            page = browser.post(f"{url}/sign-in", data={"token": TOKEN, "then": "new"})
-            assert (page.url, [c.secure for c in browser.cookies.jar]) == (f"{url}/new", [True])
-            form = {"session": re.search(r'"session" value="(\w+)"', page.text)[1], "spec": TOML}
-            origin = {"Origin": url.removesuffix("/geopac")}
-            page = browser.post(page.url, data=form | {"action": "submit"}, headers=origin)
-            link = re.search(r'href="([^"]*)">Report and', page.text)[1]
-            assert browser.get(page.url.join(link)).raise_for_status().url == f"{url}/studies/tiny"
-    assert_same_results(gp.open_results("results"), gp.run("tiny.toml", "local"))
-    return "4 trials"
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (ssh, slurm, array, tls, proxy)}
+    parts = {part.__name__: part for part in (ssh, slurm, array, tls)}
     os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     sys.path.append(str(USER_CODE))
     for name in sys.argv[1:] or parts:

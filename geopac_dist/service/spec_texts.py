@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import json
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -36,7 +37,10 @@ def toml_of_run(keys: Mapping[str, Any], typed: str | None) -> str:
     with contextlib.suppress(tomllib.TOMLDecodeError):
         if typed and tomllib.loads(text := _named(typed, keys["name"])) == keys:
             return text
-    return spec_to_toml(keys)
+    try:
+        return spec_to_toml(keys)
+    except (AttributeError, TypeError):  # Whoever can write to the archive can write any record.
+        return json.dumps(keys, indent=2)
 
 
 def toml_of_study(results: Results, tables: Path | None) -> str:

@@ -37,3 +37,7 @@ def test_the_editor_offers_every_workflow_that_imports_no_code():
 def test_a_run_reopens_as_it_was_typed_if_that_is_still_its_spec(typed, is_kept):
     text = toml_of_run(KEYS, f"{typed}# Mine\n")
     assert (tomllib.loads(text), "# Mine" in text) == (KEYS, is_kept)
+
+
+def test_a_record_that_holds_no_spec_can_still_be_shown():
+    assert '"grid": 3' in toml_of_run({"name": "tiny", "grid": 3}, None)
