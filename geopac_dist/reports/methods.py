@@ -12,12 +12,13 @@ from geopac_dist._version import __version__
 from geopac_dist.archive.results import Results
 from geopac_dist.estimates import caveats
 from geopac_dist.estimates.goals import Goals
-from geopac_dist.estimates.listing import format_value, was_run
+from geopac_dist.estimates.listing import format_value
 from geopac_dist.problems.error import ErrorMeter
 from geopac_dist.stats.bootstrap import FIRST_REPLICATE, N_DRAWS
 from geopac_dist.study.component import TEST_KEY
 from geopac_dist.study.keys import CELL_DIMS
 from geopac_dist.study.manifest import Manifest
+from geopac_dist.study.records import Status
 
 #: The software that can change a result, by the key under which a row records its version.
 _SOFTWARE = {
@@ -36,12 +37,13 @@ _NOT_CITED = {"dask", "distributed"}
 def methods(
     results: Results, ds: xr.Dataset, goals: Goals, answers: xr.Dataset, *, resampled: bool
 ) -> str:
-    """Describe how some answers were found.
+    """Describe how some answers were found, or return nothing if no trial lies behind them.
 
     `results` has just the rows of the selection `ds`, of which `answers` is the
     `sample_complexity`. `resampled` says whether ratios or exponents are given too.
     """
-    run = was_run(answers)
+    if not (run := answers["n_trials"] > 0).any():
+        return ""
     share_searched = float((run & ds.get("searched", False)).sum() / run.sum())
     sentences = [
         *_trials(results, share_searched),
@@ -58,7 +60,9 @@ def methods(
 
 
 def _trials(results: Results, share_searched: float) -> Iterable[str]:
-    rows = results.rows
+    cells = [results.rows[dim] for dim in CELL_DIMS]
+    ran = results.rows["status"] != Status.SKIPPED
+    rows = results.rows[ran.groupby(cells, observed=True).transform("any")]
     per_cell = rows.groupby(list(CELL_DIMS), observed=True).size()
     yield (
         f"We ran {plural(len(rows), 'trial')} with the seed {results.manifest.seed}:"
@@ -78,8 +82,8 @@ def _trials(results: Results, share_searched: float) -> Iterable[str]:
             " or could not use the sample. Such a trial counts as a success for a lower limit of"
             " m*, and as a failure for an upper one."
         )
-    if n_skipped := int(rows["error"].isna().sum()) - counts["n_unknown"]:
-        yield f"We left out {plural(n_skipped, 'trial')} to which the learner does not apply."
+    if n_skipped := len(results.rows) - len(rows):
+        yield f"We skipped {n_skipped:,} more, to which the learner does not apply."
 
 
 def _errors(manifest: Manifest, n_test: pd.Series) -> Iterable[str]:

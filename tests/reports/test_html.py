@@ -13,10 +13,13 @@ from geopac_dist.archive.studies import find_study
 from geopac_dist.engine.run import prepare
 from geopac_dist.estimates.complexity import sample_complexity
 from geopac_dist.reports.html import report
+from geopac_dist.reports.panels import galleries
 from geopac_dist.reports.summary import status_of
 from geopac_dist.study.records import Outcome, Status
 from tests.cli.test_caveats import first_keys, store
 from tests.reports.study import ODD
+from tests.service.browsing import WIDTH, assert_fits
+from tests.service.test_pages import browser  # noqa: F401
 from tests.support.specs import plan, spec
 
 
@@ -126,6 +129,16 @@ def test_the_failures_and_the_methods_are_those_of_the_slice(archive):
     assert section(report(archive, where={"m": 4, "s": 1}), "failures") == "Failures None."
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("no_pictures")
+def test_the_methods_do_not_count_skipped_trials_as_run(tmp_path):
+    gp.run(spec({"d": [2, 3]}, learners=["subdivision"]), tmp_path, workers=0)
+    assert re.search("We ran 4 trials.*We skipped 4 more", report(tmp_path))
+    skipped = report(tmp_path, where={"d": 3})
+    assert "4 skipped , such as" in section(skipped, "failures")
+    assert section(skipped, "methods") == ""
+
+
 def test_the_methods_say_how_the_numbers_were_found(page):
     for words in (
         "144 trials with the seed 0: 12 for each learner, setting and sample size m, with m from 4",
@@ -150,7 +163,8 @@ def test_messages_that_differ_in_their_numbers_can_all_be_read(tmp_path):
 def test_a_report_of_a_search_over_d_draws_m_star_with_its_exponents_and_bounds(
     tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("geopac_dist.reports.panels.MAX_PANELS", 1)
+    first_only = "geopac_dist.reports.html.galleries"  # The others would take seconds.
+    monkeypatch.setattr(first_only, lambda *args, **options: [next(galleries(*args, **options))])
     study = {
         "learners": ["greedy", "halfspace"],
         "grid": {"d": [2, 3], "s": 1},
@@ -168,3 +182,16 @@ def test_a_report_of_a_search_over_d_draws_m_star_with_its_exponents_and_bounds(
     assert {"theorem-3 (upper) for greedy", "compressed scale"} <= texts
     assert "An adaptive search chose" in page.text
     assert "and is approximate: a local line" in page.text
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("no_pictures")
+def test_on_a_phone_no_label_or_number_of_a_table_is_cut_off(browser, tmp_path):  # noqa: F811
+    long = "a_label_with_no_place_to_break_" * 3
+    learners = {"learners": ["greedy", long], "learner": {long: {"use": "halfspace"}}}
+    gp.run(spec({"s": [1, 2], "m": [8, 200]}, trials=8, **learners), tmp_path, workers=0)
+    page = browser.new_page(viewport={"width": WIDTH, "height": 800})
+    page.set_content(report(tmp_path, eps=0.2, delta=0.45))
+    cells = page.locator("table.results").first.locator("td:visible")
+    assert long in cells.all_inner_texts()
+    assert_fits(page, cells)

@@ -126,7 +126,7 @@ def _draw_intervals(ax: Axes, line: Line, shift: float, *, joined: bool) -> dict
     style = "solid" if joined else "none"
     handle = draw_line(ax, line, transform=shifted, linestyle=style, zorder=3)
     pen: dict[str, Any] = {"color": handle.get_color(), "transform": shifted}
-    bar = pen | {"linewidth": 0.8, "markeredgewidth": 0.8, "markersize": 3}
+    bar: dict[str, Any] = pen | {"linewidth": 0.8, "markeredgewidth": 0.8, "markersize": 3}
     if line.law:
         handle = ax.plot(line.law.x, line.law.y, **pen)[0], handle
     for x, m_star, low, high in zip(line.x, line.y, line.low, line.high, strict=True):
@@ -136,10 +136,10 @@ def _draw_intervals(ax: Axes, line: Line, shift: float, *, joined: bool) -> dict
         elif low > 1 or high < math.inf:  # An arrow, from the one limit that is known.
             ends = [low, 2 * np.fmax(low, m_star)] if low > 1 else [high, np.fmin(high, m_star) / 2]
             ax.plot([x, x], ends, marker="_", markevery=[0], **bar)
-            head = {"marker": _UP if low > 1 else _DOWN, "markersize": 7, "fillstyle": "none"}
-            ax.plot(x, ends[1], **bar | head)
+            (head,) = ax.plot(x, ends[1], marker=_UP if low > 1 else _DOWN, **bar)
+            head.set(markersize=7, fillstyle="none")
             if math.isnan(m_star):  # Only its marker tells, in grey, whose the arrow is.
-                ax.plot(x, ends[0], **pen | line_style(line.number) | {"markersize": 3})
+                ax.plot(x, ends[0], **pen | line_style(line.number))[0].set_markersize(3)
         else:
             ends = [m_star, m_star]
         ax.update_datalim([(x, end) for end in ends])

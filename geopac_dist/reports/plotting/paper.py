@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import re
 from collections.abc import Iterator
 from numbers import Real
 from pathlib import Path
@@ -100,7 +101,7 @@ def _font_settings(font: str) -> dict[str, Any]:
     settings = {"font.family": [font, "DejaVu Sans"]}  # The second has letters that others lack.
     if font == DEFAULT_FONT:
         return settings | {"mathtext.fontset": "stix"}
-    upright = font_manager.FontProperties(family=font).get_fontconfig_pattern().partition(":")[0]
+    upright = re.sub(r"([-:,\\])", r"\\\1", font)  # These settings are fontconfig's patterns.
     shapes = {"mathtext.rm": upright, "mathtext.cal": upright, "mathtext.it": f"{upright}:italic"}
     return settings | shapes | {"mathtext.fontset": "custom", "mathtext.fallback": "stix"}
 
