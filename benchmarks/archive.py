@@ -1,100 +1,130 @@
-"""A large study's snapshot, against the least that it could cost. It takes about two minutes.
+"""The CPU time and the peak memory of the commands that read a large study of made-up rows.
 
-Usage: python -m benchmarks.archive
+Usage: python -m benchmarks.archive [TRIALS ...]
+
+By default it takes 10^5 and 10^6 trials, in about three minutes. 10^7 take ten, and 4 GB of disk.
 """
 
-import itertools
 import json
+import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-import warnings
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
-import xarray as xr
 
-import geopac_dist as gp
-from benchmarks.common import peak_memory, show, timed
-from geopac_dist.archive.journal import read_journal, write_segment
-from geopac_dist.archive.segments import Provenance, Row
-from geopac_dist.archive.studies import find_study, study_to_write
-from geopac_dist.archive.upkeep.maintenance import compact
+from benchmarks.common import header, row
+from geopac_dist.archive.journal import write_table
+from geopac_dist.archive.segments import Provenance, Row, table_of
+from geopac_dist.archive.studies import study_to_write
 from geopac_dist.engine.software import this_environment
-from geopac_dist.study.keys import TrialKey
 from geopac_dist.study.plan import make_plan
 from geopac_dist.study.records import Outcome, Status
 from geopac_dist.study.spec.schema import read_spec
 
 GRID = {"d": [1, 2], "s": [1, 2, 3, 4, 5], "eta": [0, 0.1], "m": list(range(10, 260, 10))}
 LEARNERS = ["greedy", "sq"]
-PROBLEM = "parity/uniform/flip"
+N_CELLS = 1000
+
+#: The trials of each cell that one segment holds. 1,000 cells then make four seconds of a driver
+#: that stores 2,500 trials a second.
+TRIALS_PER_SEGMENT = 10
 
 
-def fill(archive, trials):
-    """Store made-up outcomes in segments of 1,000 rows, as two workers leave for trials of 8 ms."""
-    spec = {"trials": trials // 1000, "learners": LEARNERS, "grid": GRID}
-    manifest = make_plan(read_spec(spec)).manifest
+def fill(archive, trials, first=0, grid=GRID, learners=LEARNERS):
+    """Ask for some trials in each cell, and store made-up outcomes for those from `first` on."""
+    plan = make_plan(read_spec({"trials": trials, "learners": learners, "grid": grid}))
     study = study_to_write(archive, "study")
-    rng = np.random.default_rng(0)
-    study.register(manifest, (), (), write=True)
-    provenance = Provenance("0" * 64, *this_environment())
-    cells = list(itertools.product(LEARNERS, GRID["d"], GRID["s"], GRID["eta"], GRID["m"]))
-    for number in range(trials // 1000):
-        rows = []
-        for cell, (a, b, c) in zip(cells, rng.random((1000, 3)).tolist(), strict=True):
-            sizes = dict.fromkeys(("n_concepts", "n_regions", "n_rounds"), int(20 * a))
-            measures = {"error": round(a / 4, 4), "n_test": 1e4, "train_error": 0, "inexact": 0}
-            measures |= sizes | {"fit_seconds": b / 200, "seconds": c / 100, "n_shards": 1}
-            outcome = Outcome(Status.OK, measures)
-            rows.append(Row(manifest.trial(TrialKey(PROBLEM, *cell, number)), outcome, provenance))
-        write_segment(study.path, rows)
+    study.register(plan.manifest, (), (), write=True)
+    provenance = Provenance(None, *this_environment())
+    outcome = Outcome(Status.OK, {"n_test": 1e4, "train_error": 0, "inexact": 0, "n_shards": 1})
+    keys = map(plan.manifest.grid.key_at, plan.manifest.grid.first_indices(plan.request))
+    cells = table_of([Row(plan.manifest.trial(key), outcome, provenance) for key in keys])
+    rng = np.random.default_rng([first, len(cells)])
+    step = TRIALS_PER_SEGMENT * N_CELLS // len(cells)
+    for start in range(first, trials, step):
+        numbers = np.arange(start, min(start + step, trials))
+        table = cells.take(np.tile(np.arange(len(cells)), len(numbers)))
+        a, b, c = rng.random((3, len(table)))
+        columns = dict.fromkeys(("n_concepts", "n_regions", "n_rounds"), np.floor(20 * a))
+        columns |= {"error": np.round(a * 10 / table["m"].to_numpy(), 4).clip(0, 1)}
+        columns |= {"fit_seconds": b / 200, "seconds": c / 100}
+        columns |= {"trial": np.repeat(numbers, len(cells))}
+        columns |= {"batch": np.full(len(table), rng.integers(2**62))}
+        for name, values in columns.items():
+            table = table.set_column(table.schema.names.index(name), name, pa.array(values))
+        write_table(study.path, table)
     return study
 
 
-def measure(archive):
-    """Time the snapshot, and plain xarray and pyarrow, five times. It needs a fresh process."""
-    study = find_study(archive, None)
-    folder = Path(archive)
-    times = []
-    with peak_memory() as peak:
-        study.snapshot()
-    ds = gp.open_results(archive)
-    pq.write_table(pa.concat_tables(read_journal(study.path, None).tables.values()), folder / "all")
-    warnings.simplefilter("ignore")
-    for _ in range(5):
-        shutil.rmtree(folder / "study" / "snapshots")
-        ours, (_, path) = timed(study.snapshot)
-        write = timed(lambda: ds.to_zarr(folder / "plain", mode="w"))[0]
-        read = timed(pq.read_table, folder / "all")[0]
-        times.append((ours / (write + read), ours, write, read))
-    opening, opened = timed(xr.open_zarr, str(path))
-    assert opened.error.chunks
-    print(json.dumps([*statistics.median_low(times), peak[0], opening]))
+def cost(*arguments):
+    """Run a command, and return its seconds of CPU and its peak memory in MB."""
+    command = [sys.executable, "-m", "geopac_dist", *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    assert not process.returncode, command
+    per_mb = 1e6 if sys.platform == "darwin" else 1e6 / 1024
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / per_mb
 
 
-def report(what, archive):
-    command = [sys.executable, "-m", "benchmarks.archive", archive]
-    child = subprocess.run(command, check=True, stdout=subprocess.PIPE)
-    ratio, ours, write, read, peak, opening = json.loads(child.stdout)
-    detail = f"{ours:.2f} s / ({write:.2f} + {read:.2f}) s; {peak:.0f} MB; opens in {opening:.2f} s"
-    show(f"{what}: snapshot / (xarray + pyarrow)", ratio, detail)
-    return np.array([ours, peak])
+def measure(what, *arguments):
+    seconds, memory = cost(*arguments)
+    row(what, f"{seconds:.1f}", f"{memory:,.0f}")
+
+
+def disk(folder):
+    """Return the MB that a folder's files take up. A file with several names counts once."""
+    files = {found.st_ino: found.st_blocks for found in map(Path.stat, folder.rglob("*"))}
+    return sum(files.values()) * 512 / 1e6
+
+
+def reading(archive):
+    measure("status", "status", archive)
+    measure("complexity", "complexity", archive, "--eps", 0.1, "--delta", 0.05)
+    measure("snapshot", "snapshot", archive)
+
+
+def full_study(folder, n_rows):
+    archive, trials = folder / "results", n_rows // N_CELLS
+    fill(archive, trials)
+    spec = folder / "study.toml"
+    lines = ['name = "study"', f"trials = {trials}", f"learners = {json.dumps(LEARNERS)}", "[grid]"]
+    spec.write_text("\n".join([*lines, *(f"{dim} = {values}" for dim, values in GRID.items())]))
+    header(f"{n_rows:,} trials", "CPU seconds", "Peak MB")
+    reading(archive)
+    measure("run, with nothing to do", "run", spec, "--archive", archive, "--workers", 0)
+    measure("export to Parquet", "export", archive, "-o", folder / "trials.parquet")
+    measure("verify", "verify", archive)
+    measure("merge", "merge", archive, folder / "merged")
+    shutil.rmtree(folder / "merged")
+    measure("compact", "compact", archive)
+    one_cell = {dim: values[:1] for dim, values in GRID.items()} | {"m": [15]}
+    for what, addition in {
+        "100 trials at a new m": (100, 0, one_cell, LEARNERS[:1]),
+        "One more trial in every cell": (trials + 1, trials),
+    }.items():
+        before = disk(archive)
+        fill(archive, *addition).snapshot()
+        print(f"{what}: {disk(archive) / before - 1:.1%} more than {before:,.0f} MB.", flush=True)
+
+
+def ragged_study(folder, n_rows):
+    """One cell asks for 100 times the trials of the others, and has not begun them."""
+    archive, trials = folder / "ragged", n_rows // N_CELLS
+    fill(archive, trials)
+    one_cell = {dim: values[:1] for dim, values in GRID.items()}
+    fill(archive, 100 * trials, 100 * trials, one_cell, LEARNERS[:1])
+    header(f"{n_rows:,} trials in {100 * n_rows:,} places", "CPU seconds", "Peak MB")
+    reading(archive)
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        sys.exit(measure(sys.argv[1]))
-    with tempfile.TemporaryDirectory() as scratch:
-        fill(f"{scratch}/small", 10**5)
-        large = fill(f"{scratch}/large", 10**6)
-        before = report("10^5 trials", f"{scratch}/small")
-        growth = report("10^6 trials", f"{scratch}/large") / before
-        show("10^6 / 10^5 trials: time", growth[0])
-        show("10^6 / 10^5 trials: peak memory", growth[1])
-        compact(large)
-        report("10^6 trials, compacted", f"{scratch}/large")
+    for size in [int(float(text)) for text in sys.argv[1:]] or [10**5, 10**6]:
+        with tempfile.TemporaryDirectory() as scratch:
+            full_study(Path(scratch), size)
+            if size <= 10**6:
+                ragged_study(Path(scratch), size)

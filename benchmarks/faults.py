@@ -26,9 +26,9 @@ import numpy as np
 import xarray as xr
 
 import geopac_dist as gp
-from geopac_dist.archive.results import TIMINGS
 from geopac_dist.archive.studies import find_study
 from geopac_dist.archive.upkeep.maintenance import compact, verify
+from geopac_dist.archive.winners import TIMINGS
 from tests.support.servers import free_port, s3_server
 
 SPEC = """

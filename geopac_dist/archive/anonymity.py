@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import pandas as pd
+
 from geopac_dist._text import nested_texts
 from geopac_dist.archive.results import Results
 from geopac_dist.errors import InputError
@@ -35,16 +37,18 @@ _PRIVATE_NAME = (
 
 def anonymous(results: Results) -> Results:
     """Drop the private columns, and call each path or name in a parameter "path-1" and so on."""
-    columns = results.rows.columns.intersection(["host", "user"])
-    names = {name for column in columns for name in results.rows[column].unique().dropna()}
+    names = {*results.texts("host"), *results.texts("user")}
     aliases = Aliases.of(parameters_of(results.manifest), names, ANY_PATH, "path")
     manifest = aliases.manifest(results.manifest)
     messages = [METRIC_MESSAGE + name for name in manifest.metrics]
-    rows = results.rows.drop(columns=[*_PRIVATE_COLUMNS, *messages], errors="ignore")
-    for dim in "problem", "learner":
-        rows[dim] = rows[dim].cat.rename_categories(aliases.label)
-    rows = rows.set_axis(manifest.grid.indices_of(rows)).sort_index()
-    return replace(results, manifest=manifest, rows=rows, specs={})
+
+    def without_names(rows: pd.DataFrame) -> pd.DataFrame:
+        rows = rows.drop(columns=[*_PRIVATE_COLUMNS, *messages], errors="ignore")
+        for dim in "problem", "learner":
+            rows[dim] = rows[dim].cat.rename_categories(aliases.label)
+        return rows
+
+    return replace(results.mapped(manifest, without_names), specs={})
 
 
 def new_prefix() -> str:

@@ -1,20 +1,25 @@
 """Results as an xarray Dataset."""
 
+import functools
 import json
 import math
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import xarray as xr
 from numpy.typing import NDArray
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
 from geopac_dist._typing import Bools
+from geopac_dist.archive.chunks import consecutive_chunks
 from geopac_dist.archive.manifests import decode, encode
 from geopac_dist.archive.results import Results
+from geopac_dist.archive.scratch import Shelved
+from geopac_dist.archive.winners import INDEX
 from geopac_dist.errors import InputError
 from geopac_dist.study.component import PROBLEM_KINDS, Kind
 from geopac_dist.study.keys import CURVE_DIMS, DIMS, ProblemLabel
@@ -24,7 +29,11 @@ from geopac_dist.study.records import MEASURES, METRIC, Status
 #: The Dataset of a grid with room for more trials than this is lazy.
 MAX_EAGER = 2 * 10**6
 
-_CHUNK_SIZE = 2**18
+#: The places in a chunk of a lazy Dataset. Dask's cost is by the chunk, even for an empty one.
+_LAZY_CHUNK_SIZE = 2**20
+
+#: A chunk is larger, up to this size, if it can then hold a whole curve, which estimates need.
+_MAX_LAZY_CHUNK_SIZE = 2**22
 
 _VARIABLES: dict[str, dict[str, Any]] = {
     "status": {
@@ -42,6 +51,11 @@ def variables_of(manifest: Manifest) -> dict[str, dict[str, Any]]:
     return _VARIABLES | {METRIC + name: {"long_name": metric.use} for name, metric in metrics}
 
 
+def blank(name: str) -> np.generic:
+    """Return a variable's value where no trial was run. It has the variable's type."""
+    return np.uint8(Status.MISSING) if name == "status" else np.float64(math.nan)
+
+
 class SparseArray(BackendArray):
     """One variable over the grid, which makes any part of itself from the rows.
 
@@ -51,16 +65,34 @@ class SparseArray(BackendArray):
     def __init__(self, results: Results, name: str) -> None:
         self._grid = results.manifest.grid
         self.shape = self._grid.shape
-        self.dtype = np.dtype(np.uint8 if name == "status" else np.float64)
-        self.fill = int(Status.MISSING) if name == "status" else math.nan
-        self._indices = results.rows.index.to_numpy()
-        self._values = results.rows[name].to_numpy(self.dtype)
+        self._blank = blank(name)
+        self.dtype = self._blank.dtype
+        self._name = name
+        self._tables = [table.only([INDEX, name]) for table in results.tables if table.n_rows]
+        self._starts = results.starts
+
+    @functools.cached_property
+    def _load(self) -> Callable[[Shelved], pa.Table]:
+        """In a grid that is mostly empty, one table has the rows of many chunks."""
+        return functools.lru_cache(4)(Shelved.load)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_load"}
 
     def consecutive(self, first: int, shape: Sequence[int]) -> NDArray[Any]:
         """Return an array of this shape, filled with the values from the index `first` on."""
-        values = np.full(math.prod(shape), self.fill, self.dtype)
-        rows = slice(*np.searchsorted(self._indices, [first, first + values.size]))
-        values[self._indices[rows] - first] = self._values[rows]
+        size = math.prod(shape)
+        values = None
+        low, high = np.searchsorted(self._starts, [first + 1, first + size])
+        for shelved in self._tables[max(low - 1, 0) : high]:
+            table = self._load(shelved)
+            indices = table[INDEX].to_numpy()
+            start, end = np.searchsorted(indices, [first, first + size])
+            if start < end:
+                values = np.full(size, self._blank) if values is None else values
+                values[indices[start:end] - first] = table[self._name][start:end].to_numpy()
+        if values is None:  # This takes no memory, and cannot be written to.
+            return np.broadcast_to(self._blank, shape)
         return values.reshape(shape)
 
     def lazy(self) -> Any:
@@ -72,43 +104,39 @@ class SparseArray(BackendArray):
         return indexing.explicit_indexing_adapter(key, self.shape, basic, self._block)
 
     def _block(self, block: tuple[int | slice, ...]) -> Any:
-        indices = self._grid.indices_in(block)
-        first, last = (indices.item(0), indices.item(-1)) if indices.size else (0, -1)
-        if last - first + 1 == indices.size:  # As for a whole chunk.
-            return self.consecutive(first, indices.shape)
-        return self.consecutive(first, [last - first + 1])[indices - first]
+        along = [range(length)[part] for length, part in zip(self.shape, block, strict=True)]
+        shape = [len(part) for part in along if isinstance(part, range)]
+        if not all(shape):
+            return np.empty(shape, self.dtype)
+        ends = [(part[0], part[-1]) if isinstance(part, range) else (part, part) for part in along]
+        first, last = np.ravel_multi_index(ends, self.shape).tolist()
+        if last - first + 1 == math.prod(shape):  # As for a whole chunk.
+            return self.consecutive(first, shape)
+        return self.consecutive(first, [last - first + 1])[self._grid.indices_in(block) - first]
 
 
-def chunk_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
-    """Return chunks that fill the last dimensions first, so that each has consecutive indices."""
-    chunks = []
-    room = _CHUNK_SIZE
-    for length in reversed(shape):
-        chunks.append(min(length, room))
-        room = max(room // length, 1)
-    return tuple(reversed(chunks))
-
-
-def to_dataset(results: Results) -> xr.Dataset:
+def to_dataset(results: Results, chunk_size: int | None = None) -> xr.Dataset:
     """Return the results as a Dataset. That of a large grid is lazy, and is never built whole."""
-    ds = empty_dataset(results)
+    ds = empty_dataset(results.manifest, results.software)
     grid = results.manifest.grid
     is_eager = grid.size <= MAX_EAGER
     for name, attrs in variables_of(results.manifest).items():
         sparse = SparseArray(results, name)
-        values = sparse.consecutive(0, grid.shape) if is_eager else sparse.lazy()
+        values = np.array(sparse.consecutive(0, grid.shape)) if is_eager else sparse.lazy()
         ds[name] = xr.Variable(DIMS, values, dict(attrs))
     if is_eager:
         return ds
-    return ds.chunk(dict(zip(DIMS, chunk_shape(grid.shape), strict=True)), token=uuid.uuid4().hex)
+    if chunk_size is None:
+        curve_size = len(grid.axes["m"]) * len(grid.axes["trial"])
+        chunk_size = min(max(curve_size, _LAZY_CHUNK_SIZE), _MAX_LAZY_CHUNK_SIZE)
+    chunks = dict(zip(DIMS, consecutive_chunks(grid.shape, chunk_size), strict=True))
+    return ds.chunk(chunks, token=uuid.uuid4().hex)
 
 
-def empty_dataset(results: Results) -> xr.Dataset:
-    """Return a Dataset with the results' coordinates and attributes, and no variables."""
-    manifest = results.manifest
+def empty_dataset(manifest: Manifest, software: Sequence[Mapping[str, str]] = ()) -> xr.Dataset:
+    """Return a Dataset with a study's coordinates and attributes, and no variables."""
     axes = manifest.grid.axes
-    types = {"problem": object, "learner": object, "eta": np.float64}
-    coords: dict[str, Any] = {dim: np.array(axes[dim], types.get(dim, np.int64)) for dim in DIMS}
+    coords: dict[str, Any] = {dim: manifest.grid.values_along(dim) for dim in DIMS}
     labels: dict[Kind, list[str]] = {"learner": list(axes["learner"])}
     for kind in PROBLEM_KINDS:
         labels[kind] = [getattr(ProblemLabel.parse(problem), kind) for problem in axes["problem"]]
@@ -127,7 +155,7 @@ def empty_dataset(results: Results) -> xr.Dataset:
         "study": manifest.name,
         "seed": manifest.seed,
         "geopac": encode(manifest),
-        "software": json.dumps(list(results.software), sort_keys=True),
+        "software": json.dumps(list(software), sort_keys=True),
     }
     return xr.Dataset(coords=coords, attrs=attrs)
 

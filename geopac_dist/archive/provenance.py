@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from geopac_dist.archive.hashed_files import as_written, sha256
+from geopac_dist.archive.results import Results
 from geopac_dist.archive.storage.paths import StoragePath
 
 
@@ -31,13 +32,18 @@ def read_specs(study: StoragePath, hashes: Iterable[str]) -> dict[str, dict[str,
     return specs
 
 
-def provenance_summary(rows: pd.DataFrame) -> list[dict[str, Any]]:
+def provenance_summary(results: Results) -> list[dict[str, Any]]:
     """Return an entry for each user, host and set of versions, with the most trials first."""
-    if "software" not in rows:  # A snapshot holds none.
+    if "software" not in results.columns:  # A snapshot holds none.
         return []
-    keys = [key for key in ("user", "host", "software") if key in rows]
-    groups = rows.groupby(keys, observed=True, dropna=False)["written"].agg(["size", "min", "max"])
-    groups = groups.reset_index().sort_values("size", ascending=False)
+    keys = [key for key in ("user", "host", "software") if key in results.columns]
+    parts = (
+        rows.groupby(keys, observed=True, dropna=False)["written"].agg(["size", "min", "max"])
+        for rows in results.parts([*keys, "written"])
+    )
+    groups = pd.concat(part.reset_index().astype(dict.fromkeys(keys, object)) for part in parts)
+    groups = groups.groupby(keys, dropna=False).agg({"size": "sum", "min": "min", "max": "max"})
+    groups = groups.reset_index().sort_values("size", ascending=False, kind="stable")
     return [_entry(group) for group in groups.to_dict("records")]
 
 

@@ -1,37 +1,53 @@
 """The rows that count: one for each trial that has been run."""
 
+import itertools
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from geopac_dist._typing import Bools, Ints
-from geopac_dist.archive.metrics import failed_metrics, is_metric, lacking_metrics, metric_columns
-from geopac_dist.archive.strays import of_removed_labels, own_indices
-from geopac_dist.study.component import KINDS, PROBLEM_KINDS, ComponentKey, Kind
+from geopac_dist._typing import Bools
+from geopac_dist.archive.journal import Journal
+from geopac_dist.archive.metrics import failed_metrics, lacking_metrics
+from geopac_dist.archive.scratch import Scratch, Shelved, joined
+from geopac_dist.archive.segments import frame_of, table_from
+from geopac_dist.archive.sorting import in_order
+from geopac_dist.archive.winners import (
+    INDEX,
+    VERSIONS,
+    candidates,
+    failures,
+    label_column,
+    label_in,
+    winners,
+)
+from geopac_dist.study.component import KINDS, ComponentKey
 from geopac_dist.study.grid import Grid
-from geopac_dist.study.keys import DIMS, ProblemLabel
+from geopac_dist.study.keys import DIMS
 from geopac_dist.study.manifest import Manifest
-from geopac_dist.study.records import MEASURES, METRIC_MESSAGE, METRIC_VERSION, Status
+from geopac_dist.study.records import METRIC_MESSAGE, METRIC_VERSION
 
 #: Whether failed trials are to be run again, or the time before which they must have failed.
 Retry: TypeAlias = bool | datetime
 
-#: The measures that depend on how a trial was executed.
-TIMINGS = ("fit_seconds", "seconds", "n_shards")
-
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """A study's manifest and its rows, which are sorted by their index in the manifest's grid."""
+    """A study's manifest and its rows, which are sorted by their index in the manifest's grid.
+
+    The rows need not fit in memory. Read them in `parts`, with only the columns that are needed.
+    """
 
     manifest: Manifest
-    rows: pd.DataFrame
+    #: One or more tables of rows, which have the column `INDEX` in place of their coordinates.
+    tables: Sequence[Shelved]
     #: Each set of package versions that computed a row.
     software: Sequence[Mapping[str, str]] = ()
     #: The specs that were run, by the hashes in the rows' `spec`.
@@ -40,143 +56,173 @@ class Results:
     n_strays: int = 0
 
     @classmethod
-    def of(cls, manifest: Manifest, journal: pd.DataFrame) -> "Results":
+    def of(cls, manifest: Manifest, journal: Journal) -> "Results":
         """Drop the journal's stray and superseded rows, and choose one for each trial."""
-        indices = own_indices(manifest, journal)
-        ranks = [_version_ranks(manifest, journal, kind) for kind in KINDS]
-        counting = np.logical_and.reduce([indices >= 0, *(rank >= 0 for rank in ranks)])
+        strays = []
 
-        # From here on a row is known by its number in the journal.
-        candidates = np.flatnonzero(counting)
-        candidates = candidates[np.argsort(indices[candidates], kind="stable")]
-        is_winner = np.diff(indices[candidates], prepend=-1) != 0  # The first of each trial.
-        if not is_winner.all():
-            candidates = _best_first(journal, candidates, indices, ranks)
-        winners = candidates[is_winner]
-        rows = journal.take(winners).set_axis(indices[winners])
+        def counting(table: pa.Table) -> pa.Table:
+            rows, n_strays = candidates(manifest, table)
+            strays.append(n_strays)
+            return rows
 
-        if stored_metrics := list(filter(is_metric, rows.columns)):
-            rows = rows.drop(columns=stored_metrics)
-        if manifest.metrics:
-            # A metric may come from any row that the same code computed for the same trial.
-            result_rows = np.cumsum(is_winner) - 1
-            same = np.all([rank[candidates] == rank[winners][result_rows] for rank in ranks], 0)
-            metrics = metric_columns(rows, manifest, journal, candidates[same], result_rows[same])
-            rows = pd.concat([rows, metrics], axis=1)
-        software = [json.loads(text) for text in sorted(rows["software"].unique().dropna())]
-        is_stray = (indices < 0) & ~of_removed_labels(manifest, journal)
-        return cls(manifest, rows, software, n_strays=int(is_stray.sum()))
+        tables = _shelved(winners(manifest, map(counting, journal.tables())))
+        results = cls(manifest, tables, n_strays=sum(strays))
+        return replace(results, software=list(map(json.loads, results.texts("software"))))
 
-    def within(self, grid: Grid, mask: Bools) -> pd.DataFrame:
+    @classmethod
+    def sorted_from(cls, manifest: Manifest, tables: Iterable[pa.Table]) -> "Results":
+        """Return the results that one or more tables hold, with one row for a trial."""
+        return cls(manifest, _shelved(in_order(tables, INDEX)))
+
+    @property
+    def n_rows(self) -> int:
+        """The number of trials that have been run."""
+        return sum(table.n_rows for table in self.tables)
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """The first index in each of the `tables` that has a row."""
+        return [int(rows.index[0]) for rows in self.parts([]) if len(rows)]
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the columns. A snapshot has only the coordinates and the variables."""
+        return [*DIMS, *(name for name in self.tables[0].names if name != INDEX)]
+
+    def parts(self, columns: Collection[str] | None = None) -> Iterator[pd.DataFrame]:
+        """Yield the rows in one or more parts, with those of these columns that they have."""
+        columns = self.columns if columns is None else columns
+        return (self._frame(table.only([INDEX, *columns]).load(), columns) for table in self.tables)
+
+    @property
+    def rows(self) -> pd.DataFrame:
+        """All the rows at once, for a study that is known to be small."""
+        return self._frame(joined(table.load() for table in self.tables), DIMS)
+
+    def _frame(self, table: pa.Table, columns: Collection[str]) -> pd.DataFrame:
+        indices = table[INDEX].to_numpy()
+        rows = frame_of(table.drop_columns(INDEX)).set_axis(indices)
+        if dims := [dim for dim in DIMS if dim in columns]:
+            return pd.concat([self.manifest.grid.coordinates_at(indices, dims), rows], axis=1)
+        return rows
+
+    def cells(self, columns: Collection[str]) -> Iterator[tuple[tuple[Any, ...], pd.DataFrame]]:
+        """Yield the coordinates of each cell that has a row, and some numbers from its rows."""
+        grid = self.manifest.grid
+
+        def pieces() -> Iterator[tuple[int, pd.DataFrame]]:
+            for rows in self.parts(columns):
+                cells, starts = np.unique(
+                    grid.cell_starts(rows.index.to_numpy()), return_index=True
+                )
+                spans = itertools.pairwise([*starts, len(rows)])
+                yield from zip(cells, (rows.iloc[start:end] for start, end in spans), strict=True)
+
+        for _, group in itertools.groupby(pieces(), lambda piece: piece[0]):
+            cell = pd.concat([rows for _, rows in group])
+            yield grid.key_at(cell.index[0])[:-1], cell
+
+    def texts(self, column: str) -> list[str]:
+        """Return the distinct values of a column of text, sorted, if there is such a column."""
+        parts = self.parts([column]) if column in self.columns else ()
+        return sorted({text for rows in parts for text in rows[column].dropna().unique()})
+
+    def where(self, keep: Callable[[pd.DataFrame], Bools], columns: Collection[str]) -> "Results":
+        """Return the rows that a function marks. It is given these columns of each part."""
+        scratch = Scratch()
+        tables = [
+            table if kept.all() else scratch.shelve(table.load().filter(kept))
+            for table, kept in zip(self.tables, map(keep, self.parts(columns)), strict=True)
+        ]
+        return replace(self, tables=tables)
+
+    def mapped(
+        self, manifest: Manifest, change: Callable[[pd.DataFrame], pd.DataFrame]
+    ) -> "Results":
+        """Return the results with each part changed, and its trials in another manifest's grid."""
+
+        def changed() -> Iterator[pa.Table]:
+            for rows in map(change, self.parts()):
+                indices = manifest.grid.indices_of(rows)
+                yield table_from(rows.drop(columns=list(DIMS)).assign(**{INDEX: indices}))
+
+        return replace(self, manifest=manifest, tables=_shelved(in_order(changed(), INDEX)))
+
+    def within(self, grid: Grid, mask: Bools) -> "Results":
         """Return the rows of the trials that a mask over some grid marks."""
-        indices = grid.indices_of(self.rows)
-        inside = (indices >= 0) & mask.flat[indices]
-        return self.rows if inside.all() else self.rows[inside]
 
-    def reusable(self, *, retry: Retry, metrics: Sequence[str]) -> Bools:
-        """Return which rows need not be computed again: they have every metric, and no retry."""
-        again = lacking_metrics(self.rows, metrics)
-        if retry:
-            failed = failures(self.rows) | failed_metrics(self.rows, metrics)
-            if isinstance(retry, datetime):
-                failed &= self.rows["written"] < retry
-            again |= failed
-        return ~np.asarray(again, np.bool_)
+        def is_marked(rows: pd.DataFrame) -> Bools:
+            indices = grid.indices_of(rows)
+            return np.asarray((indices >= 0) & mask.flat[indices])
+
+        return self.where(is_marked, DIMS)
+
+    def reusable(self, *, retry: Retry, metrics: Sequence[str]) -> "Results":
+        """Return the rows that need not be computed again: they have every metric, and no retry."""
+
+        def is_reusable(rows: pd.DataFrame) -> Bools:
+            again = lacking_metrics(rows, metrics)
+            if retry:
+                failed = failures(rows) | failed_metrics(rows, metrics)
+                if isinstance(retry, datetime):
+                    failed &= rows["written"] < retry
+                again |= failed
+            return ~np.asarray(again, np.bool_)
+
+        if not retry and not metrics:
+            return self
+        return self.where(is_reusable, ["status", "written", *_metric_states(metrics)])
 
     def done(self, grid: Grid, *, retry: Retry = False, metrics: Sequence[str] = ()) -> Bools:
         """Return the mask of the trials in some grid that have a `reusable` row."""
-        indices = grid.indices_of(self.rows)
         done = np.zeros(grid.shape, np.bool_)
-        done.flat[indices[(indices >= 0) & self.reusable(retry=retry, metrics=metrics)]] = True
+        for rows in self.reusable(retry=retry, metrics=metrics).parts(DIMS):
+            indices = grid.indices_of(rows)
+            done.flat[indices[indices >= 0]] = True
         return done
+
+    def n_failed(self, metrics: Sequence[str]) -> int:
+        """Return the number of trials that failed or timed out, or on which some metric did."""
+        parts = self.parts(["status", *_metric_states(metrics)])
+        return sum(int((failures(rows) | failed_metrics(rows, metrics)).sum()) for rows in parts)
 
     def version_counts(self) -> dict[ComponentKey, dict[str, int]]:
         """Return the number of rows for each component, by the version of its code."""
         counts: dict[ComponentKey, dict[str, int]] = defaultdict(lambda: defaultdict(int))
-        for kind in KINDS:
-            groups = self.rows.groupby([_label_column(kind), f"{kind}_version"], observed=True)
-            for (text, version), n in groups.size().items():
-                counts[kind, _label(kind, text)][version] += n
-        for name in self.manifest.metrics:
-            versions = self.rows[METRIC_VERSION + name][self.rows[METRIC_MESSAGE + name].isna()]
-            for version, n in versions.groupby(versions, observed=True).size().items():
-                counts["metric", name][version] = n
+        metrics = self.manifest.metrics
+        for rows in self.parts(["problem", "learner", *VERSIONS, *_metric_states(metrics)]):
+            for kind in KINDS:
+                groups = rows.groupby([label_column(kind), f"{kind}_version"], observed=True)
+                for (text, version), n in groups.size().items():
+                    counts[kind, label_in(kind, text)][version] += n
+            for name in metrics:
+                versions = rows[METRIC_VERSION + name][rows[METRIC_MESSAGE + name].isna()]
+                for version, n in versions.groupby(versions, observed=True).size().items():
+                    counts["metric", name][version] += n
         return {key: dict(versions) for key, versions in counts.items()}
 
     def planned(self) -> pd.Series:
         """Return how many trials have been asked for, by learner. A search's count once run."""
         grid = self.manifest.grid
-        # Each series gives a number of trials for some cells, by the index of their trial 0.
-        indices = self.rows.index.to_numpy()
-        trial = grid.positions_at(indices)["trial"]
-        asked = [pd.Series(trial + 1, indices - trial)]
+        # In each cell, the trials up to the last that has been run or that a request asks for.
+        lasts = [grid.last_in_cells(rows.index.to_numpy()) for rows in self.parts([])]
+        last = grid.last_in_cells(np.concatenate(lasts))
+        del lasts
         for request in self.manifest.requests:
             if request.search is None:
-                asked.append(pd.Series(request.trials, grid.first_indices(request)))
-        per_cell = pd.concat(asked).groupby(level=0).max()
-        learner = grid.positions_at(per_cell.index.to_numpy())["learner"]
-        totals = np.bincount(learner, per_cell, minlength=len(grid.axes["learner"]))
-        return pd.Series(totals.astype(np.int64), grid.axes["learner"])
+                last = np.concatenate([last, grid.first_indices(request) + (request.trials - 1)])
+                last.sort(kind="stable")
+                last = grid.last_in_cells(last)
+        learners = grid.axes["learner"]
+        trials = grid.positions_along("trial", last) + 1
+        totals = np.bincount(grid.positions_along("learner", last), trials, len(learners))
+        return pd.Series(totals.astype(np.int64), learners)
 
 
-def failures(rows: pd.DataFrame) -> pd.Series:
-    """Return which rows failed or timed out."""
-    return rows["status"].isin([Status.FAILED, Status.TIMEOUT])
+def _shelved(tables: Iterable[pa.Table]) -> list[Shelved]:
+    return list(map(Scratch().shelve, tables))
 
 
-def conflicts(manifest: Manifest, journal: pd.DataFrame) -> list[dict[str, Any]]:
-    """Return the trials to which one version of the code gave two results, and what differs."""
-    identity = [*DIMS, *(f"{kind}_version" for kind in KINDS)]
-    compared = ["status", *(name for name in MEASURES if name not in TIMINGS)]
-    comparable = ~failures(journal) & (own_indices(manifest, journal) >= 0)
-    rows = journal.loc[comparable, [*identity, *compared]].drop_duplicates()
-    found = []
-    for key, group in rows[rows.duplicated(identity, keep=False)].groupby(identity, observed=True):
-        values = {name: sorted(group[name].dropna().unique().tolist()) for name in compared}
-        if differing := {name: seen for name, seen in values.items() if len(seen) > 1}:
-            trial = {dim: np.asarray(value).item() for dim, value in zip(DIMS, key, strict=False)}
-            found.append({"trial": trial, "values": differing})
-    return found
-
-
-def _best_first(journal: pd.DataFrame, rows: Ints, indices: Ints, ranks: list[Ints]) -> Ints:
-    """Sort some of the journal's rows by trial, with the one that counts first in each trial.
-
-    The newer versions win, then a success, then a skip. Among equals the first written wins, but
-    among failures the last, which is what a retry found.
-    """
-    failed = failures(journal).to_numpy()
-    written = journal["written"].astype("int64").to_numpy()
-    priorities = (
-        indices,
-        -np.sum(ranks, axis=0),
-        failed,
-        journal["status"].to_numpy() != Status.OK,
-        np.where(failed, -written, written),
-        journal["batch"].to_numpy(),
-    )
-    return rows[np.lexsort([priority[rows] for priority in reversed(priorities)])]
-
-
-def _version_ranks(manifest: Manifest, journal: pd.DataFrame, kind: Kind) -> Ints:
-    """Return the position of each row's version among those that count for its label, or -1."""
-    texts = journal[_label_column(kind)].cat
-    versions = journal[f"{kind}_version"].cat
-    table = np.full((len(texts.categories), len(versions.categories)), -1, np.int16)
-    known = set(manifest.grid.axes[_label_column(kind)])
-    for code, text in enumerate(texts.categories):
-        if text in known:
-            counting = manifest.components[kind, _label(kind, text)].versions
-            table[code] = pd.Index(counting).get_indexer(versions.categories)
-    return np.asarray(table[texts.codes, versions.codes])
-
-
-def _label_column(kind: Kind) -> str:
-    """Return the column from which `_label` finds a row's label of this kind."""
-    return "problem" if kind in PROBLEM_KINDS else "learner"
-
-
-def _label(kind: Kind, text: str) -> str:
-    if kind in PROBLEM_KINDS:
-        return str(getattr(ProblemLabel.parse(text), kind))
-    return text if kind == "learner" else "test"
+def _metric_states(metrics: Iterable[str]) -> list[str]:
+    """Return the columns that say whether some metrics were computed, and whether they failed."""
+    return [prefix + name for name in metrics for prefix in (METRIC_VERSION, METRIC_MESSAGE)]

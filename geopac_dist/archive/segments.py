@@ -5,6 +5,7 @@ import time
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -103,7 +104,7 @@ def table_of(rows: Sequence[Row]) -> pa.Table:
         columns[METRIC_VERSION + name] = [metric.version if metric else None for metric in metrics]
         columns[METRIC_FINGERPRINT + name] = [m and metric_fingerprint(m) for m in metrics]
         columns[METRIC_MESSAGE + name] = [_metric_failure(outcome, name) for outcome in outcomes]
-    return pa.table(columns, schema=pa.schema({name: _type_of(name) for name in columns}))
+    return pa.table(columns, schema=pa.schema({name: type_of(name) for name in columns}))
 
 
 def _metric_failure(outcome: Outcome, name: str) -> str | None:
@@ -113,10 +114,21 @@ def _metric_failure(outcome: Outcome, name: str) -> str | None:
     return (outcome.metric_failures or {}).get(name)
 
 
-def _type_of(name: str, unknown: pa.DataType | None = None) -> pa.DataType:
+def type_of(name: str, unknown: pa.DataType | None = None) -> pa.DataType:
+    """Return the type of a column, or `unknown` if this version does not know it."""
     if is_metric(name):
         return pa.float64() if name.startswith(METRIC) else _TEXT
     return _TYPES.get(name, unknown)
+
+
+def frame_of(table: pa.Table) -> pd.DataFrame:
+    """Return some rows as a DataFrame, in which text is categorical."""
+    return table.to_pandas(split_blocks=True, use_threads=False)
+
+
+def table_from(rows: pd.DataFrame) -> pa.Table:
+    """Return what `frame_of` has made as a table again."""
+    return _with_usual_types(pa.Table.from_pandas(rows, preserve_index=False, nthreads=1))
 
 
 def encode(table: pa.Table) -> bytes:
@@ -141,11 +153,16 @@ def decode(data: bytes, columns: Collection[str] | None) -> pa.Table:
 
 def conform(table: pa.Table) -> pa.Table:
     """Return the table with the usual type for each known column, and no metadata."""
-    table = table.replace_schema_metadata()
+    table = _with_usual_types(table)
     names = table.schema.names
-    if not all(_type_of(n, t) == t for n, t in zip(names, table.schema.types, strict=True)):
-        table = table.cast(pa.schema((f.name, _type_of(f.name, f.type)) for f in table.schema))
     for name in REQUIRED:
         if name not in names or table[name].null_count:
             raise ValueError(f"some of its rows have no `{name}`")
     return table
+
+
+def _with_usual_types(table: pa.Table) -> pa.Table:
+    table = table.replace_schema_metadata()
+    if all(type_of(n, t) == t for n, t in zip(table.schema.names, table.schema.types, strict=True)):
+        return table
+    return table.cast(pa.schema((f.name, type_of(f.name, f.type)) for f in table.schema))

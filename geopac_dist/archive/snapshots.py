@@ -1,26 +1,34 @@
 """Snapshots: a study's Dataset at one time, stored as plain Zarr that never changes."""
 
+import functools
 import hashlib
+import itertools
 import json
 import re
+import statistics
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 import xarray as xr
 import zarr
 from zarr.codecs import ZstdCodec
 
+from geopac_dist._typing import Bools, Ints
 from geopac_dist.archive import dataset
+from geopac_dist.archive.chunks import consecutive_chunks
 from geopac_dist.archive.hashed_files import check_fetched
 from geopac_dist.archive.manifests import decode, encode
 from geopac_dist.archive.results import Results
+from geopac_dist.archive.sorting import in_order
 from geopac_dist.archive.storage.errors import StorageError
 from geopac_dist.archive.storage.paths import StoragePath
+from geopac_dist.archive.winners import INDEX
 from geopac_dist.errors import DamageError, InputError
 from geopac_dist.study.keys import DIMS
 from geopac_dist.study.manifest import Manifest
@@ -47,44 +55,83 @@ def content_hash(results: Results, variables: Iterable[str] = ()) -> str:
     """Return a SHA-256 of all that a snapshot of the results holds, or one with these variables."""
     head = encode(results.manifest) + json.dumps(list(results.software), sort_keys=True)
     digest = hashlib.sha256(head.encode("utf-8"))
-    digest.update(np.ascontiguousarray(results.rows.index, "<i8").data)
+    for table in results.tables:
+        digest.update(np.ascontiguousarray(table.only([INDEX]).load()[INDEX], "<i8").data)
     for name in sorted(variables or dataset.variables_of(results.manifest)):
-        values = results.rows[name].to_numpy(np.float64)
-        digest.update(np.where(np.isnan(values), np.nan, values).astype("<f8", copy=False).data)
+        for table in results.tables:
+            values = np.asarray(table.only([name]).load()[name], np.float64)
+            digest.update(np.where(np.isnan(values), np.nan, values).astype("<f8", copy=False).data)
     return digest.hexdigest()
 
 
-def write_snapshot(results: Results, folder: Path, digest: str, attrs: Mapping[str, str]) -> None:
+def write_snapshot(
+    results: Results,
+    folder: Path,
+    digest: str,
+    attrs: Mapping[str, str],
+    chunk_shape: tuple[int, ...] | None = None,
+) -> None:
     """Write the results one chunk at a time, leaving out the chunks that have no row."""
     grid = results.manifest.grid
-    ds = dataset.empty_dataset(results)
+    ds = dataset.empty_dataset(results.manifest, results.software)
     ds.attrs |= {**attrs, "sha256": digest}
-    variables = dataset.variables_of(results.manifest)
-    chunk_shape = dataset.chunk_shape(grid.shape)
-    chunks = list(grid.chunks_holding(results.rows.index.to_numpy(), chunk_shape))
+    chunk_shape = chunk_shape or consecutive_chunks(grid.shape)
     coordinates = " ".join(sorted(str(name) for name in ds.coords if name not in DIMS))
     ds.reset_coords().to_zarr(folder, zarr_format=3, consolidated=False)
     group = zarr.open_group(folder, mode="r+")
+    variables = dataset.variables_of(results.manifest)
 
-    def write(name: str) -> None:
-        sparse = dataset.SparseArray(results, name)
-        array = group.create_array(
+    def create(name: str) -> Any:
+        blank = dataset.blank(name)
+        return group.create_array(
             name,
             shape=grid.shape,
             chunks=chunk_shape,
-            dtype=sparse.dtype,
-            fill_value=sparse.fill,
+            dtype=blank.dtype,
+            fill_value=blank,
             compressors=ZstdCodec(level=1, checksum=True),
             chunk_key_encoding={"name": "default", "separator": "."},  # No tree of folders.
             dimension_names=DIMS,
             attributes=variables[name] | {"coordinates": coordinates},
+            config={"write_empty_chunks": True},  # Zarr would compare every place with the blank.
         )
-        for first, chunk in chunks:
-            array[chunk] = sparse.consecutive(first, [part.stop - part.start for part in chunk])
+
+    def write(name: str, chunk: _Chunk) -> None:
+        values = chunk.rows[name].to_numpy()
+        if not np.isnan(values).all():
+            dense = np.full([part.stop - part.start for part in chunk.block], dataset.blank(name))
+            dense.ravel()[chunk.offsets] = values
+            arrays[name][chunk.block] = dense
 
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(write, variables))
+        arrays = dict(zip(variables, pool.map(create, variables), strict=True))
+        for chunk in _chunks(results, variables, chunk_shape):
+            list(pool.map(write, variables, itertools.repeat(chunk)))
     _consolidate(folder)
+
+
+class _Chunk(NamedTuple):
+    block: tuple[slice, ...]
+    offsets: Ints  #: The flat position of each row in the block.
+    rows: pa.Table
+
+
+def _chunks(results: Results, names: Iterable[str], shape: tuple[int, ...]) -> Iterator[_Chunk]:
+    """Yield each chunk of this shape that has a row."""
+    grid = results.manifest.grid
+    tables = (table.only([INDEX, *names]).load() for table in results.tables)
+    keyed = (
+        t.append_column("start", [grid.chunk_starts(t[INDEX].to_numpy(), shape)]) for t in tables
+    )
+    for table in in_order(keyed, "start"):
+        starts, firsts, counts = np.unique(table["start"], return_index=True, return_counts=True)
+        for start, first, count in zip(starts, firsts, counts, strict=True):
+            rows = table.slice(first, count)
+            low = np.array(np.unravel_index(start, grid.shape))
+            high = np.minimum(low + shape, grid.shape)
+            positions = np.unravel_index(rows[INDEX].to_numpy() - start, grid.shape)
+            offsets = np.ravel_multi_index(positions, high - low)
+            yield _Chunk(tuple(map(slice, low.tolist(), high.tolist())), offsets, rows)
 
 
 def _consolidate(folder: Path) -> None:
@@ -116,10 +163,13 @@ def open_snapshot(path: StoragePath) -> xr.Dataset:
     """Return a snapshot's Dataset, checked against its hash. A large one is then lazy."""
     manifest = snapshot_manifest(path)
     with _as_damage(path):
-        ds = _open(path, chunks=None)
+        ds = _open(path)
         is_eager = manifest.grid.size <= dataset.MAX_EAGER
-        _checked_results(ds.load() if is_eager else ds, manifest, path)
-        ds = ds if is_eager else _open(path, chunks={})
+        results = _checked_results(ds.load() if is_eager else ds, manifest, path)
+    if not is_eager:  # From the rows that were checked, which also outlast the snapshot.
+        lazy = dataset.to_dataset(results)
+        for name in ds.data_vars.keys() & lazy.data_vars.keys():
+            ds[name] = DIMS, lazy[name].data, ds[name].attrs
     del ds.attrs["sha256"]
     return ds
 
@@ -128,7 +178,24 @@ def read_snapshot(path: StoragePath) -> Results:
     """Return the trials that a snapshot holds, checked against its hash."""
     manifest = snapshot_manifest(path)
     with _as_damage(path):
-        return _checked_results(_open(path, chunks=None), manifest, path)
+        return _checked_results(_open(path), manifest, path)
+
+
+def stored_hash(path: StoragePath) -> str:
+    """Return the hash against which a snapshot is checked when it is read."""
+    with _as_damage(path):
+        return str(_metadata(path)["attributes"]["sha256"])
+
+
+def stored_chunk_shape(path: StoragePath, names: Iterable[str]) -> tuple[int, ...] | None:
+    """Return the shape of chunks that most of these arrays give, in a snapshot that is damaged."""
+    shapes = []
+    for name in names:
+        with suppress(DamageError), _as_damage(path):
+            shapes.append(
+                tuple(_metadata(path / name)["chunk_grid"]["configuration"]["chunk_shape"])
+            )
+    return statistics.mode(shapes) if shapes else None
 
 
 def check_arrays(path: StoragePath) -> None:
@@ -161,29 +228,28 @@ def _metadata(node: StoragePath) -> Any:
     return json.loads(data.decode("utf-8"))
 
 
-def _open(path: StoragePath, chunks: dict[str, int] | None) -> xr.Dataset:
+def _open(path: StoragePath) -> xr.Dataset:
     store = path.zarr_store()
-    ds: xr.Dataset = xr.open_zarr(store, chunks=chunks, consolidated=True, zarr_format=3)
+    ds: xr.Dataset = xr.open_zarr(store, chunks=None, consolidated=True, zarr_format=3)
     for name, coordinate in ds.coords.items():
+        coordinate.variable.load()
         if coordinate.dtype.kind == "T":  # NumPy's strings, which Zarr gives for text.
-            # Not on a cluster's workers, which may have no access to the archive.
-            ds.coords[name] = coordinate.astype(object).load(scheduler="sync")
+            ds.coords[name] = coordinate.astype(object)
     return ds
 
 
 def _checked_results(ds: xr.Dataset, manifest: Manifest, path: StoragePath) -> Results:
     # Zarr fills in for a lost chunk, and the hash has no coordinates: they come from the manifest.
-    expected = dataset.empty_dataset(Results(manifest, pd.DataFrame()))
+    expected = dataset.empty_dataset(manifest)
     for name in [*DIMS, *(name for name in expected.coords if name in ds and name not in DIMS)]:
         if name not in ds or not _same(ds[name], expected[name]):
             raise DamageError(
                 f"{path} is damaged or was cut: its axes are not those of its manifest ({name})."
             )
-    results = Results(manifest, _rows(ds, path), json.loads(ds.attrs["software"]))
+    results = Results.sorted_from(manifest, _rows(ds, dataset.variables_of(manifest), path))
+    results = replace(results, software=json.loads(ds.attrs["software"]))
     if content_hash(results, map(str, ds.data_vars)) != ds.attrs["sha256"]:
         raise DamageError(f"{path} is damaged: its values are not those that were written.")
-    for name in dataset.variables_of(manifest).keys() - set(results.rows):
-        results.rows[name] = np.nan
     return results
 
 
@@ -191,25 +257,23 @@ def _same(one: xr.DataArray, other: xr.DataArray) -> bool:
     return np.array_equal(one, other, equal_nan=one.dtype.kind == "f")
 
 
-def _rows(ds: xr.Dataset, path: StoragePath) -> pd.DataFrame:
-    """Return the trials that were run. Only a few chunks at a time are in memory beside them."""
+def _rows(ds: xr.Dataset, expected: Iterable[str], path: StoragePath) -> Iterator[pa.Table]:
+    """Yield the trials that were run, chunk by chunk. An `expected` variable may be all NaN."""
     variables = {str(name): ds.variables[name] for name in ds.data_vars}
     status = variables["status"]
 
-    def rows_in(block: tuple[slice, ...]) -> pd.DataFrame:
-        found = np.nonzero(status[block].values)
-        columns = {name: variable[block].values[found] for name, variable in variables.items()}
-        positions = [along + part.start for along, part in zip(found, block, strict=True)]
-        return pd.DataFrame(columns, np.ravel_multi_index(positions, status.shape))
+    def read(name: str, block: tuple[slice, ...], is_run: Bools) -> Any:
+        return variables[name][block].values[is_run]
 
     with ThreadPoolExecutor(4) as pool:
-        blocks = _stored_chunks(status, path / "status")
-        rows = pd.concat(pool.map(rows_in, blocks)).sort_index()
-    positions = np.unravel_index(rows.index.to_numpy(), status.shape)
-    for dim, along in zip(DIMS, positions, strict=True):
-        axis = ds[dim].values
-        rows[dim] = pd.Categorical.from_codes(along, axis) if axis.dtype == object else axis[along]
-    return rows
+        for block in _stored_chunks(status, path / "status"):
+            is_run = status[block].values != 0
+            found = np.unravel_index(np.flatnonzero(is_run), is_run.shape)
+            positions = [along + part.start for along, part in zip(found, block, strict=True)]
+            indices = np.ravel_multi_index(positions, status.shape)
+            values = pool.map(functools.partial(read, block=block, is_run=is_run), variables)
+            columns = dict.fromkeys(expected, np.full(len(indices), np.nan))
+            yield pa.table(columns | dict(zip(variables, values, strict=True)) | {INDEX: indices})
 
 
 def _stored_chunks(array: xr.Variable, folder: StoragePath) -> Iterator[tuple[slice, ...]]:

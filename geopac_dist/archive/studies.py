@@ -7,8 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
-import pandas as pd
-import pyarrow as pa
 import xarray as xr
 
 from geopac_dist._files import from_system_name
@@ -16,6 +14,7 @@ from geopac_dist.archive import snapshots
 from geopac_dist.archive.dataset import to_dataset
 from geopac_dist.archive.journal import (
     COLUMNS_WITH_PROVENANCE,
+    DATASET_COLUMNS,
     GRID_COLUMNS,
     Journal,
     has_segments,
@@ -49,7 +48,7 @@ class Contents(NamedTuple):
 
     manifest: Manifest
     n_manifests: int
-    journal: pd.DataFrame  #: Every row, whether it counts or not.
+    journal: Journal
 
 
 @dataclass(frozen=True)
@@ -57,8 +56,8 @@ class StoredStudy:
     """One study's folder."""
 
     path: StoragePath
-    #: The segments that `register` has read. `snapshot` uses them up, so a run reads each once.
-    _segments: dict[str, pa.Table] = field(default_factory=dict, compare=False, repr=False)
+    #: What `register` has read, if anything. `snapshot` uses it up, so a run reads a segment once.
+    _earlier: list[Journal] = field(default_factory=list, compare=False, repr=False)
 
     @property
     def name(self) -> str:
@@ -70,13 +69,12 @@ class StoredStudy:
         manifest, _, journal = self.contents(COLUMNS_WITH_PROVENANCE)
         results = Results.of(manifest, journal)
         self.warn_of_strays(results)
-        hashes = results.rows["spec"].unique().dropna()
-        return replace(results, specs=read_specs(self.path, hashes))
+        return replace(results, specs=read_specs(self.path, results.texts("spec")))
 
     def contents(self, columns: Sequence[str] = GRID_COLUMNS) -> Contents:
         """Return the study's manifest, and these columns of its whole journal."""
         segments = read_journal(self.path, columns)
-        return Contents(*self.manifest_for(segments), segments.frame(columns))
+        return Contents(*self.manifest_for(segments), segments)
 
     def manifest_for(self, segments: Journal) -> tuple[Manifest, int]:
         """Return what `read_manifests` does, and warn of any damaged segments.
@@ -103,16 +101,16 @@ class StoredStudy:
     def snapshot(self) -> tuple[Results, StoragePath]:
         """Return the rows that count and the path of their snapshot, which is whole."""
         check_writable(self.path)
-        segments = read_journal(self.path, GRID_COLUMNS, self._segments)
-        self._segments.clear()
-        manifest, n_manifests = self.manifest_for(segments)
-        journal = segments.frame(GRID_COLUMNS)
+        journal = read_journal(self.path, GRID_COLUMNS, *self._earlier)
+        self._earlier.clear()
+        manifest, n_manifests = self.manifest_for(journal)
         results = Results.of(manifest, journal)
         n_rows = len(journal)
         del journal
         digest = snapshots.content_hash(results)
-        path = self.path / "snapshots" / f"{n_manifests:06d}-{n_rows:09d}-{digest[:12]}.zarr"
-        keep_snapshot(results, path, digest)
+        name = f"{n_manifests:06d}-{n_rows:09d}-{digest[:12]}.zarr"
+        keep_snapshot(results, self.path / "snapshots", name, digest)
+        path = self.path / "snapshots" / name
         return (results, path) if self._outlasts_removals(path, manifest) else self.snapshot()
 
     def _outlasts_removals(self, snapshot: StoragePath, manifest: Manifest) -> bool:
@@ -139,12 +137,11 @@ class StoredStudy:
     ) -> Results:
         """Do as `register` does, with any rule for which versions are to count."""
         while True:
-            segments = read_journal(self.path, GRID_COLUMNS, self._segments)
+            journal = read_journal(self.path, GRID_COLUMNS, *self._earlier)
             if keep_segments:
-                self._segments.update(segments.tables)
+                self._earlier[:] = [journal]
             stored, n_manifests = read_manifests(self.path)
-            segments.warn()
-            journal = segments.frame(GRID_COLUMNS)
+            journal.warn()
             if stored is None:
                 merged = settled = settle(None, {})
             else:
@@ -209,7 +206,7 @@ def open_results(archive: ArchiveLike, study: str | None = None) -> xr.Dataset:
     found = find_study(archive, study)
     if isinstance(found, StoredSnapshot):
         return snapshots.open_snapshot(found.path)
-    manifest, _, journal = found.contents()
+    manifest, _, journal = found.contents(DATASET_COLUMNS)
     return to_dataset(Results.of(manifest, journal))
 
 

@@ -1,5 +1,6 @@
 """A spec for a stored study, with comments on what one TOML file cannot express."""
 
+import itertools
 import re
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
@@ -12,12 +13,12 @@ import numpy as np
 import pandas as pd
 
 from geopac_dist._text import nested_texts, plural, printable
-from geopac_dist._typing import Floats
+from geopac_dist._typing import Bools, Floats
 from geopac_dist.archive.results import Results
 from geopac_dist.stats.stopping import advance
 from geopac_dist.study.component import OBJECT_PREFIX, PROBLEM_KINDS, base_label
 from geopac_dist.study.grid import GridRequest
-from geopac_dist.study.keys import CURVE_DIMS
+from geopac_dist.study.keys import DIMS
 from geopac_dist.study.manifest import describe_table
 from geopac_dist.study.records import METRIC, METRIC_VERSION, Status
 from geopac_dist.study.spec.joining import fewest, labels_in, requests_of
@@ -89,12 +90,16 @@ class _Part:
     request: GridRequest
 
     @cached_property
-    def rows(self) -> pd.DataFrame:
+    def rows(self) -> Results:
         """The stored rows of its trials. A search has all those of its curves."""
-        rows, grid = self.results.rows, self.request.grid
-        keys = rows.assign(m=grid.axes["m"][0], trial=0) if self.request.search else rows
-        indices = grid.indices_of(keys)
-        return rows[(indices >= 0) & grid.trials_of(self.request.cells).flat[indices]]
+        grid = self.request.grid
+
+        def is_its(rows: pd.DataFrame) -> Bools:
+            keys = rows.assign(m=grid.axes["m"][0], trial=0) if self.request.search else rows
+            indices = grid.indices_of(keys)
+            return np.asarray((indices >= 0) & grid.trials_of(self.request.cells).flat[indices])
+
+        return self.results.where(is_its, DIMS)
 
     @cached_property
     def learners(self) -> list[str]:
@@ -105,18 +110,19 @@ class _Part:
     @property
     def size(self) -> int:
         """The number of its rows that TOML can ask for."""
-        return int(self.rows["learner"].isin(self.learners).sum())
+        return sum(
+            int(rows["learner"].isin(self.learners).sum()) for rows in self.rows.parts(["learner"])
+        )
 
     @cached_property
     def is_finished(self) -> bool:
         """Whether every trial has a row, or else whether the search has ended on every curve."""
         if self.request.search is None:
-            return len(self.rows) == self.request.n_trials
+            return self.rows.n_rows == self.request.n_trials
         search = AdaptiveSearchConfig.model_construct(**self.request.search)
-        curves = self.rows.groupby(list(CURVE_DIMS), observed=True)
-        return curves.ngroups == self.request.n_trials and all(
-            _has_ended(search, rows) for _, rows in curves
-        )
+        curves = itertools.groupby(self.rows.cells(["trial", "error"]), lambda cell: cell[0][:-1])
+        ended = [_has_ended(search, {key[-1]: rows for key, rows in cells}) for _, cells in curves]
+        return len(ended) == self.request.n_trials and all(ended)
 
     def text(self, table_path: Callable[[str], str]) -> str:
         """Return its spec, under comments on what that leaves out."""
@@ -143,9 +149,10 @@ class _Part:
         return "".join(map(_comment, notes)) + spec_to_toml(keys)
 
     def _has_metric(self, name: str) -> bool:
-        ok = self.rows[self.rows["status"] == Status.OK]
         # A snapshot has only the values.
-        return bool(ok.get(METRIC_VERSION + name, ok[METRIC + name]).notna().all())
+        column = (METRIC_VERSION if METRIC_VERSION + name in self.rows.columns else METRIC) + name
+        parts = self.rows.parts(["status", column])
+        return all(rows[column][rows["status"] == Status.OK].notna().all() for rows in parts)
 
     def _object_notes(self) -> Iterator[str]:
         for label in self.request.axes["learner"]:
@@ -165,10 +172,11 @@ class _Part:
     @cached_property
     def _specs(self) -> list[Mapping[str, Any]]:
         """The stored specs that computed its rows, the latest first."""
-        if not self.results.specs or "spec" not in self.rows:
+        if not self.results.specs or "spec" not in self.rows.columns:
             return []
-        written = self.rows.groupby("spec", observed=True)["written"].max()
-        hashes = written.sort_values(ascending=False).index
+        parts = self.rows.parts(["spec", "written"])
+        written = pd.concat(rows.groupby("spec", observed=True)["written"].max() for rows in parts)
+        hashes = written.sort_values(ascending=False).index.unique()
         return [self.results.specs[digest] for digest in hashes if digest in self.results.specs]
 
     def _table_keys(self, table_path: Callable[[str], str]) -> dict[str, Any]:
@@ -195,9 +203,8 @@ class _Part:
             keys.pop("shard", None)
 
 
-def _has_ended(search: AdaptiveSearchConfig, rows: pd.DataFrame) -> bool:
-    """Return whether a search asks for no more than these rows, which are of one curve."""
-    cells = dict(iter(rows.groupby("m", observed=True)))
+def _has_ended(search: AdaptiveSearchConfig, cells: Mapping[int, pd.DataFrame]) -> bool:
+    """Return whether a search asks for no more than the rows that one curve has at each m."""
 
     def errors(m: int, n: int) -> Floats | None:
         if m not in cells or not np.array_equal(cells[m]["trial"].iloc[:n], np.arange(n)):

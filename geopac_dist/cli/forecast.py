@@ -185,7 +185,7 @@ def _read_study(
     if not is_table_study(ds):
         return ds, []
     stored = find_study(archive, study).read()
-    return ds, table_notes(stored.manifest, rows_in(stored.rows, ds.coords))
+    return ds, table_notes(stored.manifest, rows_in(stored, ds.coords).parts)
 
 
 def _run_curve(
@@ -209,12 +209,12 @@ def _run_curve(
     losses = [
         f"{found['example']['learner']} gave no error in {plural(found['count'], 'trial')}:"
         f" {printable(found['message'])}"
-        for found in split_reasons(reasons(run.rows))[0]
+        for found in split_reasons(reasons(run.asked))[0]
     ]
-    if run.rows["error"].isna().all():
+    if all(rows["error"].isna().all() for rows in run.asked.parts(["error"])):
         raise InputError("\n".join(["No trial gave an error to forecast from.", *losses]))
     with as_flags():
-        notes += table_notes(plan.manifest, run.rows)
+        notes += table_notes(plan.manifest, run.asked.parts)
     asked = {dim: list(values) for dim, values in plan.request.axes.items()}
     ds = to_dataset(run.results).sel(asked | {"trial": range(plan.request.trials)})
     return run, ds.squeeze(["problem", "d", "s", "eta"], drop=True), notes + losses

@@ -115,7 +115,7 @@ def run(
         print("Interrupted. Finished trials are saved; run it again to go on.", file=sys.stderr)
         raise Exit(INTERRUPTED) from None
     summary = finished.summary if finished else prepared.summary
-    notes = table_notes(plan.manifest, finished.rows if finished else None)
+    notes = table_notes(plan.manifest, finished.asked.parts if finished else None)
     with printing_to(results):
         if as_json:
             counts = "planned", "reused", "computed", "failed", "left"

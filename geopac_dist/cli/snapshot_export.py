@@ -14,7 +14,7 @@ def snapshot(archive: Archive, study: Study = None, as_json: Json = False) -> No
     from geopac_dist.archive.studies import find_study
 
     results, path = find_study(archive, study).snapshot()
-    summary = {"study": results.manifest.name, "trials": len(results.rows), "snapshot": str(path)}
+    summary = {"study": results.manifest.name, "trials": results.n_rows, "snapshot": str(path)}
     print(json.dumps(summary) if as_json else path)
 
 
@@ -41,6 +41,6 @@ def export(
         stored = find_study(archive, study)
         results = stored.read()
         export(anonymity.anonymous(results) if anonymous else results, output)
-        n_trials = len(results.rows)
+        n_trials = results.n_rows
     summary = {"study": stored.name, "trials": n_trials, "output": str(output)}
     print(json.dumps(summary) if as_json else output)

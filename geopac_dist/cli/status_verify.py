@@ -19,9 +19,9 @@ def status(
     """Show how far each study has come, who computed it, and why any trials failed."""
     from geopac_dist.archive.studies import find_studies
     from geopac_dist.reports import terminal
-    from geopac_dist.reports.summary import status_of
+    from geopac_dist.reports.summary import stored_status
 
-    studies = [status_of(stored.read()) for stored in find_studies(archive, study)]
+    studies = [stored_status(stored) for stored in find_studies(archive, study)]
     if as_json:
         print(json.dumps({"studies": studies}))
     else:

@@ -11,13 +11,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
 import xarray as xr
 
 from geopac_dist._progress import ProgressCallback, show_progress
 from geopac_dist.archive.dataset import to_dataset
-from geopac_dist.archive.metrics import failed_metrics
-from geopac_dist.archive.results import Results, Retry, failures
+from geopac_dist.archive.results import Results, Retry
 from geopac_dist.archive.storage.paths import ArchiveLike, StoragePath
 from geopac_dist.archive.studies import StoredStudy, study_to_write
 from geopac_dist.archive.writer import check_still_defined
@@ -58,7 +56,7 @@ class FinishedRun:
 
     summary: RunSummary
     results: Results  #: The whole study's.
-    rows: pd.DataFrame  #: Those of the trials that the plan asks for.
+    asked: Results  #: The rows of the trials that the plan asks for.
     snapshot: StoragePath
 
 
@@ -118,7 +116,7 @@ def run(
     redo, accept = ([labels] if isinstance(labels, str) else labels for labels in (redo, accept))
     prepared = prepare(plan, archive, retry=retry, redo=redo, accept=accept, part=part)
     finished = prepared.run(executor, deadline=deadline)
-    for note in table_notes(plan.manifest, finished.rows):
+    for note in table_notes(plan.manifest, finished.asked.parts):
         print(f"Note: {note}", file=sys.stderr)
     return to_dataset(finished.results)
 
@@ -207,9 +205,9 @@ class PreparedRun:
         return recorder.n_done
 
 
-def _summarise(plan: Plan, schedule: Schedule, rows: pd.DataFrame, computed: int) -> RunSummary:
+def _summarise(plan: Plan, schedule: Schedule, rows: Results, computed: int) -> RunSummary:
     planned = schedule.n_planned()
-    failed = int((failures(rows) | failed_metrics(rows, [*plan.manifest.metrics])).sum())
+    failed = rows.n_failed([*plan.manifest.metrics])
     return RunSummary(planned, planned - schedule.n_asked, computed, failed, schedule.findings())
 
 

@@ -1,7 +1,7 @@
 """Which trials come next: fixed by a grid, or chosen by a search as its results come in."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any, Protocol
 
@@ -13,10 +13,13 @@ from geopac_dist.archive.results import Results, Retry
 from geopac_dist.engine.backlog import Backlog, StageBacklog
 from geopac_dist.engine.sharding.choice import sharded_cells
 from geopac_dist.stats.stopping import SearchProgress, advance
-from geopac_dist.study.keys import CELL_DIMS, CurveKey, TrialKey
+from geopac_dist.study.keys import CELL_DIMS, DIMS, CurveKey, TrialKey
 from geopac_dist.study.plan import Plan
 from geopac_dist.study.records import Outcome
 from geopac_dist.study.spec.search import AdaptiveSearchConfig
+
+#: Stands for the error of a trial that has not been run. NaN is that of one that failed.
+_NOT_RUN = -math.inf
 
 
 class Schedule(Protocol):
@@ -36,7 +39,7 @@ class Schedule(Protocol):
     def n_planned(self) -> int:
         """Return the number of trials that the plan calls for so far, stored or not."""
 
-    def rows_in(self, results: Results) -> pd.DataFrame:
+    def rows_in(self, results: Results) -> Results:
         """Return the stored rows of those trials."""
 
     def findings(self) -> list[dict[str, Any]] | None:
@@ -83,7 +86,7 @@ class GridSchedule:
         """Return the number of trials in this part of the grid."""
         return int(np.count_nonzero(self._part))
 
-    def rows_in(self, results: Results) -> pd.DataFrame:
+    def rows_in(self, results: Results) -> Results:
         """Return the rows in this part of the grid."""
         return results.within(self._grid, self._part)
 
@@ -103,16 +106,16 @@ class SearchSchedule:
         self._search = search
         self._progress: dict[CurveKey, SearchProgress] = {}
         self._n_awaited: Counter[CurveKey] = Counter()
-        #: The error of each trial that has been run, by curve and m, and then by its number.
-        self._errors: dict[tuple[CurveKey, int], dict[int, float]] = defaultdict(dict)
+        #: The error of each trial or `_NOT_RUN`, by curve and m, and then by its number.
+        self._errors: dict[tuple[CurveKey, int], Floats] = {}
 
         # A search's request has one trial in each curve.
         curves = dict.fromkeys(key.curve for key in plan.request.grid.keys_in(part))
-        rows = stored.rows[stored.reusable(retry=retry, metrics=[*plan.manifest.metrics])]
-        for (*values, m), cell in rows.groupby(list(CELL_DIMS), observed=True)[["trial", "error"]]:
+        reusable = stored.reusable(retry=retry, metrics=[*plan.manifest.metrics])
+        for (*values, m), cell in reusable.cells(["trial", "error"]):
             if (curve := CurveKey(*values)) in curves:
-                errors = zip(cell["trial"].tolist(), cell["error"].tolist(), strict=True)
-                self._errors[curve, m] = dict(errors)
+                trials = cell["trial"].to_numpy()
+                self._first_errors(curve, m, trials[-1] + 1)[trials] = cell["error"].to_numpy()
         self._first_stage = [key for curve in curves for key in self._advance(curve)]
 
     def begin(self, slots: int) -> tuple[Backlog, list[TrialKey]]:
@@ -136,13 +139,17 @@ class SearchSchedule:
         """Return the number of trials that the stages so far call for."""
         return sum(self._trials_per_cell().values())
 
-    def rows_in(self, results: Results) -> pd.DataFrame:
+    def rows_in(self, results: Results) -> Results:
         """Return the rows that the stages so far call for."""
         per_cell = self._trials_per_cell()
-        cells = pd.MultiIndex.from_frame(results.rows[list(CELL_DIMS)])
         trials = pd.Series(per_cell.values(), per_cell.keys(), np.int64)
-        limits = trials.reindex(cells, fill_value=0).to_numpy()
-        return results.rows[results.rows["trial"].to_numpy() < limits]
+
+        def is_called_for(rows: pd.DataFrame) -> Bools:
+            cells = pd.MultiIndex.from_frame(rows[list(CELL_DIMS)])
+            limits = trials.reindex(cells, fill_value=0).to_numpy()
+            return np.asarray(rows["trial"].to_numpy() < limits)
+
+        return results.where(is_called_for, DIMS)
 
     def findings(self) -> list[dict[str, Any]]:
         """Return the interval for each curve and goal, and why its search ended, if it has."""
@@ -167,22 +174,25 @@ class SearchSchedule:
             for m, n in (progress.used | progress.wanted).items()
         }
 
+    def _first_errors(self, curve: CurveKey, m: int, n: int) -> Floats:
+        """Return a view of the errors of a cell's first n trials."""
+        errors = self._errors.get((curve, m), np.empty(0))
+        if len(errors) < n:
+            errors = self._errors[curve, m] = np.append(errors, np.full(n - len(errors), _NOT_RUN))
+        return errors[:n]
+
     def _advance(self, curve: CurveKey) -> list[TrialKey]:
         """Follow a curve's search as far as its errors allow, and return the trials it lacks."""
 
         def errors(m: int, n: int) -> Floats | None:
-            found = self._errors[curve, m]
-            try:
-                return np.array([found[trial] for trial in range(n)])
-            except KeyError:
-                return None
+            found = self._first_errors(curve, m, n)
+            return None if _NOT_RUN in found else found.copy()
 
         self._progress[curve] = advance(self._search, errors)
         keys = [
             TrialKey(*curve, m, trial)
             for m, n in self._progress[curve].wanted.items()
-            for trial in range(n)
-            if trial not in self._errors[curve, m]
+            for trial in np.flatnonzero(self._first_errors(curve, m, n) == _NOT_RUN).tolist()
         ]
         self._n_awaited[curve] = len(keys)
         self.n_asked += len(keys)

@@ -12,11 +12,11 @@ import pandas as pd
 import xarray as xr
 
 from geopac_dist._typing import Bools, Floats, Ints
+from geopac_dist.archive.results import Results
 from geopac_dist.estimates.curves import broadcast, check_grid
 from geopac_dist.estimates.goals import Goals
 from geopac_dist.estimates.requests import Requests
 from geopac_dist.estimates.searches import search_states
-from geopac_dist.study.keys import CELL_DIMS
 from geopac_dist.study.records import Status
 from geopac_dist.study.spec.search import max_table_m
 
@@ -123,25 +123,55 @@ def _count_cells(
     status: Floats, values: Floats, inexact: Floats, asked: Ints, trials: Ints
 ) -> Ints:
     """Return the `_CELL_COUNTS` along a last axis, which takes the place of the trials."""
+    status, values, inexact = np.broadcast_arrays(status, values, inexact)
+    shape = status.shape[:-1]
+    asked = np.broadcast_to(asked, shape).ravel()
     run = status > Status.MISSING.value  # Where `where` has masked a trial, its status is NaN.
+    # From here on the work is by the trials that were run, which may be few.
+    cells, positions = np.divmod(np.flatnonzero(run), len(trials))
+    status = status[run]
+
+    def count(marked: Bools | slice) -> Ints:
+        return np.bincount(cells[marked], minlength=len(asked))
+
     ok = status == Status.OK.value
-    applies = (run & (status != Status.SKIPPED.value)).any(axis=-1)
-    n_trials = np.count_nonzero(run, axis=-1) * applies
+    n_trials = count(slice(None)) * (count(status != Status.SKIPPED.value) > 0)
     counts = (
         n_trials,
-        np.count_nonzero(ok & (inexact > 0), axis=-1),
-        n_trials - np.count_nonzero(ok & ~np.isnan(values), axis=-1),
-        np.count_nonzero(~run & (trials < np.expand_dims(asked, -1)), axis=-1),
+        count(ok & (inexact[run] > 0)),
+        n_trials - count(ok & ~np.isnan(values[run])),
+        np.searchsorted(np.sort(trials), asked) - count(trials[positions] < asked[cells]),
     )
-    return np.stack(np.broadcast_arrays(*counts), axis=-1)
+    return np.stack(counts, axis=-1).reshape(*shape, len(counts))
 
 
-def count_rows(rows: pd.DataFrame) -> dict[str, int]:
-    """Return the inexact and the unknown trials among some rows, as `Caveats` counts them."""
-    cells = [rows[dim] for dim in CELL_DIMS]
-    applies = (rows["status"] != Status.SKIPPED).groupby(cells, observed=True).transform("any")
-    unknown = applies & rows["error"].isna()
-    return {"n_inexact": int((rows["inexact"] > 0).sum()), "n_unknown": int(unknown.sum())}
+def counts_by_cell(results: Results) -> pd.DataFrame:
+    """Count each cell's trials, and the inexact and the unknown ones, as `Caveats` does.
+
+    A cell goes by the index of its trial 0.
+    """
+    parts = []
+    for rows in results.parts(["status", "error", "inexact"]):
+        marks = {
+            "n_trials": True,
+            "n_applying": rows["status"] != Status.SKIPPED,
+            "n_unknown": rows["error"].isna(),
+            "n_inexact": rows["inexact"] > 0,
+        }
+        cells = results.manifest.grid.cell_starts(rows.index.to_numpy())
+        parts.append(pd.DataFrame(marks).groupby(cells).sum().astype(np.int32))
+    counts = pd.concat(parts)
+    del parts
+    is_first = np.diff(counts.index, prepend=-1) != 0  # A cell may span several parts.
+    sums = np.add.reduceat(counts.to_numpy(), np.flatnonzero(is_first), dtype=np.int32)
+    counts = pd.DataFrame(sums, counts.index[is_first], counts.columns, copy=False)
+    counts.loc[counts.pop("n_applying") == 0, ["n_trials", "n_unknown"]] = 0
+    return counts
+
+
+def total_caveats(counts: pd.DataFrame) -> dict[str, int]:
+    """Return the inexact and the unknown trials in some of the `counts_by_cell`."""
+    return {name: int(counts[name].sum()) for name in ("n_inexact", "n_unknown")}
 
 
 def of_worst_case(counts: xr.Dataset) -> xr.Dataset:

@@ -21,6 +21,9 @@ from geopac_dist.study.spec.search import max_table_m
 #: The limit on values of m times trials, in one curve.
 MAX_CURVE_SIZE = 5 * 10**7
 
+#: The limit on the cells of a selection, empty ones too, each of which has its counts.
+MAX_CELLS = 10**8
+
 _MAX_CHOICES = 12
 _INNER_DIMS = ["m", "trial"]
 
@@ -48,12 +51,13 @@ class Curve:
 
         Where it skipped only some samples, those count as unknown: the rest are no fair draw.
         """
-        run = self.status != Status.MISSING
-        applies = (run & (self.status != Status.SKIPPED)).any(axis=1)
+        run = self.status != Status.MISSING.value
         rungs = []
-        for row in sorted(np.flatnonzero(applies), key=lambda row: self.m[row]):
-            values = np.where(self.status[row] == Status.OK, self.values[row], math.nan)
-            rungs.append(Rung.of(int(self.m[row]), values[run[row]], self.trials[run[row]]))
+        for row in sorted(np.flatnonzero(run.any(axis=1)), key=lambda row: self.m[row]):
+            status = self.status[row][run[row]]
+            if (status != Status.SKIPPED.value).any():
+                values = np.where(status == Status.OK.value, self.values[row][run[row]], math.nan)
+                rungs.append(Rung.of(int(self.m[row]), values, self.trials[run[row]]))
         return rungs
 
 
@@ -78,6 +82,10 @@ def check_grid(ds: xr.Dataset, measure: str = "error") -> xr.Dataset:
         raise InputError(
             f"One curve spans {size:,} values of m and trial; the limit is {MAX_CURVE_SIZE:,}."
             " Select fewer of either."
+        )
+    if (size := ds["status"].size // ds.sizes["trial"]) > MAX_CELLS:
+        raise InputError(
+            f"The grid spans {size:,} cells; the limit is {MAX_CELLS:,}. Select a part of the grid."
         )
     return ds
 
@@ -110,7 +118,7 @@ def map_curves(
     def on_block(status: Any, values: Any, searched: Any, numbers: Any) -> Any:
         results = np.full(status.shape[:-2], None, object)
         searched = np.broadcast_to(searched, results.shape)
-        visited = status.any(axis=(-2, -1)) if only is None else np.ravel(only)[numbers]
+        visited = (status != 0).any(axis=(-2, -1)) if only is None else np.ravel(only)[numbers]
         for at in map(tuple, np.argwhere(visited)):
             position = tuple(map(int, np.unravel_index(numbers[at], shape)))
             curve = Curve(m, trials, status[at], values[at], bool(searched[at]), position)

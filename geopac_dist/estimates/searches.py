@@ -46,13 +46,17 @@ def _state(
     rows = {m: row for row, m in enumerate(curve.m.tolist())}
     order = np.argsort(curve.trials)
     trials = curve.trials[order]
-    run = curve.status[:, order] != Status.MISSING
-    errors = np.where(curve.status == Status.OK, curve.values, np.nan).astype(float)[:, order]
-    # A search reads the trials at each m from number 0 on, as far as none is missing.
-    n_read = np.logical_and.accumulate(run & (trials == np.arange(len(trials))), axis=1).sum(axis=1)
-    read = tuple(
-        (m, errors[row, : n_read[row]].tobytes()) for m, row in rows.items() if n_read[row]
-    )
+    run = curve.status != Status.MISSING.value
+    is_next = trials == np.arange(len(trials))
+
+    def errors_read(row: int) -> bytes:
+        """Return the errors from trial 0 on, as far as none is missing, which a search reads."""
+        read = order[np.logical_and.accumulate(run[row, order] & is_next)]
+        is_ok = curve.status[row, read] == Status.OK.value
+        return np.where(is_ok, curve.values[row, read], np.nan).astype(float).tobytes()
+
+    begun = np.flatnonzero(run[:, order[0]] & is_next[0])
+    read = tuple((curve.m[row].item(), errors_read(row)) for row in begun)
     progress = [_follow(json.dumps(search), read) for search in searches]
     if not any(item.wanted for item in progress):
         findings = (finding for item in progress for finding in item.findings)
@@ -62,7 +66,7 @@ def _state(
     n_missing = 0
     for m in {m for item in progress for m in item.wanted}:
         wanted = np.arange(max(item.wanted.get(m, 0) for item in progress))
-        lacking = np.setdiff1d(wanted, trials[run[rows[m]]]) if m in rows else wanted
+        lacking = np.setdiff1d(wanted, curve.trials[run[rows[m]]]) if m in rows else wanted
         # A trial that the study has room for, but that the selection leaves out, may have been run.
         selected = np.isin(lacking, curve.trials) & (m in rows)
         has_room = (lacking < len(requests.axes["trial"])) & (m in requests.axes["m"])

@@ -1,6 +1,5 @@
 """A study as one page of HTML."""
 
-import dataclasses
 import functools
 import json
 import math
@@ -33,12 +32,11 @@ from geopac_dist.reports.methods import methods
 from geopac_dist.reports.panels import MAX_METRICS, MAX_SWEEPS, Subject, galleries
 from geopac_dist.reports.ranking import ranking_table
 from geopac_dist.reports.reasons import reasons, split_reasons
-from geopac_dist.reports.summary import answer_table, result_table, status_of
+from geopac_dist.reports.summary import answer_table, metric_counts, result_table, status_of
 from geopac_dist.reports.terminal import describe_searches
 from geopac_dist.stats.m_star import Method
 from geopac_dist.study.component import Component, Origin
 from geopac_dist.study.construction import build
-from geopac_dist.study.records import METRIC
 from geopac_dist.study.table_notes import table_notes
 
 #: The limit on the rows of one table.
@@ -103,17 +101,17 @@ def render_report(
     status = status_of(results)
     ds = select(to_dataset(results), where or {})
     goals = study_goals(ds, eps, delta, confidence, method)
-    rows = rows_in(results.rows, ds.coords)
+    rows = rows_in(results, ds.coords)
     counts = counts_by_learner(rows, ds) if where else status["learners"]
     return _template().render(
-        **_findings(ds, dataclasses.replace(results, rows=rows), goals, replays),
+        **_findings(ds, rows, goals, replays),
         status=status,
-        table_notes=table_notes(results.manifest, rows),
+        table_notes=table_notes(results.manifest, rows.parts),
         counts=counts,
         totals=sum(map(Counter, counts.values()), Counter[str]()),
-        metric_values={name: int(rows[METRIC + name].count()) for name in status["metrics"]},
+        metric_values=metric_counts(rows),
         reasons=split_reasons(reasons(rows, max_others=_MAX_VARIANTS - 1)),
-        has_messages="message" in rows,
+        has_messages="message" in rows.columns,
         searches=status["search_progress"] and describe_searches(status["search_progress"]),
         max_rows=MAX_ROWS,
         manifest=results.manifest,

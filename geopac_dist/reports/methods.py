@@ -16,9 +16,7 @@ from geopac_dist.estimates.listing import format_value
 from geopac_dist.problems.error import ErrorMeter
 from geopac_dist.stats.bootstrap import FIRST_REPLICATE, N_DRAWS
 from geopac_dist.study.component import TEST_KEY
-from geopac_dist.study.keys import CELL_DIMS
 from geopac_dist.study.manifest import Manifest
-from geopac_dist.study.records import Status
 
 #: The software that can change a result, by the key under which a row records its version.
 _SOFTWARE = {
@@ -47,7 +45,7 @@ def methods(
     share_searched = float((run & ds.get("searched", False)).sum() / run.sum())
     sentences = [
         *_trials(results, share_searched),
-        *_errors(results.manifest, results.rows["n_test"].dropna()),
+        *_errors(results.manifest, _test_sizes(results)),
         *_intervals(goals, answers, share_searched),
     ]
     if resampled:
@@ -60,20 +58,19 @@ def methods(
 
 
 def _trials(results: Results, share_searched: float) -> Iterable[str]:
-    cells = [results.rows[dim] for dim in CELL_DIMS]
-    ran = results.rows["status"] != Status.SKIPPED
-    rows = results.rows[ran.groupby(cells, observed=True).transform("any")]
-    per_cell = rows.groupby(list(CELL_DIMS), observed=True).size()
+    cells = caveats.counts_by_cell(results).query("n_trials > 0")
+    n_trials = int(cells["n_trials"].sum())
+    sizes = results.manifest.grid.coordinates_at(cells.index.to_numpy(), ["m"])["m"]
     yield (
-        f"We ran {plural(len(rows), 'trial')} with the seed {results.manifest.seed}:"
-        f" {_range(per_cell)} for each learner, setting and sample size m, with m"
-        f" {'=' if rows['m'].nunique() == 1 else 'from'} {_range(rows['m'])}. Trials with"
+        f"We ran {plural(n_trials, 'trial')} with the seed {results.manifest.seed}:"
+        f" {_range(cells['n_trials'])} for each learner, setting and sample size m, with m"
+        f" {'=' if sizes.nunique() == 1 else 'from'} {_range(sizes)}. Trials with"
         " the same number share their data."
     )
     if share_searched:
         some = "" if share_searched == 1 else " of some curves"
         yield f"An adaptive search chose the sample sizes and the numbers of trials{some}."
-    counts = caveats.count_rows(rows)
+    counts = caveats.total_caveats(cells)
     if counts["n_inexact"]:
         yield f"In {plural(counts['n_inexact'], 'trial')} the fit was inexact; its error counts."
     if counts["n_unknown"]:
@@ -82,8 +79,15 @@ def _trials(results: Results, share_searched: float) -> Iterable[str]:
             " or could not use the sample. Such a trial counts as a success for a lower limit of"
             " m*, and as a failure for an upper one."
         )
-    if n_skipped := len(results.rows) - len(rows):
+    if n_skipped := results.n_rows - n_trials:
         yield f"We skipped {n_skipped:,} more, to which the learner does not apply."
+
+
+def _test_sizes(results: Results) -> pd.Series:
+    """Return the distinct numbers of points behind the errors."""
+    return pd.concat(
+        rows["n_test"].dropna().drop_duplicates() for rows in results.parts(["n_test"])
+    )
 
 
 def _errors(manifest: Manifest, n_test: pd.Series) -> Iterable[str]:
@@ -149,8 +153,8 @@ def _intervals(goals: Goals, answers: xr.Dataset, share_searched: float) -> Iter
 
 def _versions(results: Results) -> Iterable[str]:
     used: Sequence[Mapping[str, str]] = results.software
-    if "software" in results.rows:  # A snapshot has versions only for the whole study.
-        used = [json.loads(text) for text in results.rows["software"].unique().dropna()]
+    if "software" in results.columns:  # A snapshot has versions only for the whole study.
+        used = [json.loads(text) for text in results.texts("software")]
     others = sorted({key for versions in used for key in versions} - {*_SOFTWARE, *_NOT_CITED})
     named = [
         f"{_SOFTWARE.get(key, key)} {' or '.join(found)}"

@@ -11,6 +11,8 @@ from geopac_dist._typing import Floats
 from geopac_dist.archive.dataset import to_dataset
 from geopac_dist.archive.provenance import provenance_summary
 from geopac_dist.archive.results import Results
+from geopac_dist.archive.snapshot_keeping import snapshot_usage
+from geopac_dist.archive.studies import StoredSnapshot, StoredStudy
 from geopac_dist.estimates import caveats, listing
 from geopac_dist.reports.reasons import reasons
 from geopac_dist.study.keys import CELL_DIMS, CURVE_DIMS
@@ -58,10 +60,12 @@ def answer_table(answers: xr.Dataset, max_rows: int) -> dict[str, Any]:
 
 def run_caveats(run: "FinishedRun") -> dict[str, Any]:
     """Return the counts of a run's caveats, and a search's `findings` with those of each curve."""
-    counts: dict[str, Any] = caveats.count_rows(run.rows)
+    cells = caveats.counts_by_cell(run.asked)
+    counts: dict[str, Any] = caveats.total_caveats(cells)
     if run.summary.findings is not None:
-        curves = run.rows.groupby(list(CURVE_DIMS), observed=True)
-        by_curve = {key: caveats.count_rows(rows) for key, rows in curves}
+        keys = run.asked.manifest.grid.coordinates_at(cells.index.to_numpy(), CURVE_DIMS)
+        curves = cells.groupby([keys[dim] for dim in CURVE_DIMS], observed=True)
+        by_curve = {key: caveats.total_caveats(curve) for key, curve in curves}
         none = dict.fromkeys(counts, 0)
         counts["findings"] = [
             found | by_curve.get(tuple(found[dim] for dim in CURVE_DIMS), none)
@@ -70,22 +74,45 @@ def run_caveats(run: "FinishedRun") -> dict[str, Any]:
     return counts
 
 
+def run_counts(results: Results) -> pd.DataFrame:
+    """Return each learner's number of trials of each status, and of those that were inexact."""
+    counts = 0
+    for rows in results.parts(["learner", "status", "inexact"]):
+        marks = {status.name.lower(): rows["status"] == status for status in _RUN}
+        marks["inexact"] = rows["inexact"] > 0
+        counts += pd.DataFrame(marks).groupby(rows["learner"], observed=False).sum()
+    return pd.DataFrame(counts).set_axis(results.manifest.grid.axes["learner"])
+
+
+def metric_counts(results: Results) -> dict[str, int]:
+    """Return the number of values of each metric."""
+    return {
+        name: sum(int(rows[METRIC + name].count()) for rows in results.parts([METRIC + name]))
+        for name in results.manifest.metrics
+    }
+
+
+def stored_status(stored: StoredStudy | StoredSnapshot) -> dict[str, Any]:
+    """Return the `status_of` a study, with the number and the size of its `snapshots`."""
+    usage = snapshot_usage(stored.path) if isinstance(stored, StoredStudy) else None
+    return status_of(stored.read()) | {"snapshots": usage}
+
+
 def status_of(results: Results) -> dict[str, Any]:
     """Return how far a study has come, in all and for each learner, and why trials failed."""
-    manifest, rows = results.manifest, results.rows
-    counts = pd.DataFrame({"planned": results.planned()})
-    for status in _RUN:
-        found = rows["learner"][rows["status"] == status].value_counts()
-        counts[status.name.lower()] = [int(found.get(learner, 0)) for learner in counts.index]
-    n_run = counts.drop(columns="planned").sum(axis=1)
+    manifest = results.manifest
+    counts = run_counts(results)
+    inexact = counts.pop("inexact")
+    n_run = counts.sum(axis=1)
     searches = [request.search for request in manifest.requests if request.search]
     progress = None
     if searches:  # Which trials a search asks for follows from the errors so far.
         missing, progress = _search_progress(results)
-        counts["planned"] = n_run + missing
+        counts.insert(0, "planned", n_run + missing)
+    else:
+        counts.insert(0, "planned", results.planned())
     counts["missing"] = counts["planned"] - n_run
-    inexact = rows["learner"][rows["inexact"] > 0].value_counts()
-    counts["inexact"] = [int(inexact.get(learner, 0)) for learner in counts.index]
+    counts["inexact"] = inexact
     return {
         "study": manifest.name,
         "seed": manifest.seed,
@@ -94,8 +121,8 @@ def status_of(results: Results) -> dict[str, Any]:
         "trials": len(manifest.grid.axes["trial"]),
         "table": manifest.table,
         "metrics": {
-            name: {"use": metric.use, "values": int(rows[METRIC + name].count())}
-            for name, metric in manifest.metrics.items()
+            name: {"use": manifest.metrics[name].use, "values": n}
+            for name, n in metric_counts(results).items()
         },
         "learners": counts.to_dict("index"),
         "mixed_versions": [
@@ -105,8 +132,8 @@ def status_of(results: Results) -> dict[str, Any]:
         ],
         "searches": searches,
         "search_progress": progress,
-        "messages": reasons(rows),
-        "provenance": provenance_summary(rows),
+        "messages": reasons(results),
+        "provenance": provenance_summary(results),
         "specs": list(results.specs.values()),
     }
 

@@ -3,6 +3,7 @@
 Quick commands import this module, so it imports nothing heavy at its top.
 """
 
+import itertools
 import math
 import textwrap
 from collections import defaultdict
@@ -15,8 +16,7 @@ from geopac_dist.reports.formats import text_lines
 from geopac_dist.study.keys import CURVE_DIMS
 
 if TYPE_CHECKING:
-    import pandas as pd
-
+    from geopac_dist.archive.results import Results
     from geopac_dist.engine.run import FinishedRun, RunSummary
     from geopac_dist.study.grid import GridRequest
     from geopac_dist.study.plan import Plan
@@ -61,15 +61,15 @@ def print_run(plan: "Plan", run: "FinishedRun") -> None:
         )
     elif plan.request.cells.sum() <= _MAX_CELLS:
         is_part = summary.planned < plan.request.n_trials
-        _print_curves(run.rows, None if is_part else plan.request)
+        _print_curves(run.asked, None if is_part else plan.request)
         if is_part:
             print(f"These are this part's trials only, of the spec's {plan.request.n_trials:,}.\n")
     else:
         print(f"Over {_MAX_CELLS} cells are too many to print. Open the snapshot with xarray.\n")
     if names := caveats.present(counts):
-        print(f"Of {plural(len(run.rows), 'trial')}: {caveats.brief(counts)}.")
+        print(f"Of {plural(run.asked.n_rows, 'trial')}: {caveats.brief(counts)}.")
         print(*caveats.sentences(names), sep="\n", end="\n\n")
-    _print_reasons(reasons(run.rows), tracebacks=False, every=False)
+    _print_reasons(reasons(run.asked), tracebacks=False, every=False)
     print(
         f"{plan.manifest.name}: {summary.planned:,} trials planned, {summary.reused:,} reused,"
         f" {summary.computed:,} computed, {summary.failed:,} failed."
@@ -85,7 +85,7 @@ def print_run(plan: "Plan", run: "FinishedRun") -> None:
 
 
 def print_status(summary: Mapping[str, Any], *, all_reasons: bool = False) -> None:
-    """Print what `status_of` gives for one study."""
+    """Print what `stored_status` gives for one study."""
     from geopac_dist.estimates.caveats import CAVEATS
     from geopac_dist.study.manifest import describe_table
 
@@ -109,6 +109,14 @@ def print_status(summary: Mapping[str, Any], *, all_reasons: bool = False) -> No
     for mixed in summary["mixed_versions"]:
         versions = ", ".join(mixed["versions"])
         print(f"{mixed['kind']} {mixed['label']!r} has the accepted versions {versions}.\n")
+    if (snapshots := summary["snapshots"]) and snapshots["count"]:
+        from rich import filesize
+
+        size = filesize.decimal(snapshots["bytes"])
+        advice = " `geopac remove --snapshots --keep 1` removes all but the newest." * (
+            snapshots["count"] > 1
+        )
+        print(f"{plural(snapshots['count'], 'snapshot')}: {size}.{advice}\n")
     if summary["provenance"]:
         _print_provenance(summary["provenance"])
     _print_reasons(summary["messages"], tracebacks=True, every=all_reasons)
@@ -182,9 +190,9 @@ def _print_findings(findings: Sequence[Mapping[str, Any]], *, smooth: bool) -> N
     print(f"{rest}`{command}` gives each estimate, and what to run next.\n")
 
 
-def _print_curves(trials: "pd.DataFrame", request: "GridRequest | None") -> None:
+def _print_curves(trials: "Results", request: "GridRequest | None") -> None:
     """Print a table for each curve that has a trial, and what it lacks of a request's trials."""
-    from geopac_dist.estimates.caveats import count_rows
+    from geopac_dist.estimates.caveats import counts_by_cell, total_caveats
     from geopac_dist.reports.summary import median_and_band
     from geopac_dist.study.records import Status
 
@@ -192,20 +200,24 @@ def _print_curves(trials: "pd.DataFrame", request: "GridRequest | None") -> None
     if request:
         for cell in request.grid.combinations(request.cells):
             asked[tuple(cell[dim] for dim in CURVE_DIMS)][cell["m"]] = request.trials
-    for key, curve in trials.groupby(list(CURVE_DIMS), observed=True, sort=False):
+    by_cell = counts_by_cell(trials)
+    cells = trials.cells(["status", "error", "n_concepts", "fit_seconds"])
+    for key, curve in itertools.groupby(cells, lambda cell: cell[0][:-1]):
         problem, learner, d, s, eta = key
         print(f"{learner} on {problem}, d = {d}, s = {s}, eta = {eta:g}")
-        rows = [["m", "trials", "median error", "10%", "90%", "size", "fit (s)"]]
-        counts = []
-        for m, n_asked in (asked[key] or curve["m"].value_counts(sort=False)).items():
-            cell = curve[curve["m"] == m]
+        lines = {m: ["0", *[_number(math.nan, "g")] * 5] for m in asked[key]}
+        counts = {m: total_caveats(by_cell[:0]) | {"n_missing": n} for m, n in asked[key].items()}
+        for (*_, m), cell in curve:
             n_ok = (cell["status"] == Status.OK).sum()
             errors = [_number(error, ".3g") for error in median_and_band(cell["error"].dropna())]
             size = _number(cell["n_concepts"].dropna().median(), "g")
             seconds = _number(cell["fit_seconds"].dropna().median(), ".3f")
-            rows.append([f"{m:,}", f"{n_ok:,}", *errors, size, seconds])
-            counts.append(count_rows(cell) | {"n_missing": n_asked - len(cell)})
-        print_table(_with_caveat_columns(rows, counts))
+            lines[m] = [f"{n_ok:,}", *errors, size, seconds]
+            own = by_cell.loc[trials.manifest.grid.cell_starts(cell.index[:1])]
+            counts[m] = total_caveats(own) | {"n_missing": asked[key].get(m, len(cell)) - len(cell)}
+        rows = [["m", "trials", "median error", "10%", "90%", "size", "fit (s)"]]
+        rows += [[f"{m:,}", *line] for m, line in lines.items()]
+        print_table(_with_caveat_columns(rows, [*counts.values()]))
 
 
 def _with_caveat_columns(

@@ -40,7 +40,7 @@ def run_answer(
             state = states.sel({dim: row[dim] for dim in CURVE_DIMS}).item()
             if state:
                 row["stop"] = state.stops[row["eps"], row["delta"]] if state.stops else "unfinished"
-    found = reasons(rows_in(results.rows, curves))
+    found = reasons(rows_in(results, curves))
     asked = [(name, value) for name in ("eps", "delta") for value in getattr(goals, name)]
     return table | {
         "question": [*asked, ("confidence", confidence), ("method", goals.method)],

@@ -18,12 +18,12 @@ from geopac_dist.engine.clusters.reconnecting import ClusterLostError, Reconnect
 from geopac_dist.engine.dispatch import DaskExecutor
 from geopac_dist.engine.run import FinishedRun, PreparedRun, prepare
 from geopac_dist.errors import ClusterError, HttpError, InputError
+from geopac_dist.reports.summary import run_counts
 from geopac_dist.service.admission import admit
 from geopac_dist.service.settings import Settings
 from geopac_dist.service.spec_texts import toml_of_run
 from geopac_dist.service.subprocess_jobs import CheckedSpec, RunScope
 from geopac_dist.study.plan import Plan
-from geopac_dist.study.records import Status
 
 _log = logging.getLogger(__name__)
 
@@ -173,7 +173,7 @@ class RunQueue:
                 run,
                 "done",
                 failed=summary.failed,
-                skipped=int((finished.rows["status"] == Status.SKIPPED).sum()),
+                skipped=int(run_counts(finished.asked)["skipped"].sum()),
                 snapshot=finished.snapshot.name,
             )
         except _StoppedError:

@@ -25,7 +25,7 @@ from geopac_dist.reports.forecast import forecast_json, forecast_table
 from geopac_dist.reports.formats import PrintedTable
 from geopac_dist.reports.html import render_report
 from geopac_dist.reports.ranking import ranking_json
-from geopac_dist.reports.summary import status_of
+from geopac_dist.reports.summary import stored_status
 from geopac_dist.service.admission import admit, parse_spec
 from geopac_dist.service.live_plot import live_plot
 from geopac_dist.service.queries import Axes, ComplexityQuery, ForecastQuery, frozen_axes
@@ -112,7 +112,7 @@ def _admitted(upload: SpecUpload, settings: Settings) -> tuple[Plan, dict[str, A
 
 def status(settings: Settings, study: str) -> dict[str, Any]:
     """Return one study's entry in `geopac status --json`."""
-    return status_of(find_study(settings.archive, study).read())
+    return stored_status(find_study(settings.archive, study))
 
 
 def complexity(settings: Settings, study: str, query: ComplexityQuery) -> dict[str, Any]:

@@ -17,6 +17,8 @@ from geopac_dist.study.keys import CELL_DIMS, DIMS, TrialKey
 #: How many entries of a mask are turned into keys at a time.
 _SCAN_SIZE = 2**16
 
+_TYPES: dict[str, type] = {"problem": object, "learner": object, "eta": np.float64}
+
 
 @dataclass(frozen=True, eq=False)
 class Grid:
@@ -55,6 +57,41 @@ class Grid:
         """Return the positions of the trials with these indices, for each dimension."""
         return dict(zip(DIMS, np.unravel_index(indices, self.shape), strict=True))
 
+    def positions_along(self, dim: str, indices: Ints) -> Ints:
+        """Return the positions of the trials with these indices, for one dimension."""
+        axis = DIMS.index(dim)
+        return indices // math.prod(self.shape[axis + 1 :]) % self.shape[axis]
+
+    def values_along(self, dim: str) -> NDArray[Any]:
+        """Return an axis as an array."""
+        if dim == "trial":
+            return np.arange(len(self.axes[dim]))
+        return np.array(self.axes[dim], _TYPES.get(dim, np.int64))
+
+    def coordinates_at(self, indices: Ints, dims: Iterable[str]) -> pd.DataFrame:
+        """Return some coordinates of the trials with these indices. Labels are categorical."""
+        columns: dict[str, Any] = {}
+        for dim in dims:
+            positions = self.positions_along(dim, indices)
+            if _TYPES.get(dim) is object:
+                columns[dim] = pd.Categorical.from_codes(positions, self.axes[dim])
+            else:
+                columns[dim] = positions if dim == "trial" else self.values_along(dim)[positions]
+        return pd.DataFrame(columns, indices, copy=False)
+
+    def key_at(self, index: int) -> TrialKey:
+        """Return the coordinates of the trial with this index."""
+        positions = np.unravel_index(index, self.shape)
+        return TrialKey(*(self.axes[dim][k] for dim, k in zip(DIMS, positions, strict=True)))
+
+    def cell_starts(self, indices: Ints) -> Ints:
+        """Return the index of trial 0 in the cell of each of these trials."""
+        return indices - indices % len(self.axes["trial"])
+
+    def last_in_cells(self, indices: Ints) -> Ints:
+        """Return the last of some sorted indices in each of their cells."""
+        return indices[np.diff(self.cell_starts(indices), append=-1) != 0]
+
     def indices_in(self, block: tuple[int | slice, ...]) -> Ints:
         """Return `np.arange(size).reshape(shape)[block]`, without making the whole array."""
         indices = np.zeros((), np.int64)
@@ -62,27 +99,17 @@ class Grid:
             indices = np.add.outer(indices * length, np.arange(length)[part])
         return np.asarray(indices)
 
-    def chunks_holding(
-        self, indices: Ints, chunk_shape: tuple[int, ...]
-    ) -> Iterator[tuple[int, tuple[slice, ...]]]:
-        """Yield the first index and the slices of each chunk that holds one of the sorted indices.
-
-        The trials of a chunk must have consecutive indices.
-        """
-        while len(indices):
-            low = np.array(np.unravel_index(indices[0], self.shape)) // chunk_shape * chunk_shape
-            high = np.minimum(low + chunk_shape, self.shape)
-            first = int(np.ravel_multi_index(tuple(low), self.shape))
-            yield first, tuple(map(slice, low.tolist(), high.tolist()))
-            indices = indices[np.searchsorted(indices, first + np.prod(high - low)) :]
+    def chunk_starts(self, indices: Ints, chunk_shape: tuple[int, ...]) -> Ints:
+        """Return the index of the first place in the chunk of each of these trials."""
+        positions = zip(np.unravel_index(indices, self.shape), chunk_shape, strict=True)
+        corners = [along - along % length for along, length in positions]
+        return np.asarray(np.ravel_multi_index(corners, self.shape))
 
     def first_indices(self, request: "GridRequest") -> Ints:
-        """Return the index of trial 0 in each cell that a request asks for."""
-        positions = [
-            pd.Index(self.axes[dim]).get_indexer(request.axes[dim])[along]
-            for dim, along in zip(CELL_DIMS, np.nonzero(request.cells), strict=True)
-        ]
-        return np.asarray(np.ravel_multi_index((*positions, 0), self.shape))
+        """Return the index of trial 0 in each cell that a request asks for, in order."""
+        positions = [pd.Index(self.axes[dim]).get_indexer(request.axes[dim]) for dim in CELL_DIMS]
+        cells = np.ravel_multi_index(np.ix_(*positions), self.cell_shape)
+        return np.asarray(cells[request.cells] * len(self.axes["trial"]))
 
     def keys_in(self, mask: Bools) -> Iterator[TrialKey]:
         """Yield the trials that a mask marks: trial 0 of every cell, then trial 1, and so on."""

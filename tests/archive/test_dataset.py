@@ -10,7 +10,6 @@ from geopac_dist.archive.dataset import SparseArray
 from geopac_dist.archive.journal import write_segment
 from geopac_dist.archive.studies import find_study
 from geopac_dist.reports.summary import status_of
-from geopac_dist.study.grid import Grid
 from geopac_dist.study.keys import DIMS
 from tests.archive.made_up import files_under
 from tests.support.rows import dataset_of, register, row
@@ -58,13 +57,3 @@ def test_any_block_of_the_lazy_grid_equals_that_of_a_dense_one(study):
     for key in itertools.product(*[[0]] * 3, [slice(None)], *[parts] * 3):
         assert np.array_equal(lazy[key].values, dense[key], equal_nan=True)
     assert np.array_equal(lazy[..., ::-1, [4, 0]], dense[..., ::-1, [4, 0]], equal_nan=True)
-
-
-def test_the_chunks_that_hold_some_trials_are_found_once_each():
-    shape = (1, 2, 1, 1, 1, 5, 3)
-    grid = Grid({dim: range(length) for dim, length in zip(DIMS, shape, strict=True)})
-    everything = np.arange(grid.size).reshape(shape)
-    chunks = grid.chunks_holding(np.array([1, 5, 14, 15, 27]), (1, 1, 1, 1, 1, 2, 3))
-    found = [(first, everything[chunk].ravel().tolist()) for first, chunk in chunks]
-    spans = range(6), range(12, 15), range(15, 21), range(27, 30)
-    assert found == [(span[0], list(span)) for span in spans]

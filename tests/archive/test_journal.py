@@ -87,7 +87,8 @@ def test_a_reader_that_has_just_listed_the_journal_loses_no_row(new_archive, lis
     study = filled(new_archive(), row(MANIFEST, 0.1), row(MANIFEST, 0.2, m=16))
     events = [list] * (listings - 1) + [lambda: compact(study)]
     journal = read_journal(Overtaken(study.path, events))
-    assert (sorted(journal.frame().error), events) == ([0.1, 0.2], [])
+    (rows,) = journal.frames(["error"])
+    assert (sorted(rows.error), events) == ([0.1, 0.2], [])
 
 
 def test_writers_compactors_and_readers_at_once(new_archive):

@@ -6,7 +6,9 @@ import random
 import tomllib
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
@@ -16,11 +18,11 @@ from geopac_dist.archive.manifests import decode, encode
 from geopac_dist.archive.results import Results
 from geopac_dist.archive.studies import find_study
 from geopac_dist.archive.study_spec import FURTHER_SPEC, file_name, study_spec
+from geopac_dist.archive.winners import INDEX
 from geopac_dist.engine.run import prepare
 from geopac_dist.errors import InputError
 from geopac_dist.study.keys import CELL_DIMS, DIMS
 from geopac_dist.study.plan import make_plan
-from geopac_dist.study.records import Status
 from geopac_dist.study.spec.schema import read_spec
 from geopac_dist.study.spec.writing import spec_to_toml
 from tests.support.specs import plan, spec
@@ -57,8 +59,11 @@ def stored(manifests, finished):
     for item in later:
         manifest = manifest.merged_with(item)
     done = {trial for item in finished for trial in trials_of(item) if type(trial[5]) is int}
-    rows = pd.DataFrame(sorted(done), columns=DIMS).assign(status=Status.OK, error=0.0)
-    return Results(manifest, rows), done
+    indices = manifest.grid.indices_of(pd.DataFrame(sorted(done), columns=DIMS))
+    rows = pa.table(
+        {INDEX: indices, "status": np.ones(len(done), np.uint8), "error": indices * 0.0}
+    )
+    return Results.sorted_from(manifest, [rows]), done
 
 
 def random_spec(rng):
@@ -167,8 +172,7 @@ def test_a_sweep_that_has_lost_a_label_does_not_get_it_back():
 def test_a_value_that_an_anonymous_copy_hides_is_said_to_be_hidden():
     manifests = [plan(learners=TREE, learner={TREE: {"criterion": "/home/a/b"}}).manifest]
     results, _ = stored(manifests, manifests)
-    rows = results.rows.astype({"problem": "category", "learner": "category"})
-    assert '# "path-1" stands for' in study_spec(anonymous(replace(results, rows=rows)))
+    assert '# "path-1" stands for' in study_spec(anonymous(results))
 
 
 def left_to_compute(keys, archive):
@@ -210,7 +214,8 @@ def test_a_search_is_said_to_be_unfinished_until_it_has_ended(tmp_path):
     results = find_study(tmp_path, None).read()
     assert not study_spec(results).startswith("#")
     assert left_to_compute(*specs_in(study_spec(results)), tmp_path) == 0
-    assert "have not been computed" in study_spec(replace(results, rows=results.rows.iloc[:-1]))
+    fewer = results.where(lambda rows: rows.index != rows.index[-1], [])
+    assert "have not been computed" in study_spec(fewer)
 
 
 @pytest.mark.slow

@@ -72,7 +72,7 @@ def test_a_part_of_a_grid_counts_only_its_own_trials(tmp_path):
     )
     store(one, {key: made_up(key) for key in first_keys(one)})
     results = one.study.read()
-    assert [len(part.schedule.rows_in(results)) for part in (one, other)] == [2, 0]
+    assert [part.schedule.rows_in(results).n_rows for part in (one, other)] == [2, 0]
     assert one.schedule.n_planned() == other.schedule.n_planned() == 2
 
 
@@ -122,7 +122,7 @@ def test_a_search_resumes_within_a_stage(search):
     store(prepared, {done: made_up(done)})
     resumed = search()
     assert first_keys(resumed) == missing
-    assert resumed.summary.reused == len(resumed.schedule.rows_in(resumed.study.read())) == 1
+    assert resumed.summary.reused == resumed.schedule.rows_in(resumed.study.read()).n_rows == 1
 
 
 def test_the_parts_of_a_search_are_whole_curves(search):

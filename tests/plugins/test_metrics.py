@@ -84,7 +84,7 @@ def test_a_search_fills_in_a_new_metric(tmp_path):
     first = run(tmp_path, **keys).summary
     second = run(tmp_path, metrics="plugins:positives", **keys)
     assert (second.summary.computed, second.summary.findings) == (first.computed, first.findings)
-    assert second.rows["metric_positives"].count() == first.computed > 0
+    assert second.asked.rows["metric_positives"].count() == first.computed > 0
 
 
 @pytest.mark.slow

@@ -1,17 +1,26 @@
 """Grouping the messages of failed and skipped trials, and showing all of them."""
 
-import pandas as pd
-
+from geopac_dist.archive.journal import Journal
+from geopac_dist.archive.results import Results
+from geopac_dist.archive.scratch import Shelved
+from geopac_dist.archive.segments import table_of
 from geopac_dist.reports.reasons import reasons, split_reasons
-from geopac_dist.study.keys import DIMS
 from geopac_dist.study.records import Status
+from tests.support.rows import row
+from tests.support.specs import plan
 
 
 def rows(*kinds):
     """Rows of one learner, from pairs of a status and its messages."""
     found = [(status, text) for status, texts in kinds for text in texts]
-    frame = pd.DataFrame(found, columns=["status", "message"]).astype({"message": "category"})
-    return frame.assign(**dict.fromkeys(DIMS, 0), traceback=None)
+    manifest = plan(trials=len(found)).manifest
+    table = table_of(
+        [
+            row(manifest, 0.5, trial=trial, status=status, message=text)
+            for trial, (status, text) in enumerate(found)
+        ]
+    )
+    return Results.of(manifest, Journal(table.schema.names, [Shelved.in_memory(table)]))
 
 
 def test_messages_that_differ_only_in_numbers_are_one_reason_and_the_commonest_is_first():

@@ -59,7 +59,7 @@ def _add_grid_and_texts(folder: FolderPath) -> int:
     }
     for name, text in texts.items():
         (folder / name).create(text.encode("utf-8"))
-    return len(results.rows)
+    return results.n_rows
 
 
 def _versions(results: Results) -> dict[str, object]:
@@ -75,7 +75,7 @@ def _readme(results: Results, digest: str) -> str:
     return template.read_text("utf-8").format(
         name=results.manifest.name,
         seed=results.manifest.seed,
-        trials=len(results.rows),
+        trials=results.n_rows,
         software=" ".join(["geopac_dist", " and ".join(sorted(filter(None, versions)))]).strip(),
         digest=digest,
     )

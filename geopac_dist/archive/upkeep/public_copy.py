@@ -17,11 +17,12 @@ from geopac_dist.archive.anonymity import (
     new_prefix,
     parameters_of,
 )
-from geopac_dist.archive.journal import FULL_ROWS, distinct, read_journal, write_table
+from geopac_dist.archive.journal import distinct, read_journal, stream_segments, write_table
 from geopac_dist.archive.manifests import create_manifest, read_manifests
 from geopac_dist.archive.metrics import is_metric
 from geopac_dist.archive.provenance import read_specs, write_spec
 from geopac_dist.archive.removed_rows import identities, renumbered, without_removed, without_rows
+from geopac_dist.archive.scratch import gathered
 from geopac_dist.archive.segments import REQUIRED, SCHEMA
 from geopac_dist.archive.storage.paths import StoragePath
 from geopac_dist.archive.strays import own_indices
@@ -47,10 +48,7 @@ def copy_for_public(source: StoredStudy, copy: StoragePath, *, anonymous: bool) 
     """
     journal = read_journal(source.path, [*REQUIRED, "spec", "host", "user"])
     manifest, _ = source.manifest_for(journal)
-    found: dict[str, set[str]] = {"spec": set(), "host": set(), "user": set()}
-    for table in journal.tables.values():
-        for name in found.keys() & table.schema.names:
-            found[name].update(table[name].drop_null().unique().to_pylist())
+    found = {name: journal.texts(name) for name in ("spec", "host", "user")}
     del journal
     specs = {} if anonymous else read_specs(source.path, found["spec"])
     specs = {digest: _with_bare_table_name(spec) for digest, spec in specs.items()}
@@ -77,15 +75,9 @@ def copy_for_public(source: StoredStudy, copy: StoragePath, *, anonymous: bool) 
             table = renumbered(_redefined(table, aliases, public), table["batch"], prefix)
         return table
 
-    group: list[pa.Table] = []
-    n_rows = 0
-    for table in map(public_rows, distinct(read_journal(source.path, None).tables.values())):
-        group.append(table)
-        if (n_rows := n_rows + len(table)) >= FULL_ROWS:
-            write_table(copy, pa.concat_tables(group, promote_options="permissive"))
-            group, n_rows = [], 0
-    if n_rows:
-        write_table(copy, pa.concat_tables(group, promote_options="permissive"))
+    tables = distinct(table for _, table in stream_segments(source.path, None))
+    for table in filter(len, gathered(map(public_rows, tables))):
+        write_table(copy, table)
     check_still_defined(manifest, read_manifests(source.path)[0], source.path)
     if changed:
         warnings.warn(

@@ -12,7 +12,7 @@ import pandas as pd
 from geopac_dist._files import from_system_name
 from geopac_dist.archive import snapshots
 from geopac_dist.archive.hashed_files import sha256
-from geopac_dist.archive.journal import read_journal, write_table
+from geopac_dist.archive.journal import stream_segments, write_table
 from geopac_dist.archive.manifests import (
     ManifestWatch,
     create_removal,
@@ -183,9 +183,7 @@ def _purge_journal(study: StoragePath) -> None:
     clean: set[str] = set()
     for _ in range(_MAX_PASSES):
         n_found = 0
-        for name, table in read_journal(study, None).tables.items():
-            if name in clean:
-                continue
+        for name, table in stream_segments(study, None, skip={*clean}):
             # Read after the segment, so that it defines any label that has been used again.
             if (manifest := watch.current()) is None:
                 return

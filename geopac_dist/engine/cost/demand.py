@@ -5,17 +5,16 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from geopac_dist._typing import Bools
-from geopac_dist.archive.results import Retry
+from geopac_dist.archive.results import Results, Retry
 from geopac_dist.archive.storage.paths import ArchiveLike
 from geopac_dist.archive.studies import study_to_write
 from geopac_dist.engine.cost.curve import Curve
 from geopac_dist.engine.job_array import part_mask
 from geopac_dist.engine.schedule import SearchSchedule
 from geopac_dist.stats.stopping import ladder_between
-from geopac_dist.study.keys import CELL_DIMS, CURVE_DIMS, CurveKey
+from geopac_dist.study.keys import CURVE_DIMS, CurveKey
 from geopac_dist.study.plan import Plan
 from geopac_dist.study.records import Status
 from geopac_dist.study.spec.search import AdaptiveSearchConfig
@@ -55,7 +54,7 @@ def read_demand(
         going_on = (item for item in findings if item["stop"] is None)
         keys = dict.fromkeys(CurveKey(*(item[dim] for dim in CURVE_DIMS)) for item in going_on)
         demand = _search_demand(plan, plan.search, [*keys])
-    rows = stored.rows[stored.reusable(retry=retry, metrics=metrics)]
+    rows = stored.reusable(retry=retry, metrics=metrics)
     _add_rows(demand.curves, rows, with_errors=plan.search is not None)
     return demand
 
@@ -88,10 +87,9 @@ def _timeout(plan: Plan, key: CurveKey) -> float:
     return plan.limits_for(key.problem, key.learner).timeout or math.inf
 
 
-def _add_rows(curves: list[Curve], rows: pd.DataFrame, *, with_errors: bool) -> None:
+def _add_rows(curves: list[Curve], rows: Results, *, with_errors: bool) -> None:
     by_key = {curve.key: curve for curve in curves}
-    cells = rows.groupby(list(CELL_DIMS), observed=True)[["trial", "status", "seconds", "error"]]
-    for (*values, m), cell in cells:
+    for (*values, m), cell in rows.cells(["trial", "status", "seconds", "error"]):
         if (curve := by_key.get(CurveKey(*values))) is None:
             continue
         is_skipped = cell["status"] == Status.SKIPPED
