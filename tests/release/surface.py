@@ -51,6 +51,7 @@ def losses(recorded, current, path="surface"):
     """List what `recorded` has and `current` lacks. Whatever `current` adds is ignored.
 
     A dict must keep its keys, a list must keep its items in order, and other values must be equal.
+    What was required may have become optional.
     """
     if isinstance(recorded, dict) and isinstance(current, dict):
         found = []
@@ -65,6 +66,8 @@ def losses(recorded, current, path="surface"):
         if not gone and [item for item in current if item in recorded] != recorded:
             return [f"{path} had the order {recorded}, and has {current}"]
         return gone
+    if path.endswith("> required") and set(current.split()) <= set(recorded.split()):
+        return []
     if recorded != current:
         return [f"{path} was {recorded!r}, and is {current!r}"]
     return []
