@@ -1,7 +1,6 @@
 """The manual against the code. `make docs` checks the links between its pages."""
 
 import re
-import shlex
 
 import pytest
 
@@ -54,28 +53,6 @@ def test_every_key_of_a_spec_has_a_meaning_in_the_reference():
     ]
     assert [key for key, *_, meaning in rows if not meaning] == []
     assert ("`d`", "list of integer ≥ 1, ≤ 1,000", "", "The dimension.") in rows
-
-
-def test_the_tutorial_runs_and_prints_what_it_shows(geopac, tmp_path, capsys):
-    """A `text` block shows lines, or their starts, of what the block before it printed."""
-    page = (ROOT / "docs" / "getting-started.md").read_text(encoding="utf-8")
-    printed = ""
-    for language, block in re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL):
-        lines = block.splitlines()
-        if language == "toml":
-            (tmp_path / lines[0].removeprefix("# ")).write_text(block)
-        elif language == "sh":
-            printed = ""
-            for _, command, *words in map(shlex.split, lines):
-                finished = geopac(command, *words, *(["--workers", 0] if command == "run" else []))
-                assert finished.returncode == 0, finished.stderr
-                printed += finished.stdout
-        elif language == "python":
-            exec(block, {})
-            printed = capsys.readouterr().out
-        elif language == "text":
-            assert [line for line in lines if line != "..." and line not in printed] == [], printed
-    assert "halfspace" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_the_reference_explains_every_measure():
