@@ -13,8 +13,11 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import geopac_dist as gp
+from geopac_dist.study.spec.schema import read_spec
 
 EPS, DELTA = 0.1, 0.1
+SMOOTH = {"method": "smooth"}
+WORKFLOWS = Path(__file__).parents[1] / "workflows"
 
 
 def show(head, rows):
@@ -27,7 +30,8 @@ def count(found):
     """Format one m* and its interval."""
     m_star, low, high = (found[name].item() for name in ("m_star", "m_low", "m_high"))
     if high < math.inf:
-        return f"{m_star:,.0f} ({low:,.0f} to {high:,.0f})" if low > 1 else f"at most {high:,.0f}"
+        text = f"{m_star:,.0f} ({low:,.0f} to {high:,.0f})" if low > 1 else f"at most {high:,.0f}"
+        return f"{text}†" if found.get("n_fallbacks", 0) else text
     return f"over {low - 1:,.0f}" if low > 1 else "-"
 
 
@@ -90,10 +94,27 @@ def cover_size(ds):
     return figure
 
 
+def dimension(ds):
+    ds = ds.squeeze(["problem", "s", "eta"])
+    found = gp.sample_complexity(ds, EPS, DELTA, **SMOOTH)
+    rows = []
+    for learner in ds.learner.values:
+        own = ds.sel(learner=learner)
+        run = own.sel(d=(own.status > 0).any(["m", "trial"]))
+        exponent = fitted(gp.fit_scaling(run, "d", EPS, DELTA, **SMOOTH))
+        counts = [count(found.sel(learner=learner, d=d)) for d in ds.d.values]
+        rows.append([f"`{learner}`", *counts, exponent])
+    show(["Learner", *(f"d = {d}" for d in ds.d.values), "Exponent in d"], rows)
+    figure = Figure(figsize=(6.4, 5), layout="constrained")
+    ax = gp.plots.complexity(figure.subplots(), ds, "d", EPS, DELTA, fit=True, **SMOOTH)
+    ax.set_title("Parity of two halfspaces, eps = delta = 0.1")
+    return figure
+
+
 def size_and_dimension(ds):
     ds = ds.squeeze(["learner", "eta"])
-    found = gp.sample_complexity(ds, EPS, DELTA)
-    in_s, in_d = (gp.fit_scaling(ds, along, EPS, DELTA) for along in "sd")
+    found = gp.sample_complexity(ds, EPS, DELTA, **SMOOTH)
+    in_s, in_d = (gp.fit_scaling(ds, along, EPS, DELTA, **SMOOTH) for along in "sd")
     rows = []
     for problem, target in zip(ds.problem.values, ds.target.values, strict=True):
         for d in ds.d.values:
@@ -111,14 +132,18 @@ def size_and_dimension(ds):
     show(["", *(f"d = {d}, s = {s}" for d, s in corners)], rows)
     figure, (left, right) = panels(2)
     names.append("theorem-3")
-    gp.plots.complexity(left, ds.sel(d=3), "s", EPS, DELTA, bounds=names).set_title("d = 3")
-    gp.plots.complexity(right, ds.sel(s=4), "d", EPS, DELTA, bounds=names).set_title("s = 4")
+    gp.plots.complexity(left, ds.sel(d=3), "s", EPS, DELTA, bounds=names, **SMOOTH).set_title(
+        "d = 3"
+    )
+    gp.plots.complexity(right, ds.sel(s=4), "d", EPS, DELTA, bounds=names, **SMOOTH).set_title(
+        "s = 4"
+    )
     return figure
 
 
 def noise_rate(ds):
-    found = gp.sample_complexity(ds, EPS, DELTA)
-    pair = gp.compare_learners(ds, "sq", "sq-told", EPS, DELTA)
+    found = gp.sample_complexity(ds, EPS, DELTA, **SMOOTH)
+    pair = gp.compare_learners(ds, "sq", "sq-told", EPS, DELTA, **SMOOTH)
     rows = []
     for eta in ds.eta.values:
         told, plain = (found.sel(eta=eta, learner=label) for label in ("sq-told", "sq"))
@@ -128,14 +153,15 @@ def noise_rate(ds):
     show(["eta", "`sq-told`", "Times (1 - 2 eta)^2", "`sq`", "`sq` over `sq-told`"], rows)
     rows = []
     for least in 0, 0.1, 0.2:
-        fit = gp.fit_scaling(ds.sel(eta=slice(least, None)), "eta", EPS, DELTA)
+        fit = gp.fit_scaling(ds.sel(eta=slice(least, None)), "eta", EPS, DELTA, **SMOOTH)
         rows.append([f"{least:g}", *(fitted(fit.sel(learner=name)) for name in ("sq-told", "sq"))])
     show(["Exponent, from eta =", "`sq-told`", "`sq`"], rows)
 
 
 def distributions(ds):
     goals = [EPS, 0.02]
-    found, fit = gp.sample_complexity(ds, goals, DELTA), gp.fit_scaling(ds, "eps", goals, DELTA)
+    found = gp.sample_complexity(ds, goals, DELTA, **SMOOTH)
+    fit = gp.fit_scaling(ds, "eps", goals, DELTA, **SMOOTH)
     rows = []
     for k in np.argsort(-found.m_star.sel(eps=EPS).values.ravel(), kind="stable"):
         fields = [count(found.isel(problem=k).sel(eps=eps)) for eps in goals]
@@ -273,7 +299,7 @@ def table(ds):
 
 
 def main():
-    sections = quickstart, cover_size, size_and_dimension, noise_rate, distributions
+    sections = quickstart, cover_size, dimension, size_and_dimension, noise_rate, distributions
     sections += noise_kinds, union, closure, candidates, baselines, table
     studies = {section.__name__.replace("_", "-"): section for section in sections}
     parser = argparse.ArgumentParser(description=__doc__)
@@ -285,7 +311,7 @@ def main():
         parser.error(f"there are no findings for {unknown.pop()!r}")
     for name in arguments.study or studies:
         try:
-            ds = gp.open_results(arguments.archive, name)
+            ds = gp.open_results(arguments.archive, read_spec(WORKFLOWS / f"{name}.toml").name)
         except ValueError as error:
             parser.exit(2, f"{error} Run workflows/{name}.toml first.\n")
         print(f"## {name}: {np.count_nonzero(ds.status):,} trials\n")
