@@ -31,11 +31,10 @@ def status(
 
 def verify(archive: Archive, study: Studies = None, as_json: Json = False) -> None:
     """Read every file of each study, and name any that is damaged."""
-    from geopac_dist.archive.studies import find_studies
     from geopac_dist.archive.upkeep import maintenance
     from geopac_dist.reports import terminal
 
-    reports = [maintenance.verify(stored) for stored in find_studies(archive, study)]
+    reports = maintenance.verify_all(archive, study)
     if as_json:
         print(json.dumps({"studies": reports}))
     else:

@@ -66,6 +66,15 @@ def test_verify_takes_a_snapshot_by_itself(sound, tmp_path):
     assert (report["study"], report["snapshots"], len(report["damage"])) == ("tiny", 1, 1)
 
 
+def test_a_snapshot_that_will_not_open_is_damage_and_not_bad_input(sound, tmp_path, geopac):
+    archive, snapshot = sound
+    copy = shutil.copytree(archive / "tiny" / "snapshots" / snapshot, tmp_path / "copy")
+    (copy / "zarr.json").write_text("{")
+    finished = geopac("verify", copy)
+    assert finished.returncode == 1
+    assert "is DAMAGED" in finished.stdout
+
+
 def test_compacting_changes_neither_the_grid_nor_its_snapshots_name(new_archive):
     failure = row(MANIFEST, math.nan, status=Status.FAILED, message="no")
     study = filled(new_archive(), failure, row(MANIFEST, 0.1), row(MANIFEST, 0.2, m=16))

@@ -1,5 +1,6 @@
 """Checking a study, and packing its journal."""
 
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -25,14 +26,14 @@ from geopac_dist.archive.segments import frame_of
 from geopac_dist.archive.snapshots import check_arrays, is_snapshot, lacks_root, read_snapshot
 from geopac_dist.archive.sorting import in_order
 from geopac_dist.archive.storage.folder import FolderPath
-from geopac_dist.archive.storage.paths import StoragePath
+from geopac_dist.archive.storage.paths import ArchiveLike, StoragePath
 from geopac_dist.archive.strays import (
     IDENTITY_COLUMNS,
     of_other_definitions,
     of_removed_labels,
     own_indices,
 )
-from geopac_dist.archive.studies import StoredSnapshot, StoredStudy
+from geopac_dist.archive.studies import StoredSnapshot, StoredStudy, find_studies
 from geopac_dist.archive.winners import INDEX, conflicts
 from geopac_dist.errors import DamageError, InputError
 from geopac_dist.study.manifest import Manifest
@@ -72,9 +73,22 @@ def compact(stored: StoredStudy | StoredSnapshot) -> dict[str, Any]:
     return {"study": stored.name, "segments_before": before, "segments_after": after}
 
 
+def verify_all(archive: ArchiveLike, study: str | None) -> list[dict[str, Any]]:
+    """Return what `verify` reports of each study, or of a bundle or snapshot that will not open."""
+    try:
+        found = find_studies(archive, study)
+    except DamageError as error:
+        return [_blank_report(study or os.fspath(archive)) | {"damage": [str(error)]}]
+    return list(map(verify, found))
+
+
+def _blank_report(name: str) -> dict[str, Any]:
+    return {"study": name, "segments": 0, "rows": 0, "conflicts": [], "snapshots": 0}
+
+
 def verify(stored: StoredStudy | StoredSnapshot) -> dict[str, Any]:
     """Read every file. Report each damage in a sentence, and the trials with two results."""
-    report: dict[str, Any] = {"study": stored.name, "segments": 0, "rows": 0, "conflicts": []}
+    report = _blank_report(stored.name)
     if isinstance(stored, StoredSnapshot):
         return report | {"snapshots": 1, "damage": list(_snapshot_damage(stored.path, None))}
     study = stored.path
