@@ -76,7 +76,7 @@ def copy_for_public(source: StoredStudy, copy: StoragePath, *, anonymous: bool) 
         return table
 
     tables = distinct(table for _, table in stream_segments(source.path, None))
-    for table in filter(len, gathered(map(public_rows, tables))):
+    for table in filter(len, map(public_rows, gathered(tables))):
         write_table(copy, table)
     check_still_defined(manifest, read_manifests(source.path)[0], source.path)
     if changed:

@@ -55,7 +55,7 @@ def remove_study(stored: StoredStudy, *, write: bool) -> dict[str, Any]:
     """Remove a study, and report what goes. Its `trials` are None if they cannot be counted."""
     study = stored.path
     try:
-        n_trials = None if is_being_removed(study) else len(stored.read().rows)
+        n_trials = None if is_being_removed(study) else stored.read().n_rows
     except DamageError:
         n_trials = None
     report = {
@@ -75,7 +75,7 @@ def remove_study(stored: StoredStudy, *, write: bool) -> dict[str, Any]:
 def remove_labels(stored: StoredStudy, labels: Collection[str], *, write: bool) -> dict[str, Any]:
     """Remove some labels with their rows and the snapshots that hold them, and report what goes."""
     study = stored.path
-    rows = stored.read().rows
+    results = stored.read()
     while True:
         before, n_manifests = read_manifests(study)
         if before is None:
@@ -96,7 +96,7 @@ def remove_labels(stored: StoredStudy, labels: Collection[str], *, write: bool) 
     outdated = list(_outdated_snapshots(study, after, n_manifests))
     report = {
         "labels": [{"kind": kind, "label": label} for kind, label in sorted(keys)],
-        "trials": _count_trials(rows, keys),
+        "trials": sum(_count_trials(rows, keys) for rows in results.parts(LABEL_DIMS)),
         "snapshots": [str(path) for path in outdated],
     }
     if write:
