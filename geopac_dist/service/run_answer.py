@@ -6,6 +6,7 @@ from typing import Any
 from geopac_dist.archive.dataset import to_dataset
 from geopac_dist.archive.results import Results
 from geopac_dist.estimates.complexity import sample_complexity
+from geopac_dist.estimates.curves import select
 from geopac_dist.estimates.goals import DEFAULT_CONFIDENCE, DefaultGoals
 from geopac_dist.estimates.requests import Requests
 from geopac_dist.estimates.searches import search_states
@@ -27,7 +28,7 @@ def run_answer(
     `stop`, which is "unfinished" until all of its curve's goals have one.
     """
     curves = {dim: list(axes[dim]) for dim in CURVE_DIMS}
-    ds = to_dataset(results).sel(curves)
+    ds = select(to_dataset(results), curves)  # It explains a label that has been removed since.
     goals = DefaultGoals.of_search(search) if search else DefaultGoals.of(results.manifest)
     confidence = search["confidence"] if search else DEFAULT_CONFIDENCE
     answers = sample_complexity(ds, goals.eps, goals.delta, confidence, method=goals.method)

@@ -192,6 +192,14 @@ def test_a_study_from_elsewhere_shows_up_and_is_never_stale(service, archive):
         assert service.get("/api/studies/elsewhere").json()["seed"] == seed
 
 
+def test_a_run_whose_label_or_study_is_removed_says_so(service, archive, geopac):
+    run = service.ended(service.submit(spec(name="pruned", learners=["greedy", "halfspace"])))
+    for words, message in (["--label", "greedy"], "no learner = greedy"), ([], "no study"):
+        assert geopac("remove", archive, "pruned", *words, "--yes").returncode == 0
+        for part in "answer", "curves":
+            assert message in service.get(f"/runs/{run['id']}/{part}").text
+
+
 def test_a_damaged_study_hides_no_other(service, archive, shown):
     (archive / "broken" / "plans").mkdir(parents=True)
     (archive / "broken" / "plans" / "000001.json").write_text(MARKUP)
