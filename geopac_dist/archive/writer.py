@@ -3,12 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from geopac_dist.archive.anonymity import check_no_aliases
-from geopac_dist.archive.journal import write_segment
+from geopac_dist.archive.journal import write_table
 from geopac_dist.archive.manifests import ManifestWatch, RemovedError
+from geopac_dist.archive.new_rows import NewRows, table_of_new_rows
 from geopac_dist.archive.provenance import write_spec
-from geopac_dist.archive.segments import Row
 from geopac_dist.archive.storage.paths import StoragePath
+from geopac_dist.study.columns import KeyLabels
 from geopac_dist.study.component import ComponentKey, component_keys, describe_label
 from geopac_dist.study.manifest import Manifest
 
@@ -32,11 +35,11 @@ class RunWriter:
         check_still_defined(self._planned, self._watch.current(), self._study)
         return write_spec(self._study, spec)
 
-    def write_rows(self, rows: Sequence[Row]) -> None:
+    def write_rows(self, labels: KeyLabels, rows: Sequence[NewRows]) -> None:
         """Add rows to the journal. After a removal, only those that it has spared stay there."""
         if self._stop is not None:
             raise self._stop
-        segment = write_segment(self._study, rows)
+        segment = write_table(self._study, table_of_new_rows(self._planned, labels, rows))
         stored = None
         try:
             stored = self._watch.current()
@@ -44,8 +47,9 @@ class RunWriter:
         except RemovedError as error:
             self._stop = error
             gone = undefined(self._planned, stored)
-            if spared := [row for row in rows if gone.isdisjoint(_keys_of(row))]:
-                write_segment(self._study, spared)
+            spared = [_without(gone, labels, part) for part in rows]
+            if any(len(part.keys) for part in spared):
+                write_table(self._study, table_of_new_rows(self._planned, labels, spared))
             segment.delete()
             if stored is None:
                 (self._study / "journal").prune()
@@ -80,5 +84,8 @@ def undefined(planned: Manifest, stored: Manifest | None) -> set[ComponentKey]:
     }
 
 
-def _keys_of(row: Row) -> list[ComponentKey]:
-    return component_keys(row.trial.key.problem, row.trial.key.learner)
+def _without(gone: set[ComponentKey], labels: KeyLabels, rows: NewRows) -> NewRows:
+    """Return the rows that use none of these components."""
+    used = (component_keys(key.problem, key.learner) for key in labels.unpack(rows.keys))
+    is_kept = np.array([gone.isdisjoint(keys) for keys in used], np.bool_)
+    return rows._replace(keys=rows.keys[is_kept], outcomes=rows.outcomes.select(is_kept))

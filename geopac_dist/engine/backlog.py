@@ -2,34 +2,52 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Iterable
 
-from geopac_dist.study.keys import TrialKey
+import numpy as np
 
-#: The time that a batch should take. A Dask task costs about 3 ms.
+from geopac_dist.study.columns import KeyArray, no_keys
+
+#: The time that a batch should take on a small cluster. A Dask task costs about 3 ms.
 BATCH_SECONDS = 1.0
 
 #: A batch that is quicker than this spends more of its time in Dask than in its trials.
 _MIN_BATCH_SECONDS = 0.2
 
+#: Batches grow with the cluster, so that about so many end in a second. Where trials are scarce,
+#: as at the end of a run, batches shrink until there are this many.
+_USUAL_RATE, _MAX_RATE = 150, 400
+
+#: Up to so many slots, batches are short, and a second one waits at each slot.
+_FEW_SLOTS = 16
+
 #: A new worker is worth asking for if it would have this much to do.
 _MIN_WORKER_SECONDS = 20.0
 
-_MAX_BATCH_SIZE = 2000
+_MAX_BATCH_SIZE = 5000
+
+
+def window(slots: int) -> int:
+    """Return the number of batches to keep in flight.
+
+    With a second batch at its slot, a worker never waits for the driver. But on a large cluster
+    that wait is a small part of a batch, and a batch behind a long trial would hold up the run.
+    """
+    return 2 * slots if slots <= _FEW_SLOTS else max(slots, 2 * _FEW_SLOTS)
 
 
 class Backlog:
     """Hands out trials in batches, sized by the time that recent trials took.
 
-    `keys` yields `count` trials, and is read only as they are needed.
+    `parts` yields `count` trials in all, and is read only as they are needed.
     """
 
-    def __init__(self, keys: Iterable[TrialKey] = (), count: int = 0) -> None:
-        self._unread = iter(keys)
-        self._ready: deque[TrialKey] = deque()
+    def __init__(self, parts: Iterable[KeyArray] = (), count: int = 0) -> None:
+        self._unread = iter(parts)
+        self._ready: deque[KeyArray] = deque()
         self._count = count
         self._n_finished = 0
+        self._slots = 1
         # Sums over the finished trials, in which older batches weigh less and less.
         self._recent_trials = 0.0
         self._recent_seconds = 0.0
@@ -38,31 +56,50 @@ class Backlog:
         return self._count
 
     @property
+    def trial_seconds(self) -> float:
+        """The mean time of recent trials, or 0 before any has finished."""
+        return self._recent_seconds / max(self._recent_trials, 1e-9)
+
+    @property
     def is_quick(self) -> bool:
         """Whether recent trials were shorter than a batch."""
         return self._recent_seconds < BATCH_SECONDS * self._recent_trials
 
-    def take(self, slots: int) -> list[TrialKey]:
+    def take(self, slots: int) -> KeyArray:
         """Remove and return the next batch, for a cluster that runs `slots` batches at once."""
-        size = min(self._batch_size(slots), self._count)
-        self._ready.extend(islice(self._unread, max(size - len(self._ready), 0)))
-        self._count -= size
-        return [self._ready.popleft() for _ in range(size)]
+        self._slots = slots
+        lacking = min(self._batch_size(slots), self._count)
+        self._count -= lacking
+        parts = []
+        while lacking:
+            part = self._ready.popleft() if self._ready else next(self._unread)
+            if len(part) > lacking:
+                self._ready.appendleft(part[lacking:])
+            parts.append(part[:lacking])
+            lacking -= len(parts[-1])
+        return parts[0].copy() if len(parts) == 1 else np.concatenate([no_keys(), *parts])
 
-    def give_back(self, keys: Sequence[TrialKey]) -> None:
+    def time_limit(self, n_trials: int) -> float:
+        """Return the seconds after which a batch of so many trials is to start no more of them."""
+        return 1.5 * max(n_trials * self.trial_seconds, BATCH_SECONDS)
+
+    def give_back(self, keys: KeyArray) -> None:
         """Put back trials that were taken but not run. They come next."""
-        self._ready.extendleft(reversed(keys))
-        self._count += len(keys)
+        if len(keys):
+            self._ready.appendleft(keys)
+            self._count += len(keys)
 
-    def add(self, keys: Sequence[TrialKey]) -> None:
+    def add(self, keys: KeyArray) -> None:
         """Take on more trials."""
-        self._ready.extend(keys)
-        self._count += len(keys)
+        if len(keys):
+            self._ready.append(keys)
+            self._count += len(keys)
 
     def record(self, trials: int, seconds: float) -> None:
         """Note that a batch of so many trials took so long."""
-        self._recent_trials = 0.9 * self._recent_trials + trials
-        self._recent_seconds = 0.9 * self._recent_seconds + seconds
+        kept = 1 - 1 / max(self._slots, 10)
+        self._recent_trials = kept * self._recent_trials + trials
+        self._recent_seconds = kept * self._recent_seconds + seconds
         self._n_finished += trials
 
     def useful_slots(self, in_flight: int) -> int:
@@ -70,8 +107,7 @@ class Backlog:
         trials = self._count + in_flight
         if self._n_finished < min(trials, 100):  # The quick ones come back first.
             return trials
-        seconds = trials * self._recent_seconds / max(self._recent_trials, 1e-9)
-        return min(trials, max(math.ceil(seconds / _MIN_WORKER_SECONDS), 1))
+        return min(trials, max(math.ceil(trials * self.trial_seconds / _MIN_WORKER_SECONDS), 1))
 
     def _trials_in(self, seconds: float) -> int:
         """Return how many trials like the recent ones fit in so long."""
@@ -79,9 +115,9 @@ class Backlog:
 
     def _batch_size(self, slots: int) -> int:
         # Batches grow only with the evidence, and shrink at the end so that all finish together.
-        even_share = math.ceil(self._count / (4 * slots))
-        size = min(self._trials_in(BATCH_SECONDS), 2 * self._n_finished, even_share)
-        return min(max(size, 1), _MAX_BATCH_SIZE)
+        even_share = max(math.ceil(self._count / (4 * slots)), self._trials_in(slots / _MAX_RATE))
+        usual = self._trials_in(max(BATCH_SECONDS, slots / _USUAL_RATE))
+        return min(max(min(usual, 2 * self._n_finished, even_share), 1), _MAX_BATCH_SIZE)
 
 
 class StageBacklog(Backlog):
@@ -95,10 +131,10 @@ class StageBacklog(Backlog):
         super().__init__()
         self._stage_size = 0
 
-    def add(self, keys: Sequence[TrialKey]) -> None:
+    def add(self, keys: KeyArray) -> None:
         """Take on the trials of a new stage."""
         super().add(keys)
-        if keys:
+        if len(keys):
             self._stage_size = len(self)
 
     def _batch_size(self, slots: int) -> int:

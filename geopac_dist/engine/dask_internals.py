@@ -30,10 +30,27 @@ def result_within(client: Client, future: Future[T], seconds: float) -> T:
 
 def threads_by_worker(client: Client, *, running_only: bool = False) -> dict[str, int] | None:
     """Return each worker's number of threads, or None if the scheduler does not answer in time."""
+    return _ask_scheduler(client, "ncores_running" if running_only else "ncores")
+
+
+def tasks_by_worker(client: Client, workers: set[str]) -> dict[str, list[str]] | None:
+    """Return the keys of the tasks that these workers have, or None as `threads_by_worker` does."""
+    held = _ask_scheduler(client, "processing")  # Asking about one that has just left would raise.
+    return held and {worker: list(held[worker]) for worker in workers & held.keys()}
+
+
+def last_heartbeats(client: Client) -> dict[str, float] | None:
+    """Return when the scheduler last heard from each worker, by its own clock, or None."""
+    identity = _ask_scheduler(client, "identity", n_workers=-1)
+    return identity and {worker: info["last_seen"] for worker, info in identity["workers"].items()}
+
+
+def _ask_scheduler(client: Client, handler: str, **arguments: Any) -> dict[str, Any] | None:
+    """Call a handler of the scheduler. The client's own methods would wait for it for ever."""
     check_connection(client)
     try:
-        ask = getattr(client.scheduler, "ncores_running" if running_only else "ncores")
-        return dict(client.sync(ask, callback_timeout=ANSWER_SECONDS))
+        ask = getattr(client.scheduler, handler)
+        return dict(client.sync(ask, callback_timeout=ANSWER_SECONDS, **arguments))
     except (OSError, AttributeError):  # The scheduler is gone, as the client will soon notice.
         return None
 

@@ -22,6 +22,7 @@ from geopac_dist.engine.worker.repeated_warnings import show_each_warning_once
 from geopac_dist.errors import InputError
 from geopac_dist.geometry.jit import warm_up
 from geopac_dist.learners.threads import limiting_joblib
+from geopac_dist.study.columns import OutcomeColumns
 from geopac_dist.study.keys import TrialKey
 from geopac_dist.study.plan import Plan
 from geopac_dist.study.records import Outcome
@@ -64,20 +65,22 @@ class InProcessExecutor:
     def run(self, schedule: Schedule, recorder: Recorder) -> None:
         """Run each trial whole, even one that a cluster would shard. The results are the same."""
         backlog, to_shard = schedule.begin(slots=1)
-        backlog.add(to_shard)
+        labels = self._plan.labels
+        backlog.add(labels.pack(to_shard))
         recorder.report(slots=1)
         warm_up()
         thread_pools = ThreadpoolController()
         limits_for = functools.cache(self._plan.limits_for)
         with _IN_PROCESS, _stdout_to_stderr(), _default_warnings():
             while backlog:
-                for key in backlog.take(slots=1):
+                for keys in backlog.take(slots=1).reshape(-1, 1):
+                    (key,) = labels.unpack(keys)
                     recorder.checkpoint()
                     threads = limits_for(key.problem, key.learner).threads or 1
                     with thread_pools.limit(limits=threads), forks_end_here():
-                        outcomes = {key: self._run_one(key)}
-                    recorder.add(outcomes, this_environment())
-                    backlog.add(schedule.follow(outcomes))
+                        outcomes = OutcomeColumns.of([self._run_one(key)])
+                    recorder.add(keys, outcomes, this_environment())
+                    backlog.add(schedule.follow(keys, outcomes))
                     recorder.report(slots=1)
 
     def _run_one(self, key: TrialKey) -> Outcome:

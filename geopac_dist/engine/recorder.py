@@ -2,19 +2,20 @@
 
 import math
 import time
-from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from geopac_dist._progress import ProgressCallback
-from geopac_dist.archive.segments import Provenance, Row
+from geopac_dist.archive.new_rows import NewRows
+from geopac_dist.archive.segments import Provenance
 from geopac_dist.archive.studies import StoredStudy
 from geopac_dist.archive.writer import RunWriter
 from geopac_dist.engine.schedule import Schedule
 from geopac_dist.engine.software import Environment
 from geopac_dist.errors import OutOfTimeError
-from geopac_dist.study.keys import TrialKey
+from geopac_dist.study.columns import KeyArray, OutcomeColumns
 from geopac_dist.study.plan import Plan
-from geopac_dist.study.records import Outcome
 
 #: Finished trials are saved at least this often.
 _SAVE_SECONDS = 4.0
@@ -33,6 +34,7 @@ class Recorder:
     ) -> None:
         self.n_done = 0
         self._manifest = plan.manifest
+        self._labels = plan.labels
         self._study = study
         self._schedule = schedule
         self._progress = progress
@@ -40,15 +42,13 @@ class Recorder:
         self._writer = RunWriter(study.path, plan.manifest)
         self._spec_hash = self._writer.write_spec(plan.spec)
         self._stored_request = plan.request
-        self._unsaved: list[Row] = []
+        self._unsaved: list[NewRows] = []
         self._saved_at = -math.inf
 
-    def add(self, outcomes: Mapping[TrialKey, Outcome], environment: Environment) -> None:
+    def add(self, keys: KeyArray, outcomes: OutcomeColumns, environment: Environment) -> None:
         """Keep some outcomes until the next `save`."""
-        provenance = Provenance(self._spec_hash, *environment)
-        for key, outcome in outcomes.items():
-            self._unsaved.append(Row(self._manifest.trial(key), outcome, provenance))
-        self.n_done += len(outcomes)
+        self._unsaved.append(NewRows(keys, outcomes, Provenance(self._spec_hash, *environment)))
+        self.n_done += len(keys)
 
     def checkpoint(self) -> None:
         """Raise OutOfTimeError after the deadline, and else `save` if that is due."""
@@ -64,15 +64,15 @@ class Recorder:
     def save(self) -> None:
         """Write the unsaved rows to the journal."""
         if self._unsaved:
-            self._make_room([row.trial.key for row in self._unsaved])
-            self._writer.write_rows(self._unsaved)
+            self._make_room(np.concatenate([rows.keys for rows in self._unsaved]))
+            self._writer.write_rows(self._labels, self._unsaved)
             self._unsaved = []
             self._saved_at = time.monotonic()
 
-    def _make_room(self, keys: list[TrialKey]) -> None:
+    def _make_room(self, keys: KeyArray) -> None:
         """Widen the stored grid if a search has gone beyond it. A row must lie inside it."""
-        trials = max(key.trial for key in keys) + 1
-        wider = self._stored_request.widened({key.m for key in keys}, trials)
+        trials = int(keys["trial"].max()) + 1
+        wider = self._stored_request.widened(np.unique(keys["m"]).tolist(), trials)
         if wider != self._stored_request:
             self._study.widen(replace(self._manifest, components={}, requests=(wider,)))
             self._stored_request = wider

@@ -1,25 +1,19 @@
 """Which trials come next: fixed by a grid, or chosen by a search as its results come in."""
 
-import math
-from collections import Counter
-from collections.abc import Mapping
 from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
-from geopac_dist._typing import Bools, Floats
+from geopac_dist._typing import Bools
 from geopac_dist.archive.results import Results, Retry
 from geopac_dist.engine.backlog import Backlog, StageBacklog
+from geopac_dist.engine.curve_search import CurveSearch
 from geopac_dist.engine.sharding.choice import sharded_cells
-from geopac_dist.stats.stopping import SearchProgress, advance
+from geopac_dist.study.columns import KeyArray, OutcomeColumns, no_keys
 from geopac_dist.study.keys import CELL_DIMS, DIMS, CurveKey, TrialKey
 from geopac_dist.study.plan import Plan
-from geopac_dist.study.records import Outcome
 from geopac_dist.study.spec.search import AdaptiveSearchConfig
-
-#: Stands for the error of a trial that has not been run. NaN is that of one that failed.
-_NOT_RUN = -math.inf
 
 
 class Schedule(Protocol):
@@ -33,7 +27,7 @@ class Schedule(Protocol):
     def begin(self, slots: int) -> tuple[Backlog, list[TrialKey]]:
         """Return the first trials to run whole, and those to shard over so many slots."""
 
-    def follow(self, outcomes: Mapping[TrialKey, Outcome]) -> list[TrialKey]:
+    def follow(self, keys: KeyArray, outcomes: OutcomeColumns) -> KeyArray:
         """Note some outcomes, and return the trials that are wanted because of them."""
 
     def n_planned(self) -> int:
@@ -74,13 +68,15 @@ class GridSchedule:
         if not cells.any():
             return Backlog(self._grid.keys_in(self._todo), self.n_asked), []
         is_sharded = self._grid.trials_of(cells)
-        sharded = list(self._grid.keys_in(self._todo & is_sharded))
+        sharded = self._plan.labels.unpack(
+            np.concatenate([*self._grid.keys_in(self._todo & is_sharded)])
+        )
         whole = self._grid.keys_in(self._todo & ~is_sharded)
         return Backlog(whole, self.n_asked - len(sharded)), sharded
 
-    def follow(self, outcomes: Mapping[TrialKey, Outcome]) -> list[TrialKey]:
+    def follow(self, keys: KeyArray, outcomes: OutcomeColumns) -> KeyArray:
         """Return no trials, since a grid's are fixed."""
-        return []
+        return no_keys()
 
     def n_planned(self) -> int:
         """Return the number of trials in this part of the grid."""
@@ -103,20 +99,18 @@ class SearchSchedule:
         self, plan: Plan, search: AdaptiveSearchConfig, part: Bools, stored: Results, retry: Retry
     ) -> None:
         self.n_asked = 0
-        self._search = search
-        self._progress: dict[CurveKey, SearchProgress] = {}
-        self._n_awaited: Counter[CurveKey] = Counter()
-        #: The error of each trial or `_NOT_RUN`, by curve and m, and then by its number.
-        self._errors: dict[tuple[CurveKey, int], Floats] = {}
-
+        self._labels = plan.labels
         # A search's request has one trial in each curve.
-        curves = dict.fromkeys(key.curve for key in plan.request.grid.keys_in(part))
+        firsts = np.concatenate([*plan.request.grid.keys_in(part)])
+        self._curves = {
+            key.curve: CurveSearch(search, first)
+            for key, first in zip(plan.labels.unpack(firsts), firsts, strict=True)
+        }
         reusable = stored.reusable(retry=retry, metrics=[*plan.manifest.metrics])
         for (*values, m), cell in reusable.cells(["trial", "error"]):
-            if (curve := CurveKey(*values)) in curves:
-                trials = cell["trial"].to_numpy()
-                self._first_errors(curve, m, trials[-1] + 1)[trials] = cell["error"].to_numpy()
-        self._first_stage = [key for curve in curves for key in self._advance(curve)]
+            if curve := self._curves.get(CurveKey(*values)):
+                curve.add(m, cell["trial"].to_numpy(), cell["error"].to_numpy())
+        self._first_stage = self._ask([curve.next_stage() for curve in self._curves.values()])
 
     def begin(self, slots: int) -> tuple[Backlog, list[TrialKey]]:
         """Return the first stage of each curve. A stage has many trials, so none is sharded."""
@@ -124,16 +118,25 @@ class SearchSchedule:
         backlog.add(self._first_stage)
         return backlog, []
 
-    def follow(self, outcomes: Mapping[TrialKey, Outcome]) -> list[TrialKey]:
+    def follow(self, keys: KeyArray, outcomes: OutcomeColumns) -> KeyArray:
         """Note some errors, and return the next stage of each curve whose stage they complete."""
-        wanted = []
-        for key, outcome in outcomes.items():
-            curve = key.curve
-            self._errors[curve, key.m][key.trial] = outcome.measures.get("error", math.nan)
-            self._n_awaited[curve] -= 1
-            if not self._n_awaited[curve]:
-                wanted += self._advance(curve)
-        return wanted
+        cells = keys[list(CELL_DIMS)]
+        # A stage is sent cell by cell, so a batch has few runs of trials of one cell.
+        starts = np.flatnonzero(np.append(True, cells[1:] != cells[:-1]))
+        errors = outcomes.measure("error")
+        stages = []
+        for key, run in zip(
+            self._labels.unpack(keys[starts]), map(slice, starts, [*starts[1:], None]), strict=True
+        ):
+            curve = self._curves[key.curve]
+            curve.add(key.m, keys["trial"][run], errors[run])
+            if not curve.n_awaited:
+                stages.append(curve.next_stage())
+        return self._ask(stages)
+
+    def _ask(self, stages: list[KeyArray]) -> KeyArray:
+        self.n_asked += sum(map(len, stages))
+        return np.concatenate(stages) if stages else no_keys()
 
     def n_planned(self) -> int:
         """Return the number of trials that the stages so far call for."""
@@ -163,37 +166,13 @@ class SearchSchedule:
                 "stop": finding.stop and finding.stop.value,
                 "method": finding.method,
             }
-            for curve, progress in self._progress.items()
-            for finding in progress.findings
+            for curve, search in self._curves.items()
+            for finding in search.progress.findings
         ]
 
     def _trials_per_cell(self) -> dict[tuple[Any, ...], int]:
         return {
             (*curve, m): n
-            for curve, progress in self._progress.items()
-            for m, n in (progress.used | progress.wanted).items()
+            for curve, search in self._curves.items()
+            for m, n in (search.progress.used | search.progress.wanted).items()
         }
-
-    def _first_errors(self, curve: CurveKey, m: int, n: int) -> Floats:
-        """Return a view of the errors of a cell's first n trials."""
-        errors = self._errors.get((curve, m), np.empty(0))
-        if len(errors) < n:
-            errors = self._errors[curve, m] = np.append(errors, np.full(n - len(errors), _NOT_RUN))
-        return errors[:n]
-
-    def _advance(self, curve: CurveKey) -> list[TrialKey]:
-        """Follow a curve's search as far as its errors allow, and return the trials it lacks."""
-
-        def errors(m: int, n: int) -> Floats | None:
-            found = self._first_errors(curve, m, n)
-            return None if _NOT_RUN in found else found.copy()
-
-        self._progress[curve] = advance(self._search, errors)
-        keys = [
-            TrialKey(*curve, m, trial)
-            for m, n in self._progress[curve].wanted.items()
-            for trial in np.flatnonzero(self._first_errors(curve, m, n) == _NOT_RUN).tolist()
-        ]
-        self._n_awaited[curve] = len(keys)
-        self.n_asked += len(keys)
-        return keys

@@ -11,7 +11,7 @@ once fallen back from the smooth method keeps to the exact one.
 import enum
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -91,6 +91,13 @@ def advance(search: SearchSettings, errors: Callable[[int, int], Floats | None])
     `errors(m, n)` returns the errors of trials 0 to n - 1 at m, with NaN for each that failed,
     timed out or was skipped. It returns None if any of them has not been run.
     """
+    return next(follow_search(search, errors))
+
+
+def follow_search(
+    search: SearchSettings, errors: Callable[[int, int], Floats | None]
+) -> Generator[SearchProgress, None, None]:
+    """Yield what `advance` would return at each moment, without replaying the finished stages."""
     rungs: dict[int, Rung] = {}
     used: dict[int, int] = {}
     goals = list(itertools.product(search.eps, search.delta))
@@ -112,9 +119,11 @@ def advance(search: SearchSettings, errors: Callable[[int, int], Floats | None])
         if sum((used | stage).values()) > search.max_trials:
             findings = [item._replace(stop=item.stop or Stop.BUDGET) for item in findings]
             stage = {}
-        found = {m: known for m, n in stage.items() if (known := errors(m, n)) is not None}
-        if not stage or len(found) < len(stage):
-            return SearchProgress(dict(sorted(stage.items())), used, findings, n_stages)
+        while True:
+            found = {m: known for m, n in stage.items() if (known := errors(m, n)) is not None}
+            if stage and len(found) == len(stage):
+                break
+            yield SearchProgress(dict(sorted(stage.items())), used, findings, n_stages)
         rungs |= {m: Rung.of(m, known, np.arange(stage[m])) for m, known in found.items()}
         used = dict(sorted((used | stage).items()))
         n_stages += 1

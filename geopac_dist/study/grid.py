@@ -12,7 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from geopac_dist._typing import Bools, Ints
-from geopac_dist.study.keys import CELL_DIMS, DIMS, TrialKey
+from geopac_dist.study.columns import KEY_TYPE, KeyArray
+from geopac_dist.study.keys import CELL_DIMS, DIMS
 
 #: How many entries of a mask are turned into keys at a time.
 _SCAN_SIZE = 2**16
@@ -111,15 +112,17 @@ class Grid:
         cells = np.ravel_multi_index(np.ix_(*positions), self.cell_shape)
         return np.asarray(cells[request.cells] * len(self.axes["trial"]))
 
-    def keys_in(self, mask: Bools) -> Iterator[TrialKey]:
+    def keys_in(self, mask: Bools) -> Iterator[KeyArray]:
         """Yield the trials that a mask marks: trial 0 of every cell, then trial 1, and so on."""
         dims = ("trial", *CELL_DIMS)
         by_trial = np.transpose(mask, [DIMS.index(dim) for dim in dims])
         for start in range(0, self.size, _SCAN_SIZE):
             found = start + np.flatnonzero(by_trial.flat[start : start + _SCAN_SIZE])
-            positions = dict(zip(dims, np.unravel_index(found, by_trial.shape), strict=True))
-            columns = ([self.axes[dim][k] for k in positions[dim].tolist()] for dim in DIMS)
-            yield from map(TrialKey, *columns)
+            keys = np.empty(len(found), KEY_TYPE)
+            for dim, along in zip(dims, np.unravel_index(found, by_trial.shape), strict=True):
+                is_position = dim in ("problem", "learner", "trial")
+                keys[dim] = along if is_position else np.take(self.axes[dim], along)
+            yield keys
 
     def select(self, cells: Bools, dim: str, values: Sequence[Any]) -> tuple["Grid", Bools]:
         """Return the grid and a mask of its cells, both cut to some values of one dimension."""

@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 from geopac_dist._processes import forks_end_here
@@ -17,6 +18,7 @@ from geopac_dist.problems.base import Distribution, ProblemComponent
 from geopac_dist.problems.noise import LabelNoise
 from geopac_dist.stats.stopping import first_m
 from geopac_dist.study import limits
+from geopac_dist.study.columns import KeyLabels
 from geopac_dist.study.component import (
     PROBLEM_KINDS,
     TEST_KEY,
@@ -66,6 +68,11 @@ class Plan:
     def request(self) -> GridRequest:
         """The trials that the spec asks for."""
         return self.manifest.requests[0]
+
+    @cached_property
+    def labels(self) -> KeyLabels:
+        """What the problems and the learners in this plan's arrays of keys stand for."""
+        return KeyLabels(self.request.axes["problem"], self.request.axes["learner"])
 
     @property
     def max_timeout(self) -> float | None:

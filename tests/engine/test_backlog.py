@@ -6,25 +6,32 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from geopac_dist.engine.backlog import BATCH_SECONDS, Backlog, StageBacklog
+from geopac_dist.study.columns import KEY_TYPE
+
+
+def keys(numbers):
+    made = np.zeros(len(numbers), KEY_TYPE)
+    made["trial"] = numbers
+    return made
 
 
 @settings(derandomize=True, deadline=None, max_examples=40, database=None)
 @given(st.integers(0, 2**32), st.integers(1, 64), st.floats(0, 1))
 def test_every_trial_is_finished_once(seed, slots, density):
     rng = np.random.default_rng(seed)
-    todo = np.flatnonzero(rng.random(150_000) < density**6 / 50).tolist()
-    backlog, finished = Backlog(todo, len(todo)), []
+    todo = np.flatnonzero(rng.random(150_000) < density**6 / 50)
+    backlog, finished = Backlog(np.array_split(keys(todo), 7), len(todo)), []
     while backlog:
         batch = backlog.take(slots)
         n = rng.integers(len(batch) + 1)
-        finished += batch[:n]
+        finished += batch["trial"][:n].tolist()
         backlog.give_back(batch[n:])
         backlog.record(n, n * rng.exponential(0.01))
-    assert sorted(finished) == todo
+    assert sorted(finished) == todo.tolist()
 
 
 def sizes(trials, seconds, slots):
-    backlog, taken = Backlog(range(trials), trials), []
+    backlog, taken = Backlog([keys(range(trials))], trials), []
     while backlog:
         taken.append(len(backlog.take(slots)))
         backlog.record(taken[-1], taken[-1] * seconds)
@@ -38,12 +45,19 @@ def test_quick_trials_fill_a_second_and_the_last_batches_shrink():
     assert len(taken) < 130
 
 
+@pytest.mark.parametrize("slots", [256, 1024, 4096])
+def test_batches_grow_with_the_cluster_so_that_their_rate_does_not(slots):
+    trials = 400 * slots
+    rate = slots / (0.5 * trials / len(sizes(trials, 0.5, slots)))
+    assert 100 < rate < 300
+
+
 def test_slow_trials_go_one_at_a_time():
     assert set(sizes(50, 3.0, slots=2)) == {1}
 
 
 def test_workers_are_wanted_by_the_work_that_is_left():
-    backlog = Backlog(range(1000), 1000)
+    backlog = Backlog([keys(range(1000))], 1000)
     assert backlog.useful_slots(in_flight=5) == 1005
     backlog.record(200, 20.0)
     assert backlog.useful_slots(in_flight=0) == 5
@@ -53,10 +67,10 @@ def test_workers_are_wanted_by_the_work_that_is_left():
 def test_a_stage_of_quick_trials_is_one_batch_for_each_slot(seconds, sizes):
     backlog = StageBacklog()
     backlog.record(100, 100 * seconds)
-    backlog.add(range(40))
+    backlog.add(keys(range(40)))
     batches = []
     while backlog:
         batches.append(backlog.take(4))
-        backlog.add([])
+        backlog.add(keys([]))
     assert [len(batch) for batch in batches] == sizes
-    assert np.concatenate(batches).tolist() == list(range(40))
+    assert np.concatenate(batches)["trial"].tolist() == list(range(40))

@@ -106,3 +106,15 @@ def test_a_worker_is_seen_to_be_idle_busy_and_paused():
         assert internals.threads_by_worker(client) == threads
     with pytest.raises(ClusterError, match="connection to the Dask scheduler is lost"):
         internals.threads_by_worker(client)
+
+
+def test_the_scheduler_tells_each_workers_tasks_and_last_heartbeat(client, tmp_path):
+    first = internals.last_heartbeats(client)
+    assert first.keys() == client.nthreads().keys()
+    until(lambda: min(internals.last_heartbeats(client).values()) > max(first.values()))
+    one, other = first
+    task = client.submit(until, (tmp_path / "end").exists, workers=[one], key="waits")
+    until(lambda: internals.tasks_by_worker(client, {one, "gone"})[one] == ["waits"])
+    assert not internals.tasks_by_worker(client, {other})[other]
+    (tmp_path / "end").touch()
+    task.result()

@@ -10,8 +10,9 @@ import pytest
 import geopac_dist as gp
 from geopac_dist.archive.studies import find_study
 from geopac_dist.archive.upkeep.maintenance import verify
-from geopac_dist.engine.software import code_version
-from geopac_dist.engine.worker.task import Batch, Job, run_batch
+from geopac_dist.engine.batches import BatchMaker
+from geopac_dist.engine.in_flight import SentBatch
+from geopac_dist.engine.worker.task import run_batch
 from tests.support.servers import (
     background,
     free_port,
@@ -61,8 +62,8 @@ def test_rows_behind_a_hung_trial_are_saved_and_a_killed_driver_frees_its_worker
 def test_a_hung_trial_does_not_outlive_a_killed_worker(tmp_path, empty_cluster):
     (note := tmp_path / "note").touch()
     stuck = plan(learners=["it"], learner={"it": {"use": "plugins:Stuck", "note": str(note)}})
-    job = Job(0, first_trial(stuck.manifest, m=300), timeout=None, memory=None, threads=1)
-    batch = Batch("a run", [job], code_version(), 60, False, None, max_memory=None)
+    sent = SentBatch(stuck.labels.pack([first_trial(stuck.manifest, m=300).key]))
+    batch = BatchMaker(stuck, "a run", None).make(sent, lambda _: 60)
     future = empty_cluster.submit(run_batch, batch)
     with worker(empty_cluster.scheduler.address):
         pid = int(until(note.read_text).split()[1])

@@ -8,6 +8,7 @@ from geopac_dist.engine.recorder import Recorder
 from geopac_dist.engine.run import prepare
 from geopac_dist.engine.software import Environment
 from geopac_dist.errors import OutOfTimeError
+from geopac_dist.study.columns import KeyLabels, OutcomeColumns
 from geopac_dist.study.keys import TrialKey
 from geopac_dist.study.plan import make_plan
 from geopac_dist.study.records import Outcome, Status
@@ -27,7 +28,8 @@ def recorder_for(prepared, progress=print, deadline=math.inf):
 def add(recorder, m, trial=0):
     key = TrialKey("parity/uniform/flip", "greedy", 2, 2, 0.0, m, trial)
     outcome = Outcome(Status.OK, {"error": 0.25, "seconds": 1.0})
-    recorder.add({key: outcome}, Environment("node7", "ada", "{}"))
+    keys = KeyLabels([key.problem], [key.learner]).pack([key])
+    recorder.add(keys, OutcomeColumns.of([outcome]), Environment("node7", "ada", "{}"))
 
 
 def n_rows(prepared):

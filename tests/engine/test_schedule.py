@@ -7,6 +7,7 @@ import pytest
 from geopac_dist.archive.journal import write_segment
 from geopac_dist.archive.segments import Provenance, Row
 from geopac_dist.engine.run import prepare
+from geopac_dist.study.columns import OutcomeColumns
 from geopac_dist.study.plan import make_plan
 from geopac_dist.study.records import Outcome, Status
 from geopac_dist.study.spec.schema import read_spec
@@ -27,17 +28,24 @@ def made_up(key):
     return Outcome(Status.OK, {"error": 0.0 if key.m >= M_STAR[key.s] else 0.5, "seconds": 1.0})
 
 
-def drain(backlog):
+def follow(prepared, keys):
+    """Give the schedule the made-up outcomes of some trials, and return what it then wants."""
+    labels = prepared.plan.labels
+    outcomes = OutcomeColumns.of([made_up(key) for key in keys])
+    return labels.unpack(prepared.schedule.follow(labels.pack(keys), outcomes))
+
+
+def drain(prepared, backlog):
     keys = []
     while backlog:
-        keys += backlog.take(slots=1)
+        keys += prepared.plan.labels.unpack(backlog.take(slots=1))
     return keys
 
 
 def first_keys(prepared):
     backlog, to_shard = prepared.schedule.begin(slots=2)
     assert not to_shard
-    return drain(backlog)
+    return drain(prepared, backlog)
 
 
 def store(prepared, outcomes):
@@ -51,7 +59,7 @@ def test_a_grid_gives_each_cell_a_trial_before_any_has_a_second(tmp_path):
     schedule = prepared.schedule
     keys = first_keys(prepared)
     assert [(key.trial, key.m) for key in keys] == [(0, 8), (0, 16), (1, 8), (1, 16)]
-    assert schedule.follow({key: made_up(key) for key in keys}) == []
+    assert follow(prepared, keys) == []
     assert (schedule.n_asked, schedule.n_planned(), schedule.findings()) == (4, 4, None)
 
 
@@ -77,9 +85,10 @@ def test_a_part_of_a_grid_counts_only_its_own_trials(tmp_path):
 
 
 def test_a_grid_sets_apart_the_trials_that_are_worth_sharding(tmp_path):
-    schedule = prepare(plan({"d": 3, "m": [100, 200_000]}, trials=1), tmp_path).schedule
-    backlog, to_shard = schedule.begin(slots=4)
-    assert [[key.m for key in keys] for keys in (drain(backlog), to_shard)] == [[100], [200_000]]
+    prepared = prepare(plan({"d": 3, "m": [100, 200_000]}, trials=1), tmp_path)
+    backlog, to_shard = prepared.schedule.begin(slots=4)
+    whole = drain(prepared, backlog)
+    assert [[key.m for key in keys] for keys in (whole, to_shard)] == [[100], [200_000]]
 
 
 @pytest.fixture
@@ -92,9 +101,9 @@ def test_a_curve_goes_on_as_soon_as_its_own_stage_is_complete(search):
     schedule = prepared.schedule
     stage = first_keys(prepared)
     *early, last = (key for key in stage if key.s == 1)
-    assert schedule.follow({key: made_up(key) for key in early}) == []
+    assert follow(prepared, early) == []
     assert schedule.n_asked == len(stage)
-    following = schedule.follow({last: made_up(last)})
+    following = follow(prepared, [last])
     assert {key.s for key in following} == {1}
     assert schedule.n_asked == schedule.n_planned() == len(stage) + len(following)
     assert [found["stop"] for found in schedule.findings()] == [None, None]
@@ -109,7 +118,7 @@ def test_a_search_brackets_each_m_star_and_asks_for_no_trial_twice(search, end):
     while waiting:
         key = waiting.pop(end)
         asked[key] += 1
-        waiting += schedule.follow({key: made_up(key)})
+        waiting += follow(prepared, [key])
     assert asked.total() == len(asked) == schedule.n_asked == schedule.n_planned()
     for found, m_star in zip(schedule.findings(), M_STAR.values(), strict=True):
         assert found["stop"] == "precise"

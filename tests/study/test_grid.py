@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from geopac_dist.study.columns import KeyLabels
 from geopac_dist.study.grid import Grid, GridRequest
 from geopac_dist.study.keys import CELL_DIMS, DIMS, ProblemLabel, TrialKey, match_values
 
@@ -39,16 +40,21 @@ def test_a_trial_outside_the_grid_has_no_index(change):
     assert GRID.indices_of(rows).tolist() == [5, -1]
 
 
+def keys_in(grid, mask):
+    labels = KeyLabels(grid.axes["problem"], grid.axes["learner"])
+    return [key for keys in grid.keys_in(mask) for key in labels.unpack(keys)]
+
+
 def test_every_cell_gets_its_first_trial_before_any_gets_its_second():
     mask = random_mask(GRID.shape)
     marked = itertools.compress(KEYS, mask.flat)
-    assert list(GRID.keys_in(mask)) == sorted(marked, key=lambda key: key.trial)
+    assert keys_in(GRID, mask) == sorted(marked, key=lambda key: key.trial)
 
 
 def test_keys_are_found_all_through_a_large_and_nearly_empty_mask():
     grid = Grid(AXES | {"trial": range(10_000)})
     mask = random_mask(grid.shape, density=1e-3)
-    found = grid.indices_of(pd.DataFrame(grid.keys_in(mask)))
+    found = grid.indices_of(pd.DataFrame(keys_in(grid, mask)))
     assert sorted(found) == np.flatnonzero(mask).tolist()
 
 

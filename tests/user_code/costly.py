@@ -1,5 +1,6 @@
 """Learners whose cost is known beforehand."""
 
+import os
 import time
 import warnings
 
@@ -25,3 +26,8 @@ class Complaining(Counting):
     def misbehave(self):
         with warnings.catch_warnings():  # This makes Python forget what it has shown.
             warnings.warn("it did not converge", stacklevel=1)
+
+
+class EndlessOnOneNode(Counting):
+    def misbehave(self):
+        time.sleep(3600 if os.environ.get("SLOW_NODE") else 0.01)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from geopac_dist.engine.backlog import Backlog
+from geopac_dist.engine.backlog import Backlog, window
 from geopac_dist.engine.clusters.base import Pool
 
 # How long a free slot may wait for the run whose turn it is, while runs are few.
@@ -103,5 +103,9 @@ class SharedPool(Pool):
         self._check()
         runs = len(self._shares)
         self.poll_seconds = Pool.poll_seconds if runs == 1 else _TURN_SECONDS * max(runs / 10, 1)
-        room = 2 * slots if runs == 1 and backlog.is_quick else slots
+        room = window(slots) if runs == 1 and backlog.is_quick else slots
         return self._shares.admits(self._account, bool(backlog), in_flight, room)
+
+    def idle_slots(self, in_flight: int, slots: int) -> int:
+        """Return the number of slots that no run needs. Among several runs, none is sure to be."""
+        return slots - in_flight if len(self._shares) == 1 else 0

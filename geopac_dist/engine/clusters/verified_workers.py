@@ -4,18 +4,23 @@ import asyncio
 import contextlib
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from distributed import Client
+from distributed.comm import get_address_host
 
 from geopac_dist.engine.clusters.client import ANSWER_SECONDS
-from geopac_dist.engine.dask_internals import threads_by_worker
+from geopac_dist.engine.dask_internals import last_heartbeats, threads_by_worker
 from geopac_dist.engine.software import VERSION_MISMATCH_HINT, code_version
 from geopac_dist.errors import ClusterError
 from geopac_dist.study.spec.durations import check_timeout_fits
 
 _SILENT_SECONDS = 15
+
+#: A worker is silent if its last heartbeat is so much older than another's. Its trials run in a
+#: child process, so none of them delays a heartbeat.
+_LATE_HEARTBEAT_SECONDS = 30.0
 
 
 class VerifiedWorkers:
@@ -26,10 +31,14 @@ class VerifiedWorkers:
         self._max_timeout = max_timeout
         self._verified: set[str] = set()
         self._asked_at: dict[str, float] = {}
+        self.silent: set[str] = set()  #: As `slots` last found them. They have no slots.
+        self._heartbeats_read_at = time.monotonic()
 
     def slots(self) -> list[str]:
         """Return each verified worker's address once for each thread, different workers first."""
         threads = threads_by_worker(self.client, running_only=True) or {}
+        self._find_silent()
+        threads = {worker: n for worker, n in threads.items() if worker not in self.silent}
         new = threads.keys() - self._verified
         if threads.keys() & self._verified:
             # Waiting for a silent worker again and again would hold up the others.
@@ -38,6 +47,20 @@ class VerifiedWorkers:
         self._verify(new)
         ready = threads.keys() & self._verified
         return [worker for _, worker in sorted((k, w) for w in ready for k in range(threads[w]))]
+
+    @staticmethod
+    def apart_from(slow: set[str], workers: Collection[str]) -> set[str]:
+        """Return the workers on other hosts than the slow ones, or if there is none, all others."""
+        hosts = set(map(get_address_host, slow))
+        others = set(workers) - slow
+        return {worker for worker in others if get_address_host(worker) not in hosts} or others
+
+    def _find_silent(self) -> None:
+        if time.monotonic() > self._heartbeats_read_at + _LATE_HEARTBEAT_SECONDS / 3:
+            if heard_at := last_heartbeats(self.client):
+                due = max(heard_at.values()) - _LATE_HEARTBEAT_SECONDS
+                self.silent = {worker for worker in heard_at if heard_at[worker] < due}
+            self._heartbeats_read_at = time.monotonic()
 
     def has_lost(self, workers: set[str]) -> bool:
         """Return whether the scheduler says that any of these workers has left."""
@@ -78,7 +101,8 @@ class VerifiedWorkers:
                 return f"none ({error})", None
             return software.code_version(), dask_worker.lifetime
 
-        for worker, answer in self._ask(describe, workers, ANSWER_SECONDS).items():
+        seconds = ANSWER_SECONDS * (1 + len(workers) / 200)
+        for worker, answer in self._ask(describe, workers, seconds).items():
             version, lifetime = answer if isinstance(answer, tuple) else (repr(answer), None)
             if version != code_version():
                 raise ClusterError(
