@@ -1,10 +1,9 @@
-"""One fit on two workers against one process, and a projection to more. About 15 minutes.
+"""One fit on two workers against one process, and a projection to more. About 40 minutes.
 
-Usage: python -m benchmarks.sharding [ceiling] [candidates] [examples] [memory] [projection]
+Usage: python -m benchmarks.sharding [ceiling] [candidates] [examples] [memory] [search] [counts]
 """
 
 import contextlib
-import copy
 import statistics
 import subprocess
 import sys
@@ -17,13 +16,17 @@ import dask.array as da
 import numpy as np
 
 import geopac_dist as gp
-from benchmarks.common import peak_memory, sample, show, timed
+from benchmarks.common import fit_cpu_seconds, peak_memory, sample, show, timed
+from benchmarks.emulated_shards import Costs, EmulatedShards
 from geopac_dist.engine.clusters.local import Local
 from geopac_dist.engine.clusters.verified_workers import VerifiedWorkers
-from geopac_dist.engine.sharding.choice import useful_shards
 from geopac_dist.engine.sharding.shards import DaskShards
 from geopac_dist.geometry.jit import warm_up
-from geopac_dist.geometry.shards import InProcess, LocalTeam
+from geopac_dist.problems.noise import Flip
+from geopac_dist.problems.registry import DISTRIBUTIONS, TARGETS
+from geopac_dist.problems.source import Source, draw_concept
+
+TARGET_COUNT = 3
 
 SPEC = """
 trials = 1
@@ -48,8 +51,37 @@ def two_workers():
         yield pool.client
 
 
+def measured_costs(client):
+    """Return the CPU time of messages, data and set-up, from real shards that do no work."""
+
+    def cost(work, n):
+        before = time.process_time(), sum(client.run(time.process_time).values())
+        work()
+        after = time.process_time(), sum(client.run(time.process_time).values())
+        return np.subtract(after, before) / n
+
+    arrays = [np.full(10**7, 1.0), np.full(10**7, 2.0)]
+    with DaskShards(VerifiedWorkers(client), housekeeping=lambda: None) as shards:
+        start, _ = cost(lambda: shards.distribute(range(64)), 64)
+        team = shards.teams[-1]
+        on_driver, on_worker = cost(lambda: [team.map(max, range(2)) for _ in range(200)], 400)
+        sending, receiving = cost(lambda: shards.distribute(arrays), 2 * arrays[0].nbytes)
+    return Costs(on_driver, on_worker, max(sending, receiving / 2), start)
+
+
+def emulated(learner, X, y, workers, costs, magnify=1):
+    """Fit on the model of a cluster, and return that."""
+    shards = EmulatedShards(workers, costs, magnify)
+    learner.fit_on(shards, X, y)
+    shards.enter()
+    return shards
+
+
 def speed_up(what, learner, samples, resident=False):
-    """Show the median speed-up. Sending the examples counts, unless they are `resident`."""
+    """Show the median speed-up, and the model's time for the first sample beside the real one.
+
+    Sending the examples counts, unless they are `resident`.
+    """
     ratios = []
     with two_workers() as client:
         for X, y in samples:
@@ -57,9 +89,15 @@ def speed_up(what, learner, samples, resident=False):
             arrays = [on_workers(client, array) for array in (X, y)] if resident else (X, y)
             shared, fitted = timed(gp.fit_sharded, learner, *arrays, client)
             assert np.array_equal(planes, fitted.hyperplanes_)
+            if not (ratios or resident):
+                model = emulated(learner, X, y, 2, measured_costs(client)).now
+                show(
+                    f"model / real time, {what}", model / shared, f"{model:.2f} s / {shared:.2f} s"
+                )
             ratios.append((alone / shared, f"{alone:.1f} s / {shared:.1f} s"))
     ratio, detail = statistics.median_low(ratios)
-    show(what, ratio, f"{detail}; all: {', '.join(f'{ratio:.2f}' for ratio, _ in ratios)}")
+    every = ", ".join(f"{ratio:.2f}" for ratio, _ in ratios)
+    show(f"speed-up, {what}", ratio, f"{detail}; all: {every}")
 
 
 def on_workers(client, array):
@@ -86,16 +124,22 @@ def ceiling():
         show(f"speed-up of two independent fits of {params['name']}", statistics.median(ratios))
 
 
+def parity(target, d, s, m):
+    key, distribution = f"benchmark {target}", DISTRIBUTIONS["uniform"]()
+    concept = draw_concept(key, TARGETS["parity"](), distribution, d, s)
+    return Source(key, d, concept, distribution, Flip(), 0.0).examples(0, m)
+
+
 def candidates():
-    samples = (sample(target, 3, 200_000) for target in range(5))
-    speed_up("speed-up of greedy, d = 3, m = 2 x 10^5", gp.make_learner("greedy"), samples)
+    samples = (parity(target, 3, 4, 200_000) for target in range(TARGET_COUNT))
+    speed_up("greedy, d = 3, s = 4, m = 2 x 10^5", gp.make_learner("greedy"), samples)
 
 
 def examples():
     learner = gp.make_learner("sq", candidates=64, eta=0.2)
-    for m, resident in (10**7, False), (10**7, True), (3 * 10**7, True):
-        samples = (sample(target, 2, m, eta=0.2) for target in range(5))
-        what = f"speed-up of sq, 64 points, m = {m:,}, {'Dask' if resident else 'NumPy'} arrays"
+    for resident in False, True:
+        samples = (sample(target, 2, 10**7, eta=0.2) for target in range(TARGET_COUNT))
+        what = f"sq, 64 points, m = 10^7, {'Dask' if resident else 'NumPy'} arrays"
         speed_up(what, learner, samples, resident)
 
 
@@ -114,68 +158,39 @@ def memory():
     show("driver's peak memory, m = 10^7 / m = 10^6", peaks[1] / peaks[0], detail)
 
 
-class TimedShards(InProcess):
-    """Runs the shards in turn, and notes the time of each in each wave."""
-
-    def __init__(self, slots):
-        self.slots = slots
-        self.waves = []
-
-    def replicate(self, state):
-        return self.distribute([copy.copy(state) for _ in range(self.slots)])
-
-    def distribute(self, states):
-        waves = self.waves
-
-        class Team(LocalTeam):
-            def map(self, function, requests):
-                results = [timed(function, *pair) for pair in zip(states, requests, strict=False)]
-                waves.append([seconds for seconds, _ in results])
-                return [result for _, result in results]
-
-        return Team(states)
+def show_projection(what, alone, shards):
+    detail = (
+        f"{alone:.0f} s / {shards.now:.1f} s; serial {shards.serial:.2f} s, shards' work"
+        f" {shards.work:.0f} s, {shards.messages:,} requests; {shards.costs}"
+    )
+    show(f"projected on {shards.slots} workers, {what}", alone / shards.now, detail)
 
 
-def wave_cost(client, shards):
-    """Return the seconds that a wave of this many empty calls takes."""
-    with DaskShards(VerifiedWorkers(client), housekeeping=lambda: None) as cluster:
-        team = cluster.distribute(range(shards))
-        return statistics.median(timed(team.map, max, range(shards))[0] for _ in range(9))
+def search():
+    """Project a search of over 10 minutes, all of which is run both alone and on the model."""
+    learner, (X, y) = gp.make_learner("greedy"), parity(0, 5, 6, 2500)
+    with two_workers() as client:
+        costs = measured_costs(client)
+    shards = emulated(learner, X, y, 64, costs)
+    planes = learner.hyperplanes_
+    alone = fit_cpu_seconds(learner, X, y)
+    assert np.array_equal(planes, learner.hyperplanes_)
+    show_projection("greedy, d = 5, s = 6, m = 2,500", alone, shards)
 
 
-def projection():
-    """Project to more workers: the driver's time, and each wave's slowest shard and overhead."""
-    listed = gp.make_learner("sq", candidates=64, eta=0.2)
-    cases = [
-        ("greedy, d = 3, m = 2 x 10^5", gp.make_learner("greedy"), sample(1, 3, 200_000)),
-        ("sq, 64 points, m = 10^7", listed, sample(0, 2, 10**7, eta=0.2)),
-    ]
-    for what, learner, (X, y) in cases:
-        alone, _ = timed(learner.fit, X, y)
-        for workers in 16, 256:
-            slots = useful_shards(workers, learner.shardable_seconds(*X.shape[::-1]))
-            with two_workers() as client:
-                cost = wave_cost(client, slots)
-            shards = TimedShards(slots)
-            start = time.perf_counter()
-            learner.fit_on(shards, X, y)
-            work = sum(map(sum, shards.waves))
-            driver = time.perf_counter() - start - work
-            slowest = sum(map(max, shards.waves))
-            waves = len(shards.waves)
-            detail = (
-                f"{slots} shards: {alone:.1f} s / (driver {driver:.2f} + shards {slowest:.2f} +"
-                f" {waves} waves x {cost:.3f}) s; the slowest have {slowest / work:.1%} of the work"
-            )
-            show(
-                f"projected, {what}, {workers} workers",
-                alone / (driver + slowest + waves * cost),
-                detail,
-            )
+def counts():
+    """Project 200 times the rows that are run, since a shard's work is in step with its rows."""
+    learner, (X, y) = gp.make_learner("sq", candidates=64, eta=0.2), sample(0, 2, 10**7, eta=0.2)
+    with two_workers() as client:
+        costs = measured_costs(client)
+    shards = emulated(learner, X, y, 64, costs, magnify=200)
+    show_projection("sq, 64 points, m = 2 x 10^9", shards.serial + shards.work, shards)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (ceiling, candidates, examples, memory, projection)}
+    parts = {
+        part.__name__: part for part in (ceiling, candidates, examples, memory, search, counts)
+    }
     gp.make_learner("sq")
     warm_up()
     for word in sys.argv[1:] or parts:

@@ -1,7 +1,9 @@
-"""The labels that a user's function is given, and checking those that it returns."""
+"""Labels: their distinct values, those that users' functions are given, and those they return."""
+
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from geopac_dist._typing import Bools, Ints
 
@@ -21,3 +23,12 @@ def checked_labels(returned: ArrayLike, n_rows: int, subject: str) -> Bools:
             f" rows of X, not an array of {labels.dtype} with shape {labels.shape}."
         )
     return positive
+
+
+def distinct_labels(labels: NDArray[Any]) -> NDArray[Any]:
+    """Do as `np.unique` does, but sort nothing if there are just two whole numbers or truths."""
+    if labels.dtype.kind in "biu" and labels.size:
+        ends = np.array([labels.min(), labels.max()], labels.dtype)
+        if ((labels == ends[0]) | (labels == ends[1])).all():
+            labels = ends
+    return np.unique(labels)

@@ -15,7 +15,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from geopac_dist._labels import checked_labels
+from geopac_dist._labels import checked_labels, distinct_labels
 from geopac_dist._typing import Bools, Floats
 from geopac_dist.errors import NotApplicableError
 from geopac_dist.geometry.cells import CellLabels
@@ -206,7 +206,7 @@ def binary_classes(labels: NDArray[Any]) -> NDArray[Any]:
     """Return the distinct labels. Raise ValueError if there are over two."""
     if labels.dtype.kind not in "biu":
         check_classification_targets(labels)
-    classes = np.unique(labels)
+    classes = distinct_labels(labels)
     if len(classes) > 2:
         raise ValueError(
             f"Only binary classification is supported, and y has {len(classes)} classes."

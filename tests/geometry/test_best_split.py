@@ -160,7 +160,7 @@ def test_ties_go_the_same_way_however_the_tree_is_cut_up(seed):
             visit = tree.visit(spans.pop(rng.integers(len(spans))), whole.gain - 2 or 1, 1.0, 3000)
             leaves += [visit.best] if visit.best else []
             if visit.rest:
-                spans += visit.rest.halves() if visit.rest.forks else [visit.rest]
+                spans += visit.rest.parted() if visit.rest.forks else [visit.rest]
         first = min(leaves, key=lambda leaf: (-leaf.gain, leaf.path))
         assert (first.gain, first.path) == (whole.gain, whole.path)
         assert np.array_equal(first.plane, whole.plane)

@@ -91,7 +91,9 @@ class Slurm(MultiHostLauncher):
                 options.update(job_cls=WorkerJob, security=security)
                 cluster = stack.enter_context(SLURMCluster(**options))
             check_script(cluster.job_script())
-            client = stack.enter_context(Client(cluster, set_as_default=False))
+            client = stack.enter_context(
+                Client(cluster, set_as_default=False, direct_to_workers=True)
+            )
             yield _SlurmPool(client, cluster, self, folder)
 
     def _options(self, folder: Path) -> dict[str, Any]:

@@ -63,7 +63,9 @@ class Ssh(MultiHostLauncher):
                 "config": QUIET,
             }
             running = [stack.enter_context(self._open(host, settings)) for host in self.hosts]
-            client = stack.enter_context(Client(cluster, set_as_default=False))
+            client = stack.enter_context(
+                Client(cluster, set_as_default=False, direct_to_workers=True)
+            )
             yield _SshPool(client, self.max_slots(), running)
 
     @contextlib.contextmanager

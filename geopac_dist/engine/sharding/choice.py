@@ -1,7 +1,7 @@
 """Which trials are spread over the cluster, and which are run whole, in batches."""
 
 from collections.abc import Iterator
-from typing import TypeGuard
+from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
 
@@ -10,10 +10,15 @@ from geopac_dist.learners.base import PartitionClassifier
 from geopac_dist.learners.sq.learner import StatisticalQueryCover
 from geopac_dist.study.component import Origin
 from geopac_dist.study.construction import build
-from geopac_dist.study.plan import Plan
 
-# A round on a cluster costs some tens of milliseconds, so a quicker fit gains nothing.
-_MIN_SECONDS = 2.0
+if TYPE_CHECKING:  # Every child process loads this module, and needs no plan.
+    from geopac_dist.study.plan import Plan
+
+# Starting a trial's processes takes seconds, so a quicker fit gains nothing.
+_MIN_SECONDS = 5.0
+
+# Shards are never quite all busy, so sharding must promise to gain this much.
+_MIN_GAIN = 1.5
 
 # Every shard prepares each round, and every task costs the scheduler time. So a fit gets about one
 # shard for each second of its work, but may always have this many.
@@ -30,7 +35,7 @@ def useful_shards(slots: int, seconds: float) -> int:
     return min(slots, max(_FEW_SHARDS, int(seconds)))
 
 
-def sharded_cells(plan: Plan, counts: Ints, slots: int) -> Bools:
+def sharded_cells(plan: "Plan", counts: Ints, slots: int) -> Bools:
     """Return the mask of the cells whose trials are to be sharded, given how many each lacks."""
     # With many trials for each slot, no worker idles for long.
     if plan.shard is False or (plan.shard == "auto" and not 1 < slots > counts.sum() / 1000):
@@ -43,28 +48,14 @@ def sharded_cells(plan: Plan, counts: Ints, slots: int) -> Bools:
 
 
 def longest_to_shard(seconds: Floats, counts: Ints, slots: int) -> Bools:
-    """Mark for sharding as many of the costliest cells as makes the run end clearly sooner.
-
-    Whole trials take as long as their slowest cell, or as their sum over the slots. Sharded ones
-    come after them, one by one.
-    """
-    order = np.argsort(-seconds, kind="stable")[: np.count_nonzero(seconds)]
-    # Entry k of each array is for sharding the k costliest cells. The last is for sharding all.
-    each = np.append(seconds[order], 0)
-    trials = np.append(counts[order], 0)
-    totals = each * trials
-    # The speed-up assumed is a cautious fit to `benchmarks/sharding.py`.
-    shortened = totals / (1.1 * np.sqrt([useful_shards(slots, estimate) for estimate in each]))
-    slowest_left = np.maximum.accumulate((each * np.ceil(trials / slots))[::-1])[::-1]
-    total_left = totals.sum() - (np.cumsum(totals) - totals)
-    ends = np.cumsum(shortened) - shortened + np.maximum(slowest_left, total_left / slots)
-    best = int(ends[: np.count_nonzero(each >= _MIN_SECONDS) + 1].argmin())
-    chosen = np.zeros(len(seconds), np.bool_)
-    chosen[order[:best]] = ends[best] < 0.9 * ends[0]
-    return chosen
+    """Mark the cells where one trial takes clearly longer than all would, over its shards."""
+    shards = np.array([useful_shards(slots, each) for each in seconds])
+    return np.asarray(
+        (seconds >= _MIN_SECONDS) & (seconds * shards >= _MIN_GAIN * (seconds @ counts))
+    )
 
 
-def _shardable_seconds(plan: Plan, cells: Bools) -> Iterator[float]:
+def _shardable_seconds(plan: "Plan", cells: Bools) -> Iterator[float]:
     """Yield, for each marked cell, about how long one fit takes, or 0 if it cannot be sharded."""
     learners = {}
     for cell in plan.request.grid.combinations(cells):

@@ -12,9 +12,11 @@ from distributed import Client, futures_of
 from numpy.typing import NDArray
 from sklearn.utils import check_X_y
 
+from geopac_dist._labels import distinct_labels
 from geopac_dist.engine.clusters.verified_workers import VerifiedWorkers
 from geopac_dist.engine.sharding.choice import shards_by_sample
-from geopac_dist.engine.sharding.shards import DaskShards, Sealed
+from geopac_dist.engine.sharding.sealed import Sealed
+from geopac_dist.engine.sharding.shards import DaskShards
 from geopac_dist.errors import InputError
 from geopac_dist.geometry.shards import even_ranges
 from geopac_dist.geometry.splits.counts import SamplePart
@@ -89,16 +91,16 @@ def _fit_to_dask_arrays(learner: Any, X: Any, y: Any, shards: DaskShards) -> Non
     X, y = client.persist([X.rechunk((sizes, d)), y.rechunk((sizes,))])
     points, labels = (sorted(futures_of(array), key=lambda f: f.key[1]) for array in (X, y))
     classes = binary_classes(np.concatenate(client.gather(client.map(_some_classes, labels))))
-    calls = [
+    tasks = [
         (_part, *blocks, Sealed(classes), start)
         for *blocks, (start, _) in zip(points, labels, bounds, strict=True)
     ]
-    learner.fit_parts(shards.build(lambda: calls), m, d, classes)
+    learner.fit_parts(shards.build(lambda: tasks), m, d, classes)
 
 
 def _some_classes(labels: NDArray[Any]) -> NDArray[Any]:
     """Return enough of the distinct labels to tell whether there are too many."""
-    return np.unique(labels)[:10]
+    return distinct_labels(labels)[:10]
 
 
 def _part(

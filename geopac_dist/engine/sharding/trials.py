@@ -1,30 +1,35 @@
-"""Trials whose fits are spread over the cluster. The driver runs them, one at a time."""
+"""Trials whose fits are spread over the cluster. The driver runs them, one at a time.
 
-import math
+Such a trial runs in a child process of the driver, and each shard in one of a worker. So the code
+that keeps a whole trial within its limits does the same for it.
+"""
+
 import time
 from collections.abc import Callable
-from typing import Any
 
-import numpy as np
-
-from geopac_dist._processes import forks_end_here
 from geopac_dist.engine.clusters.verified_workers import VerifiedWorkers
-from geopac_dist.engine.sharding.choice import shards_by_sample
-from geopac_dist.engine.sharding.shards import MAX_LOSSES, DaskShards, DeadlineError, Sealed
-from geopac_dist.engine.worker.supervisor import timeout_message
+from geopac_dist.engine.sharding.shards import DaskShards
+from geopac_dist.engine.sharding.states import TrialLimits
+from geopac_dist.engine.sharding.team import MAX_LOSSES
+from geopac_dist.engine.software import code_version
+from geopac_dist.engine.worker.calls import Answer, Call
+from geopac_dist.engine.worker.payload import pickle_payload
+from geopac_dist.engine.worker.supervisor import (
+    MemoryLimit,
+    StoppedError,
+    WorkOrder,
+    borrow_child,
+    started_child,
+)
 from geopac_dist.errors import ClusterError, InputError, OutOfTimeError
-from geopac_dist.geometry.shards import even_ranges
-from geopac_dist.geometry.splits.counts import SamplePart
-from geopac_dist.learners.threads import one_native_thread
-from geopac_dist.study.component import Origin
-from geopac_dist.study.data_source import DataSource
 from geopac_dist.study.plan import Plan
 from geopac_dist.study.records import Outcome, Status, Trial
-from geopac_dist.study.trial import Fit, fit_here, run_trial
 
-# No trial is to blame for these. A trial's parameters were checked with the plan, so an InputError
+_HOUSEKEEPING_SECONDS = 0.1
+
+# The learner never sees these. A trial's parameters were checked with the plan, so an InputError
 # comes from saving other trials.
-_RUN_ERRORS = (DeadlineError, ClusterError, InputError, OutOfTimeError)
+_NOT_FOR_THE_LEARNER = (StoppedError, ClusterError, InputError, OutOfTimeError)
 
 
 def run_sharded(
@@ -38,40 +43,66 @@ def run_sharded(
 
     A failure or a time-out stands only if every worker that took part is still there.
     """
+    own = plan.limits_for(trial.key.problem, trial.key.learner)
+    limits = TrialLimits(own.memory, plan.max_memory)
+    wanted = _wanted_after(housekeeping)
+    threads = own.threads or 1
+    with borrow_child(threads, fresh=False):
+        pass  # A new one loads its code while those of the workers do.
     for _ in range(MAX_LOSSES):
-        with DaskShards(workers, housekeeping) as shards, one_native_thread():
-            outcome = _attempt(trial, shards, timeout, plan)
+        with DaskShards(workers, wanted, limits) as shards:
+            start = shards.clock()
+            try:
+                shards.warm_up()
+                payload = pickle_payload(plan.payload) or (None, None)
+                order = WorkOrder([trial], code_version(), 0, plan.trace, *payload, shards.slots)
+                size = limits.memory or limits.max_memory
+                with started_child(threads, order, wanted, renew=limits.fresh) as child:
+                    start = shards.clock()
+                    memory = MemoryLimit(size) if size else None
+                    outcome = child.outcome_of(trial.key, wanted, timeout, memory, _Relay(shards))
+                    child.finish(lambda: True)
+                assert outcome is not None
+            except StoppedError as stop:
+                # An earlier trial may have left its memory, and a kill may be a pre-emption.
+                if (stop.over_memory or stop.killed_from_outside) and not limits.fresh:
+                    limits = limits._replace(fresh=True)
+                    continue
+                measures = {"seconds": shards.clock() - start}
+                outcome = Outcome(stop.status, measures, stop.message, stop.stack)
         if outcome.status in (Status.OK, Status.SKIPPED) or workers.all_answer(shards.used):
             return outcome
     raise ClusterError(f"Workers were lost in each of {MAX_LOSSES} tries of a sharded trial.")
 
 
-def _attempt(trial: Trial, shards: DaskShards, timeout: float | None, plan: Plan) -> Outcome:
-    def fit(learner: Any, source: DataSource, m: int) -> Fit:
-        shards.limit_slots(learner.shardable_seconds(source.d, m))
-        # Workers make their own examples only where that needs no table and no code of a user's.
-        origins = {component.origin for component in trial.recipe.components.values()}
-        if origins != {Origin.BUILT_IN} or not shards_by_sample(learner):
-            return fit_here(learner, source, m, shards)
-        calls = [(_generate, Sealed(source), *rows) for rows in even_ranges(m, shards.slots)]
-        parts = shards.build(lambda: calls)
-        began = time.perf_counter()
-        learner.fit_parts(parts, m, source.d, np.array([0, 1], np.int64))
-        return Fit(time.perf_counter() - began, learner.train_error_)
+def _wanted_after(housekeeping: Callable[[], object]) -> Callable[[], bool]:
+    """Return a child's `wanted`, which does the housekeeping when due, and so may raise."""
+    due = 0.0
 
-    shards.warm_up()
-    start = time.monotonic()
-    seconds = math.inf if timeout is None else timeout
-    shards.deadline = start + seconds
-    try:
-        with forks_end_here():  # A user's target, distribution or metric runs here.
-            return run_trial(
-                trial, fit, payload=plan.payload, trace=plan.trace, reraise=_RUN_ERRORS
-            )
-    except DeadlineError:
-        measures = {"seconds": time.monotonic() - start}
-        return Outcome(Status.TIMEOUT, measures, timeout_message(seconds))
+    def wanted() -> bool:
+        nonlocal due
+        if time.monotonic() > due:
+            housekeeping()
+            due = time.monotonic() + _HOUSEKEEPING_SECONDS
+        return True
+
+    return wanted
 
 
-def _generate(source: Sealed[DataSource], start: int, stop: int) -> SamplePart:
-    return SamplePart(*source.value.examples(start, stop), start)
+class _Relay:
+    """The `Host` that passes the calls of a trial's process on to its shards."""
+
+    def __init__(self, shards: DaskShards) -> None:
+        self._shards = shards
+
+    def answer(self, call: Call, check: Callable[[], None]) -> Answer:
+        self._shards.housekeeping = check
+        try:
+            return Answer(call.function(self._shards, *call.arguments))
+        except _NOT_FOR_THE_LEARNER:
+            raise
+        except Exception as error:  # A shard's error is the fit's, as it would be in a whole trial.
+            return Answer.failure(error)
+
+    def clock(self) -> float:
+        return self._shards.clock()

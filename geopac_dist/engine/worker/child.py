@@ -3,11 +3,14 @@
 The worker sends a `WorkOrder`. The child answers with None once it has loaded the code, or else
 with the reason why it cannot. It then sends a `Reply` for each trial that it starts in time, and
 ends with None.
+
+For a sharded trial, either side may also send a `Call`, and the other sends its `Answer`.
 """
 
 import contextlib
 import faulthandler
 import fcntl
+import functools
 import importlib
 import os
 import pickle
@@ -16,9 +19,12 @@ import sys
 import time
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
 from geopac_dist._processes import exit_when_closed, forks_end_here
+from geopac_dist.engine.sharding.in_child import sharded_fit
 from geopac_dist.engine.software import VERSION_MISMATCH_HINT, code_version
+from geopac_dist.engine.worker.calls import Answer, Call
 from geopac_dist.engine.worker.repeated_warnings import show_each_warning_once
 from geopac_dist.engine.worker.supervisor import Reply, WorkOrder
 from geopac_dist.errors import InputError
@@ -27,14 +33,18 @@ from geopac_dist.study.component import Origin
 from geopac_dist.study.construction import version_of
 from geopac_dist.study.payload import EMPTY_PAYLOAD, RunPayload
 from geopac_dist.study.records import Recipe
-from geopac_dist.study.trial import run_trial
+from geopac_dist.study.trial import fit_here, run_trial
 
 
 def serve(connection: Connection) -> None:
     """Run batches until the worker hangs up."""
     last_payload = EMPTY_PAYLOAD
+    ask = functools.partial(_ask, connection)
     while True:
-        order: WorkOrder = connection.recv()
+        order: WorkOrder | Call = connection.recv()
+        if isinstance(order, Call):
+            connection.send(_answer(order))
+            continue
         try:
             if order.code_version != code_version():
                 raise InputError(
@@ -54,12 +64,25 @@ def serve(connection: Connection) -> None:
         connection.send(None)
         end = time.monotonic() + order.seconds
         for trial in order.trials:
+            fit = sharded_fit(trial, order.slots, ask) if order.slots else fit_here
             with forks_end_here():
-                outcome = run_trial(trial, payload=payload, trace=order.trace)
+                outcome = run_trial(trial, fit, payload=payload, trace=order.trace)
             connection.send(Reply(os.getpid(), trial.key, outcome))
             if time.monotonic() > end:
                 break
         connection.send(None)
+
+
+def _answer(call: Call) -> Answer:
+    try:
+        return Answer(call.function(*call.arguments))
+    except Exception as error:  # The caller raises it.
+        return Answer.failure(error)
+
+
+def _ask(connection: Connection, call: Call) -> Any:
+    connection.send(call)
+    return connection.recv().result()
 
 
 def _unpickle(data: bytes) -> RunPayload:

@@ -57,6 +57,7 @@ class WorkOrder(NamedTuple):
     trace: bool = False
     payload_digest: str | None = None  #: None if the run has no payload.
     payload: bytes | None = None  #: Left out if the child already has it.
+    slots: int | None = None  #: If given, each fit is sharded over up to so many.
 
 
 class Reply(NamedTuple):
@@ -303,6 +304,28 @@ def borrow_child(threads: int, *, fresh: bool) -> Iterator[Child]:
     if child.usable:
         with _lock:
             _idle[threads].append(child)
+
+
+@contextlib.contextmanager
+def started_child(
+    threads: int, order: WorkOrder, wanted: Callable[[], bool], *, renew: bool
+) -> Iterator[Child]:
+    """Lend a child that has taken the order. To `renew` is to replace an idle one by a new one."""
+    if renew:
+        with borrow_child(threads, fresh=False) as old:
+            old.close()
+    for last_try in renew, True:
+        with borrow_child(threads, fresh=last_try) as child:
+            try:
+                child.start(order, wanted)
+            except StoppedError as stop:
+                if stop.status == Status.MISSING or (last_try and stop.killed_from_outside):
+                    raise
+                if last_try:
+                    raise ClusterError(f"A process cannot run this trial. {stop.message}") from None
+                continue  # An idle child may have died, or hold code that has changed.
+            yield child
+            return
 
 
 @atexit.register

@@ -1,6 +1,6 @@
 """One shard of the best-split search."""
 
-import time
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from geopac_dist._typing import Floats
@@ -10,12 +10,6 @@ from geopac_dist.geometry.scores import Score
 from geopac_dist.geometry.search.rounds import OnlyCells, Round
 from geopac_dist.geometry.search.tree import Leaf, Span
 
-# The work that a slow machine does in a second. It stands in until the real rate is known.
-_INITIAL_RATE = 4e8
-
-# No visit starts after this share of a wave's time, as each must first descend from the root.
-_LAST_START = 0.85
-
 
 class SearchRequest(NamedTuple):
     """Some spans of one round's tree to visit. With the cloud, it is all that a shard needs."""
@@ -23,13 +17,12 @@ class SearchRequest(NamedTuple):
     planes: Floats
     score: Score
     only_cells: OnlyCells
-    spans: list[Span]
-    min_gain: int
-    best: Leaf | None  #: The best leaf of this pass so far, on any shard.
-    optimism: float
-    budget: int
     limited: bool  #: Whether the fit has a work limit.
-    seconds: float  #: If finite, a time limit, so that all shards of a wave end together.
+    min_gain: int
+    optimism: float = 1.0
+    spans: Sequence[Span] = (Span(),)
+    best: Leaf | None = None  #: The best leaf so far, on any shard.
+    budget: int = 0
 
 
 class SearchResult(NamedTuple):
@@ -46,7 +39,6 @@ class SearchShard:
     def __init__(self, cloud: Cloud) -> None:
         self._partition = Partition.whole(cloud)
         self._round: Round | None = None
-        self.rate = _INITIAL_RATE  #: The work lately done in a second.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SearchShard, (self._partition.cloud,)
@@ -75,26 +67,16 @@ class SearchShard:
 
 
 def visit_spans(shard: SearchShard, request: SearchRequest) -> SearchResult:
-    """Visit the spans in turn, until the budget or the time is spent."""
-    began = time.perf_counter()
+    """Visit the spans in turn, until the budget is spent."""
     tree = shard.round(request.planes, request.score, request.only_cells).tree
-    best = request.best
-    spans = sorted(request.spans, reverse=True)
-    work = 0
+    best, spans, work = request.best, list(request.spans), 0
     while spans and work < request.budget:
-        spent = time.perf_counter() - began
-        if work and spent > _LAST_START * request.seconds:
-            break
-        left = max(request.seconds - spent, (1 - _LAST_START) * request.seconds)
-        stride = min(request.budget - work, shard.rate * left)
-        span = spans.pop()
+        span = spans.pop(0)
         # A leaf that comes earlier in the walk wins a tie.
         min_gain = request.min_gain if best is None else best.gain + (span.start > best.path)
-        visit = tree.visit(span, min_gain, request.optimism, int(stride), limited=request.limited)
-        took = time.perf_counter() - began - spent
-        shard.rate = (visit.work + 0.05 * shard.rate) / (took + 0.05)
-        best = better(best, visit.best)
-        work += visit.work
+        budget = request.budget - work
+        visit = tree.visit(span, min_gain, request.optimism, budget, limited=request.limited)
+        best, work = better(best, visit.best), work + visit.work
         if visit.rest is not None:
             spans.append(visit.rest)
     return SearchResult(best, spans, work)

@@ -24,11 +24,9 @@ class Span(NamedTuple):
     start: bytes = b""
     forks: tuple[int, ...] = ()  #: Rising. At each, `start` goes to the first child.
 
-    def halves(self) -> tuple["Span", "Span"]:
-        """Share out the forks in turn. Subtrees grow towards the root, so the halves are alike."""
-        deepest, *others = self.forks[::-2]
-        taken = Span(self.start[:deepest] + b"\1", tuple(reversed(others)))
-        return Span(self.start, self.forks[-2::-2][::-1]), taken
+    def parted(self) -> tuple["Span", "Span"]:
+        """Return the subtree nearest the root, which is mostly the largest, and all the rest."""
+        return Span(self.start[: self.forks[0]] + b"\1"), Span(self.start, self.forks[1:])
 
 
 @dataclass(frozen=True)

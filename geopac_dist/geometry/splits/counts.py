@@ -62,7 +62,9 @@ class SamplePart:
     def cell_counts(self, planes: Floats) -> CellCounts:
         """Return the counts in each cell of the planes."""
         self._update_groups(planes)
-        counts = np.bincount(self._group, minlength=4 * len(self._cells))
+        counts = np.zeros(4 * len(self._cells), np.int64)
+        for start in range(0, len(self.X), _ROWS_AT_ONCE):  # `bincount` makes a wider copy.
+            counts += np.bincount(self._group[start : start + _ROWS_AT_ONCE], minlength=len(counts))
         return CellCounts(self._cells, counts.reshape(-1, 2, 2))
 
     def count_above(self, request: tuple[Floats, Ints, Floats, bool]) -> Ints:

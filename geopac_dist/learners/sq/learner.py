@@ -140,7 +140,8 @@ class StatisticalQueryCover(BestSplitClassifier):
         rows = candidate_rows(m, int(self.candidates))
         points = np.concatenate(parts.map(SamplePart.rows, [rows] * len(parts)))
         trace.n_shards = len(parts)
-        return self._cover(parts, d, ListedSplits(candidate_planes(points, trace), parts), trace)
+        candidates = candidate_planes(points, trace, parts)
+        return self._cover(parts, d, ListedSplits(candidates, parts), trace)
 
     def _cover(
         self, parts: Team[SamplePart], d: int, propose: Proposer, trace: Trace

@@ -1,7 +1,8 @@
 """The two ways in which `sq` finds a round's plane."""
 
+import functools
 import math
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -96,13 +97,17 @@ class ListedSplits:
             if not parents or (sizes[code], code) < (sizes.get(code ^ bit, -1), code ^ bit)
         ]
         request = planes, cell_counts.cells[asked], self._candidates, False
-        counted = sum(self._parts.map(SamplePart.count_above, [request] * len(self._parts)))
-        above = dict(zip((codes[index] for index in asked), np.asarray(counted), strict=True))
+        counted = self._parts.total(SamplePart.count_above, request, _summed)
+        above = dict(zip((codes[index] for index in asked), counted, strict=True))
         for code in codes:
             if code not in above:
                 above[code] = parents[code & ~bit] - above.get(code ^ bit, 0)
         self._planes, self._above = planes, above
         return np.array([above[code] for code in codes])
+
+
+def _summed(counts: list[Ints]) -> Ints:
+    return functools.reduce(np.add, counts)
 
 
 def best_corrected_split(
@@ -140,8 +145,15 @@ def candidate_rows(m: int, k: int) -> Ints:
     return np.asarray(starts + offsets * (stops - starts), np.int64)
 
 
-def candidate_planes(points: Floats, trace: Trace) -> Floats:
+def candidate_planes(points: Floats, trace: Trace, team: Team[Any] | None = None) -> Floats:
     """Return a plane for every split of some unlabelled points, or note that some may be lost."""
     cloud = Cloud.of(points, np.zeros(len(points), np.bool_))
     words, trace.unresolved = all_splits(cloud, "Set candidates to no more than that.")
-    return split_planes(cloud, words)
+    if team is None:
+        return split_planes(cloud, words)
+    requests = [(cloud, words[start:stop]) for start, stop in even_ranges(len(words), len(team))]
+    return np.concatenate(team.map(_split_planes, requests))
+
+
+def _split_planes(_: object, request: tuple[Cloud, Ints]) -> Floats:
+    return split_planes(*request)

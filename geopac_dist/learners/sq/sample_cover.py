@@ -47,7 +47,7 @@ class Cover:
     @classmethod
     def of(cls, planes: Floats, parts: Team[SamplePart]) -> "Cover":
         """Count the examples in each cell."""
-        cell_counts = CellCounts.total(parts.map(SamplePart.cell_counts, [planes] * len(parts)))
+        cell_counts = parts.total(SamplePart.cell_counts, planes, CellCounts.total)
         train, held = cell_counts.counts[:, 0], cell_counts.counts[:, 1]
         seen = train.any(axis=1)
         hypothesis = CellLabels.by_majority(

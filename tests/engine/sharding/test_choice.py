@@ -16,6 +16,8 @@ from tests.support.specs import plan
         ([0.5], [1], 8, [False]),
         ([6, 100, 0.01, 0], [3, 1, 500, 9], 2, [False, True, False, False]),
         ([3, 100], [1000, 1], 4, [False, False]),
+        ([10], [100], 256, [False]),
+        ([1, 1000], [10_000, 1], 256, [False, True]),
     ],
 )
 def test_auto_shards_only_what_would_leave_workers_idle(seconds, counts, slots, expected):

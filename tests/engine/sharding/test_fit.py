@@ -3,6 +3,7 @@
 import copy
 import itertools
 import os
+import random
 import signal
 import tracemalloc
 
@@ -14,6 +15,7 @@ from distributed import Client
 
 import geopac_dist as gp
 from geopac_dist.geometry.search import best_split as search
+from geopac_dist.geometry.search import sharing
 from geopac_dist.geometry.shards import InProcess, LocalTeam
 from tests.conftest import start_cluster
 from tests.support.samples import parity
@@ -34,13 +36,23 @@ FITS = [
 
 
 class Many(InProcess):
-    """Any number of shards, which take turns in this thread."""
+    """Any number of shards, which answer in a random order in this thread."""
 
     def __init__(self, slots):
         self.slots = slots
 
     def replicate(self, state):
-        return LocalTeam([copy.copy(state) for _ in range(self.slots)])
+        return Shuffled([copy.copy(state) for _ in range(self.slots)])
+
+
+class Shuffled(LocalTeam):
+    def __init__(self, states):
+        super().__init__(states)
+        self.random = random.Random(len(states))
+
+    def exchange(self, function, requests):
+        self._waiting.rotate(self.random.randrange(len(self)))
+        return super().exchange(function, requests)
 
 
 def assert_same_fit(one, other, X):
@@ -57,8 +69,36 @@ def test_any_number_of_shards_gives_the_same_planes(name, params, m, d, eta, lat
     X = np.round(X * 6) if lattice else X  # There, equal gains are common.
     whole = gp.make_learner(name, **params).fit(X, y)
     monkeypatch.setattr(search, "_MAX_WORK", 200_000)
+    monkeypatch.setattr(sharing, "_MAX_WORK", 200_000)
     for slots in 1, 3, 16:
         assert_same_fit(gp.make_learner(name, **params).fit_on(Many(slots), X, y), whole, X)
+
+
+def test_a_free_shard_waits_for_no_other_and_is_told_the_best_leaf(monkeypatch):
+    monkeypatch.setattr(sharing, "_MAX_WORK", 20_000)
+    held, gains, requests_meanwhile = {}, [0], []
+
+    class OneIsStuck(LocalTeam):
+        """Once a leaf is known, shard 0 answers only when no other has anything to do."""
+
+        def exchange(self, function, requests):
+            for request in requests.values():
+                assert (request.best.gain if request.best else 0) == max(gains)
+            if 0 in requests and max(gains):
+                held[0] = requests.pop(0)
+            requests_meanwhile.extend(requests if held else ())
+            if not (requests or self._waiting):
+                requests = {0: held.pop(0)}
+            answers = super().exchange(function, requests)
+            gains.extend(answer.best.gain for answer in answers.values() if answer.best)
+            return answers
+
+    shards = InProcess()
+    shards.replicate = lambda state: OneIsStuck([copy.copy(state) for _ in range(3)])
+    X, y = parity(1000, 3, eta=0.1)
+    sharded = gp.make_learner("halfspace").fit_on(shards, X, y)
+    assert_same_fit(sharded, gp.make_learner("halfspace").fit(X, y), X)
+    assert len(requests_meanwhile) > 20
 
 
 @pytest.mark.parametrize(("name", "params", "m", "d", "eta"), FITS)
@@ -155,7 +195,7 @@ def _die_in_a_shard(dask_worker):
     def submit_and_die(function, *arguments, **keywords):
         future = submit(function, *arguments, **keywords)
         if (
-            getattr(function, "__module__", "") == "geopac_dist.engine.sharding.shards"
+            getattr(function, "__module__", "") == "geopac_dist.engine.sharding.states"
             and next(calls) == 3
         ):
             os.kill(os.getpid(), signal.SIGKILL)

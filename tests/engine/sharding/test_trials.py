@@ -4,10 +4,11 @@ import os
 import signal
 
 import pandas as pd
+import psutil
 import pytest
 
 import geopac_dist as gp
-from tests.support.servers import worker
+from tests.support.servers import until, worker
 from tests.support.specs import assert_same_results, spec
 
 pytestmark = pytest.mark.slow
@@ -44,9 +45,25 @@ def test_a_study_of_refined_is_the_same_sharded_or_not(client, tmp_path):
     assert (whole.n_shards.item(), sharded.n_shards.item()) == (1, 2)
 
 
-def test_a_sharded_trial_keeps_its_time_limit(client, tmp_path):
+def test_a_sharded_trial_keeps_its_time_limit_and_leaves_nothing_running(client, tmp_path):
+    def is_at_work():
+        return any(child.status() == "running" for child in psutil.Process().children())
+
     grid = gp.run(spec({"d": 4, "m": 50_000}, trials=1, timeout=1), tmp_path, client=client)
     assert grid.status.item() == 3
+    row = pd.read_parquet(tmp_path / "tiny/journal").iloc[0]
+    assert row["message"] == "The trial passed its limit of 1 s."
+    until(lambda: not any(client.run(is_at_work).values()), seconds=30)
+
+
+def test_each_shard_keeps_the_trials_memory_limit(client, tmp_path):
+    # The workers make the examples, so the trial's own process stays small.
+    learner = {"sq": {"candidates": 8, "eta": 0, "run": {"memory": "500MB"}}}
+    study = spec({"m": 5 * 10**7}, trials=1, learners=["sq"], learner=learner, shard=True)
+    assert gp.run(study, tmp_path, client=client).status.item() == 2
+    row = pd.read_parquet(tmp_path / "tiny/journal").iloc[0]
+    assert row["message"] == "The trial passed its memory limit of 500,000,000 bytes."
+    assert "run_trial" not in row["traceback"]
 
 
 def test_max_time_does_not_time_out_a_sharded_trial(tmp_path, client):
@@ -66,7 +83,7 @@ def test_a_worker_that_falls_silent_does_not_time_out_a_sharded_trial(
         submit = dask_worker.executor.submit
 
         def submit_and_freeze(function, *arguments, **keywords):
-            if getattr(function, "__module__", "") == "geopac_dist.engine.sharding.shards":
+            if getattr(function, "__module__", "") == "geopac_dist.engine.sharding.states":
                 os.kill(os.getpid(), signal.SIGSTOP)
             return submit(function, *arguments, **keywords)
 
