@@ -18,12 +18,13 @@ import pyarrow as pa
 
 from benchmarks.common import header, row
 from geopac_dist.archive.journal import write_table
-from geopac_dist.archive.segments import Provenance, Row, table_of
+from geopac_dist.archive.segments import Provenance
 from geopac_dist.archive.studies import study_to_write
 from geopac_dist.engine.software import this_environment
 from geopac_dist.study.plan import make_plan
 from geopac_dist.study.records import Outcome, Status
 from geopac_dist.study.spec.schema import read_spec
+from tests.support.segments import Row, table_of
 
 GRID = {"d": [1, 2], "s": [1, 2, 3, 4, 5], "eta": [0, 0.1], "m": list(range(10, 260, 10))}
 LEARNERS = ["greedy", "sq"]

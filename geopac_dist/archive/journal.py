@@ -15,7 +15,7 @@ import pyarrow as pa
 from geopac_dist.archive import segments
 from geopac_dist.archive.hashed_files import as_written, sha256
 from geopac_dist.archive.scratch import Scratch, Shelved, gathered, joined
-from geopac_dist.archive.segments import SCHEMA, Row
+from geopac_dist.archive.segments import SCHEMA
 from geopac_dist.archive.storage.paths import StoragePath
 from geopac_dist.errors import InputError
 
@@ -80,13 +80,8 @@ def warn_of_damage(damaged: Mapping[str, str]) -> None:
         )
 
 
-def write_segment(study: StoragePath, rows: Sequence[Row]) -> StoragePath:
-    """Add new rows to the journal, durably, and return the path of their segment."""
-    return write_table(study, segments.table_of(rows))
-
-
 def write_table(study: StoragePath, table: pa.Table) -> StoragePath:
-    """Do as `write_segment` does, for rows that are in a table."""
+    """Add rows to the journal, durably, and return the path of their segment."""
     data = segments.encode(table)
     path = study / "journal" / f"{sha256(data)}.parquet"
     path.create(data)

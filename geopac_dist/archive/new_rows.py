@@ -44,7 +44,7 @@ def table_of_new_rows(manifest: Manifest, labels: KeyLabels, parts: Sequence[New
     # Entry 0 stands for all the outcomes that have nothing but measures.
     has_details = outcomes.details.astype(np.bool_)
     details = [Outcome(Status.OK, {}), *outcomes.details[has_details]]
-    detail_of = np.cumsum(has_details) * has_details
+    detail_of = np.where(has_details, np.cumsum(has_details), 0)
     same = np.zeros(len(keys), np.int64)
 
     columns: dict[str, pa.Array] = {}

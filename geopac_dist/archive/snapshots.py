@@ -130,7 +130,7 @@ def _chunks(results: Results, names: Iterable[str], shape: tuple[int, ...]) -> I
             low = np.array(np.unravel_index(start, grid.shape))
             high = np.minimum(low + shape, grid.shape)
             positions = np.unravel_index(rows[INDEX].to_numpy() - start, grid.shape)
-            offsets = np.ravel_multi_index(positions, high - low)
+            offsets = np.asarray(np.ravel_multi_index(positions, high - low))
             yield _Chunk(tuple(map(slice, low.tolist(), high.tolist())), offsets, rows)
 
 

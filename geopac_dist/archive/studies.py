@@ -236,7 +236,7 @@ def find_studies(archive: ArchiveLike, study: str | None) -> list[StoredStudy | 
         if study in names and _is_study(root / study):
             names = [study]
         found = [StoredStudy(root / name) for name in names if _is_study(root / name)]
-    if study not in (stored.name for stored in found):
+    if study not in [stored.name for stored in found]:
         check_not_removed(root)
         for name in root.listing() if study or not found else ():
             if study in (None, name):

@@ -19,7 +19,7 @@ from geopac_dist.stats.extrapolation import Extension, Shape
 MAX_FORECASTS = 10**6
 
 #: A forecast that reaches further than this multiple of the largest m gets a warning.
-FAR_REACH = 10
+FAR_EXTRAPOLATION = 10
 
 #: The verdicts other than a curve's `Shape`.
 MISSING, NEVER, OUT_OF_RANGE = "missing", "may never be reached", "out of range"
@@ -43,8 +43,8 @@ _ADVICE = {
     " the largest.",
 }
 _FAR = (
-    f"This reaches over {FAR_REACH} times past the largest m that was run, so take it as a rough"
-    " guide."
+    f"This reaches over {FAR_EXTRAPOLATION} times past the largest m that was run, so take it as"
+    " a rough guide."
 )
 _ALREADY = "The error is already this low at the least m that was run, so fewer may do."
 
@@ -57,7 +57,7 @@ _LONG_NAMES = {
     "m_high": "upper limit for m",
     "largest_m": "the largest m that the forecast rests on",
     "last_error": "the mean error at largest_m",
-    "reach": "m over largest_m",
+    "extrapolation": "m over largest_m",
     "verdict": "ok, or why the forecast is weak or absent",
     "advice": "the verdict in words, and what to run next",
     "n_trials": "trials behind the curve, over all m",
@@ -72,7 +72,7 @@ class _Answer(NamedTuple):
     high: float = math.nan
     largest_m: int = 0
     last_error: float = math.nan
-    reach: float = math.nan
+    extrapolation: float = math.nan
     verdict: str = MISSING
     advice: str = _ADVICE[MISSING]
 
@@ -103,8 +103,8 @@ def forecast(
     xarray.Dataset
         Over the dimensions other than m and trial. With `m` it has `error`, `error_low` and
         `error_high`. With `error` it has `m`, `m_low` and `m_high`, which are inf where the curve
-        levels off above that error. `reach` is m over `largest_m`, where the curve ends at
-        `last_error`. `verdict` is "ok", "may never be reached" or "plateau"; or else it is "too
+        levels off above that error. `extrapolation` is m over `largest_m`, where the curve ends
+        at `last_error`. `verdict` is "ok", "may never be reached" or "plateau"; or else it is "too
         short", "irregular", "out of range" or "missing", and the forecast is NaN. `advice` puts it
         into words. The caveats are counted as by `sample_complexity`.
 
@@ -229,7 +229,7 @@ def _answer(
     curve: Extension, numbers: Sequence[float], m: float, verdict: str, *remarks: str
 ) -> _Answer:
     value, low, high = map(float, numbers)
-    reach = m / curve.largest_m if curve.largest_m else math.nan
-    is_far = math.isfinite(value) and reach > FAR_REACH
+    ratio = m / curve.largest_m if curve.largest_m else math.nan
+    is_far = math.isfinite(value) and ratio > FAR_EXTRAPOLATION
     advice = " ".join(filter(None, [_ADVICE.get(verdict), *remarks, _FAR if is_far else None]))
-    return _Answer(value, low, high, curve.largest_m, curve.last_error, reach, str(verdict), advice)
+    return _Answer(value, low, high, curve.largest_m, curve.last_error, ratio, str(verdict), advice)

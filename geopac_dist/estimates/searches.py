@@ -56,7 +56,7 @@ def _state(
         return np.where(is_ok, curve.values[row, read], np.nan).astype(float).tobytes()
 
     begun = np.flatnonzero(run[:, order[0]] & is_next[0])
-    read = tuple((curve.m[row].item(), errors_read(row)) for row in begun)
+    read = tuple((curve.m[row].item(), errors_read(row)) for row in begun.tolist())
     progress = [_follow(json.dumps(search), read) for search in searches]
     if not any(item.wanted for item in progress):
         findings = (finding for item in progress for finding in item.findings)

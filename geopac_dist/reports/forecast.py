@@ -13,7 +13,7 @@ from geopac_dist.reports.formats import PrintedTable, TableFormat, format_table
 
 MAX_ROWS = 1000
 
-_ABOUT = "Reach is m over the largest m that was run. The intervals are approximate."
+_ABOUT = "Extrapolation is m over the largest m that was run. The intervals are approximate."
 
 
 def forecast_rows(result: xr.Dataset) -> list[dict[str, Any]]:
@@ -57,7 +57,7 @@ def forecast_table(study: str, result: xr.Dataset) -> PrintedTable:
         *keys,
         *(["m", "forecast error"] if for_m else ["error", "forecast m"]),
         interval_heading(result),
-        "reach",
+        "extrapolation",
         *(caveats.CAVEATS[name].heading for name in counts),
         *(["note"] if advice else []),
     ]
@@ -65,7 +65,7 @@ def forecast_table(study: str, result: xr.Dataset) -> PrintedTable:
         [
             *(listing.format_value(row[key]) for key in keys),
             *(_error_cells(row) if for_m else _size_cells(row)),
-            _reach(row),
+            _extrapolation(row),
             *(listing.format_count(row[name]) for name in counts),
             *([f"[{advice[row['advice']]}]" if row["advice"] else ""] if advice else []),
         ]
@@ -117,7 +117,7 @@ def _size_cells(row: Mapping[str, Any]) -> list[str]:
     return [error, m if row["m"] < math.inf else "not in sight", interval]
 
 
-def _reach(row: Mapping[str, Any]) -> str:
-    if not math.isfinite(reach := row["reach"]):
+def _extrapolation(row: Mapping[str, Any]) -> str:
+    if not math.isfinite(ratio := row["extrapolation"]):
         return "-"
-    return "within" if reach <= 1 else f"{reach:,.{int(reach < 10)}f}x"
+    return "within" if ratio <= 1 else f"{ratio:,.{int(ratio < 10)}f}x"

@@ -29,7 +29,7 @@ MIN_TRIALS = 5
 MIN_SPAN = 4
 
 #: No forecast goes further than this multiple of the largest m.
-MAX_REACH = 2**20
+MAX_EXTRAPOLATION = 2**20
 
 #: With a larger share of unknown errors at some m, the known ones are no fair draw.
 _MAX_UNKNOWN_SHARE = 0.1
@@ -58,7 +58,7 @@ _GUESSING_ERROR = 0.25
 _GUESSING_SHARE = 2 / 3
 
 _DRAWS = 2000
-_REACHES = np.geomspace(1, MAX_REACH, 41)[1:]
+_EXTRAPOLATIONS = np.geomspace(1, MAX_EXTRAPOLATION, 41)[1:]
 _SLOPES, _EXPONENTS = map(np.ravel, np.meshgrid(np.linspace(0, 2, 81), np.linspace(0.1, 0.8, 5)))
 _TINY = 1e-12
 
@@ -179,7 +179,9 @@ def extend(rungs: Sequence[Rung], confidence: float, rows: int | None = None) ->
     if rows is None and whole.errors[-1] > max(_GUESSING_ERROR, _GUESSING_SHARE * lines[0].max()):
         shape = Shape.PLATEAU
         drawn[1] = 0
-    return Extension(shape, *end, Band(np.append(m, m[-1] * _REACHES), *np.hstack([lines, drawn])))
+    return Extension(
+        shape, *end, Band(np.append(m, m[-1] * _EXTRAPOLATIONS), *np.hstack([lines, drawn]))
+    )
 
 
 def _is_irregular(means: _Means, rows: int | None) -> bool:
@@ -198,14 +200,14 @@ def _is_irregular(means: _Means, rows: int | None) -> bool:
     return bool(abs(bend) > _MAX_BEND + noise)
 
 
-def _relative_error(slope: Floats, exponent: Floats, log_reach: Floats) -> Floats:
+def _relative_error(slope: Floats, exponent: Floats, log_ratio: Floats) -> Floats:
     """Return the model's error over its level. An exponent under the slope would need a < 0."""
     exponent = np.maximum(exponent, slope)
-    return np.asarray(1 + slope / exponent * np.expm1(-exponent * log_reach[:, None]))
+    return np.asarray(1 + slope / exponent * np.expm1(-exponent * log_ratio[:, None]))
 
 
 def _drawn_curves(means: _Means, rows: int | None) -> Floats:
-    """Return errors by (reach, draw). No drawn curve rises, so no quantile of them does."""
+    """Return errors by (extrapolation, draw). No drawn curve rises, so no quantile of them does."""
     back = np.log(means.m / means.m[-1])
     misfit = _MISFIT**2 + (_MISFIT_GROWTH * back) ** 2
     # Extra weight on the diagonal steadies a covariance that comes from few trials.
@@ -223,7 +225,7 @@ def _drawn_curves(means: _Means, rows: int | None) -> Floats:
     levels = np.exp(log_levels[shapes] + level_noise / math.sqrt(precision.sum())) - means.offset
     slopes = np.minimum(_SLOPES[shapes], 1)  # A fall that is faster than 1 / m seldom lasts.
     slopes = slopes + slope_noise * np.hypot(_SLOPE_CHANGE, _SLOPE_CHANGE_SHARE * slopes)
-    errors = levels * _relative_error(slopes.clip(0), _EXPONENTS[shapes], np.log(_REACHES))
+    errors = levels * _relative_error(slopes.clip(0), _EXPONENTS[shapes], np.log(_EXTRAPOLATIONS))
     return errors if rows is None else _moved(errors, luck * _luck(rows))
 
 

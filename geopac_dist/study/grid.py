@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from geopac_dist._typing import Bools, Ints
 from geopac_dist.study.columns import KEY_TYPE, KeyArray
-from geopac_dist.study.keys import CELL_DIMS, DIMS
+from geopac_dist.study.keys import CELL_DIMS, DIMS, TrialKey
 
 #: How many entries of a mask are turned into keys at a time.
 _SCAN_SIZE = 2**16
@@ -82,7 +82,7 @@ class Grid:
 
     def key_at(self, index: int) -> TrialKey:
         """Return the coordinates of the trial with this index."""
-        positions = np.unravel_index(index, self.shape)
+        positions = map(int, np.unravel_index(index, self.shape))
         return TrialKey(*(self.axes[dim][k] for dim, k in zip(DIMS, positions, strict=True)))
 
     def cell_starts(self, indices: Ints) -> Ints:
@@ -91,7 +91,7 @@ class Grid:
 
     def last_in_cells(self, indices: Ints) -> Ints:
         """Return the last of some sorted indices in each of their cells."""
-        return indices[np.diff(self.cell_starts(indices), append=-1) != 0]
+        return np.asarray(indices[np.diff(self.cell_starts(indices), append=-1) != 0])
 
     def indices_in(self, block: tuple[int | slice, ...]) -> Ints:
         """Return `np.arange(size).reshape(shape)[block]`, without making the whole array."""
@@ -109,7 +109,7 @@ class Grid:
     def first_indices(self, request: "GridRequest") -> Ints:
         """Return the index of trial 0 in each cell that a request asks for, in order."""
         positions = [pd.Index(self.axes[dim]).get_indexer(request.axes[dim]) for dim in CELL_DIMS]
-        cells = np.ravel_multi_index(np.ix_(*positions), self.cell_shape)
+        cells = np.asarray(np.ravel_multi_index(np.ix_(*positions), self.cell_shape))
         return np.asarray(cells[request.cells] * len(self.axes["trial"]))
 
     def keys_in(self, mask: Bools) -> Iterator[KeyArray]:

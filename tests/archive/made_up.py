@@ -1,8 +1,8 @@
 """A small study with made-up rows."""
 
-from geopac_dist.archive.journal import write_segment
 from geopac_dist.archive.studies import study_to_write
 from tests.support.rows import register
+from tests.support.segments import write_segment
 from tests.support.specs import plan
 
 MANIFEST = plan().manifest

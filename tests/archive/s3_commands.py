@@ -3,13 +3,13 @@
 import uuid
 
 import geopac_dist as gp
-from geopac_dist.archive.journal import write_segment
 from geopac_dist.archive.provenance import write_spec
 from geopac_dist.archive.studies import find_study
 from geopac_dist.archive.upkeep.maintenance import compact, verify
 from geopac_dist.archive.upkeep.merge import merge
 from tests.archive.made_up import MANIFEST, filled
 from tests.support.rows import errors, row, segments
+from tests.support.segments import write_segment
 from tests.support.specs import assert_same_results, plan, spec
 
 

@@ -19,7 +19,6 @@ import xarray as xr
 
 import geopac_dist as gp
 from geopac_dist.archive.anonymity import ABSOLUTE_PATH, Aliases
-from geopac_dist.archive.journal import write_segment
 from geopac_dist.archive.provenance import write_spec
 from geopac_dist.archive.storage import zipped
 from geopac_dist.archive.studies import find_study
@@ -35,6 +34,7 @@ from geopac_dist.study.records import Status
 from geopac_dist.study.spec.schema import read_spec
 from tests.archive.made_up import MANIFEST, filled
 from tests.support.rows import dataset_of, row
+from tests.support.segments import write_segment
 from tests.support.specs import plan
 
 ORIGIN = {"host": "secret-host", "user": "secret-user", "software": '{"geopac_dist": "0.9"}'}

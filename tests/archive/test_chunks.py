@@ -11,10 +11,10 @@ import xarray as xr
 import geopac_dist as gp
 from geopac_dist.archive import snapshots
 from geopac_dist.archive.chunks import lasting_chunks
-from geopac_dist.archive.journal import write_segment
 from geopac_dist.archive.upkeep.maintenance import verify
 from tests.archive.made_up import filled
 from tests.support.rows import register, row
+from tests.support.segments import write_segment
 from tests.support.specs import files, plan
 
 #: Its chunks each hold 16,384 trials of one m.

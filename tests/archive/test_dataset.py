@@ -7,12 +7,12 @@ import xarray as xr
 
 import geopac_dist as gp
 from geopac_dist.archive.dataset import SparseArray
-from geopac_dist.archive.journal import write_segment
 from geopac_dist.archive.studies import find_study
 from geopac_dist.reports.summary import status_of
 from geopac_dist.study.keys import DIMS
 from tests.archive.made_up import files_under
 from tests.support.rows import dataset_of, register, row
+from tests.support.segments import write_segment
 from tests.support.specs import plan
 
 

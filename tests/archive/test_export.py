@@ -10,7 +10,6 @@ import xarray as xr
 
 import geopac_dist as gp
 from geopac_dist.archive.anonymity import anonymous
-from geopac_dist.archive.journal import write_segment
 from geopac_dist.archive.provenance import write_spec
 from geopac_dist.archive.studies import find_study
 from geopac_dist.archive.upkeep.export import export
@@ -18,6 +17,7 @@ from geopac_dist.errors import InputError
 from geopac_dist.study.records import Status
 from tests.archive.made_up import filled
 from tests.support.rows import dataset_of, row
+from tests.support.segments import write_segment
 from tests.support.specs import files, plan
 
 

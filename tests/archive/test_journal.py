@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from geopac_dist.archive.journal import read_journal, write_segment
+from geopac_dist.archive.journal import read_journal
 from geopac_dist.archive.upkeep.maintenance import compact
 from tests.archive.made_up import MANIFEST, filled
 from tests.support.rows import errors, overwrite, register, row, segments
+from tests.support.segments import write_segment
 from tests.support.specs import plan
 
 

@@ -6,13 +6,13 @@ import shutil
 
 import pytest
 
-from geopac_dist.archive.journal import write_segment
 from geopac_dist.archive.studies import find_study
 from geopac_dist.archive.upkeep.maintenance import compact, verify
 from geopac_dist.reports.summary import status_of
 from geopac_dist.study.records import Status
 from tests.archive.made_up import MANIFEST, filled
 from tests.support.rows import overwrite, register, row, segments
+from tests.support.segments import write_segment
 from tests.support.specs import plan
 
 

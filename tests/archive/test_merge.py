@@ -4,7 +4,6 @@ import math
 
 import pytest
 
-from geopac_dist.archive.journal import write_segment
 from geopac_dist.archive.provenance import write_spec
 from geopac_dist.archive.storage.paths import locate
 from geopac_dist.archive.studies import find_study
@@ -15,6 +14,7 @@ from geopac_dist.reports.summary import status_of
 from geopac_dist.study.records import Status
 from tests.archive.made_up import MANIFEST, files_under, filled
 from tests.support.rows import at_version, errors, overwrite, row, segments
+from tests.support.segments import write_segment
 from tests.support.specs import plan
 
 

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from geopac_dist.archive.new_rows import NewRows, table_of_new_rows
-from geopac_dist.archive.segments import Provenance, Row, decode, encode, table_of
+from geopac_dist.archive.segments import Provenance, decode, encode
 from geopac_dist.study.columns import OutcomeColumns
 from geopac_dist.study.records import Outcome, Status
+from tests.support.segments import Row, table_of
 from tests.support.specs import plan
 
 ROUND = {"gain": 1.5, "pair_error": 0.25, "cells": 3, "seconds": 0.5}

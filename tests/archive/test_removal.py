@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 import geopac_dist as gp
-from geopac_dist.archive.journal import write_segment
 from geopac_dist.archive.manifests import RemovedError, create_manifest
 from geopac_dist.archive.storage.folder import FolderPath
 from geopac_dist.archive.storage.paths import locate
@@ -27,6 +26,7 @@ from tests.archive.made_up import MANIFEST, files_under, filled
 from tests.archive.test_s3_faults import proxy  # noqa: F401
 from tests.support.failing_proxy import Fault
 from tests.support.rows import dataset_of, errors, register, row
+from tests.support.segments import write_segment
 from tests.support.specs import files, plan
 
 

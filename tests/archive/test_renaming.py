@@ -5,7 +5,6 @@ import shutil
 import pytest
 
 import geopac_dist as gp
-from geopac_dist.archive.journal import write_segment
 from geopac_dist.archive.studies import find_study
 from geopac_dist.archive.upkeep.bundle import write_bundle
 from geopac_dist.archive.upkeep.maintenance import verify
@@ -13,6 +12,7 @@ from geopac_dist.archive.upkeep.merge import merge
 from geopac_dist.engine.run import prepare
 from tests.archive.made_up import MANIFEST, filled
 from tests.support.rows import errors, row
+from tests.support.segments import write_segment
 from tests.support.specs import plan
 
 

@@ -2,10 +2,10 @@
 
 import math
 
-from geopac_dist.archive.journal import write_segment
 from geopac_dist.reports.summary import status_of
 from geopac_dist.study.records import Status
 from tests.support.rows import errors, register, row
+from tests.support.segments import write_segment
 from tests.support.specs import plan
 
 

@@ -15,7 +15,6 @@ import xarray as xr
 
 from geopac_dist.archive import dataset, scratch, sorting
 from geopac_dist.archive.anonymity import anonymous
-from geopac_dist.archive.journal import write_segment
 from geopac_dist.archive.snapshots import content_hash
 from geopac_dist.archive.studies import find_study
 from geopac_dist.archive.upkeep import merge
@@ -27,6 +26,7 @@ from geopac_dist.reports.summary import status_of
 from geopac_dist.study.records import Status
 from tests.archive.made_up import filled
 from tests.support.rows import at_version, register, row, segments
+from tests.support.segments import write_segment
 from tests.support.specs import plan
 
 

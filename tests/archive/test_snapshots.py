@@ -5,12 +5,12 @@ import pytest
 import xarray as xr
 
 import geopac_dist as gp
-from geopac_dist.archive.journal import write_segment
 from geopac_dist.archive.studies import find_study
 from geopac_dist.errors import InputError
 from geopac_dist.reports.summary import status_of
 from tests.archive.made_up import files_under
 from tests.support.rows import dataset_of, overwrite, register, row
+from tests.support.segments import write_segment
 from tests.support.specs import plan
 
 

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
 import geopac_dist as gp
-from geopac_dist.archive.journal import write_segment
 from geopac_dist.archive.studies import study_to_write
 from geopac_dist.archive.upkeep.maintenance import compact, verify
 from geopac_dist.archive.upkeep.merge import merge
 from geopac_dist.study.records import Status
 from tests.support.rows import dataset_of, overwrite, register, row, segments
+from tests.support.segments import write_segment
 from tests.support.specs import plan
 
 SIDES = st.sampled_from([0, 1])

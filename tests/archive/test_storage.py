@@ -9,13 +9,13 @@ from pathlib import Path
 import pytest
 
 import geopac_dist as gp
-from geopac_dist.archive.journal import write_segment
 from geopac_dist.archive.storage.paths import locate
 from geopac_dist.archive.studies import StoredStudy
 from geopac_dist.archive.upkeep.maintenance import compact, verify
 from geopac_dist.errors import InputError
 from tests.archive.made_up import MANIFEST, files_under, filled
 from tests.support.rows import errors, row
+from tests.support.segments import write_segment
 from tests.support.specs import plan
 
 

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 import geopac_dist as gp
-from geopac_dist.archive.journal import write_segment
 from geopac_dist.archive.upkeep.maintenance import compact, verify
 from geopac_dist.archive.upkeep.merge import merge
 from geopac_dist.engine.executors import InProcessExecutor
@@ -18,6 +17,7 @@ from geopac_dist.study.component import Component
 from tests.archive.made_up import MANIFEST, filled
 from tests.archive.test_journal import add_as_another_tool
 from tests.support.rows import dataset_of, errors, register, row
+from tests.support.segments import write_segment
 from tests.support.specs import assert_same_results, plan, spec
 
 OTHER_MEANINGS = [

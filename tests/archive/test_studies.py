@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import geopac_dist as gp
-from geopac_dist.archive.journal import write_segment
 from geopac_dist.archive.storage.paths import locate
 from geopac_dist.archive.studies import find_study, study_to_write
 from geopac_dist.archive.upkeep.maintenance import compact
@@ -18,6 +17,7 @@ from geopac_dist.study.records import Status
 from geopac_dist.study.versions import check_still_counts
 from tests.archive.made_up import files_under
 from tests.support.rows import at_version, dataset_of, errors, overwrite, register, row
+from tests.support.segments import write_segment
 from tests.support.specs import plan
 
 

@@ -7,8 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import geopac_dist as gp
-from geopac_dist.archive.journal import write_segment
-from geopac_dist.archive.segments import Provenance, Row
+from geopac_dist.archive.segments import Provenance
 from geopac_dist.engine.run import prepare
 from geopac_dist.estimates.caveats import CAVEATS
 from geopac_dist.reports.summary import run_caveats
@@ -16,6 +15,7 @@ from geopac_dist.service.live_plot import live_plot
 from geopac_dist.study.plan import make_plan
 from geopac_dist.study.records import Outcome, Status
 from geopac_dist.study.spec.schema import read_spec
+from tests.support.segments import Row, write_segment
 from tests.support.specs import TOML, plan, spec
 
 INEXACT = CAVEATS["n_inexact"].sentence

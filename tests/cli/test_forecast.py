@@ -42,7 +42,7 @@ def test_a_table_gives_its_curve_and_the_forecast(geopac, pilot, tmp_path):
     assert [row["error"] for row in found["curve"]] == pytest.approx(ds["error"].mean("trial"))
     (row,) = found["forecasts"]
     assert row["error"] == gp.forecast(ds, 400)["error"]
-    assert (found["study"], row["reach"], row["verdict"]) == ("my-rows", 5, "ok")
+    assert (found["study"], row["extrapolation"], row["verdict"]) == ("my-rows", 5, "ok")
     assert "--ignore" in found["notes"][0]
     assert found["notes"][0] in done.stderr
     assert "forecast of the mean, with its 90% interval" in (tmp_path / "curve.svg").read_text()

@@ -4,13 +4,13 @@ from collections import Counter
 
 import pytest
 
-from geopac_dist.archive.journal import write_segment
-from geopac_dist.archive.segments import Provenance, Row
+from geopac_dist.archive.segments import Provenance
 from geopac_dist.engine.run import prepare
 from geopac_dist.study.columns import OutcomeColumns
 from geopac_dist.study.plan import make_plan
 from geopac_dist.study.records import Outcome, Status
 from geopac_dist.study.spec.schema import read_spec
+from tests.support.segments import Row, write_segment
 from tests.support.specs import plan
 
 SEARCH = {

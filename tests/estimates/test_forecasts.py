@@ -37,7 +37,7 @@ def test_the_error_of_a_closure_is_forecast(closures):
     covered = (found["error_low"] < truth) & (truth < found["error_high"])
     assert (covered.mean("repeat") >= 0.85).all()
     assert (found["error_high"] / found["error_low"]).max() < 6
-    assert found["reach"].sel(m=1023).values == pytest.approx(1023 / 256)
+    assert found["extrapolation"].sel(m=1023).values == pytest.approx(1023 / 256)
     assert (found["verdict"] == "ok").all()
 
 

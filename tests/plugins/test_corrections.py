@@ -7,13 +7,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 import geopac_dist as gp
-from geopac_dist.archive.journal import write_segment
 from geopac_dist.archive.studies import study_to_write
 from geopac_dist.errors import InputError
 from geopac_dist.plugins.label_arithmetic import may_compute_with_labels
 from geopac_dist.plugins.objects import Prototype
 from geopac_dist.study.trial import replay_trial, run_trial
 from tests.support.rows import at_version, register, row
+from tests.support.segments import write_segment
 from tests.support.specs import plan, spec
 from tests.support.trials import first_trial, outcome
 

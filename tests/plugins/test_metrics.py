@@ -11,7 +11,6 @@ import xarray as xr
 
 import geopac_dist as gp
 from geopac_dist.archive.anonymity import anonymous
-from geopac_dist.archive.journal import write_segment
 from geopac_dist.archive.studies import find_study, study_to_write
 from geopac_dist.archive.upkeep.export import export
 from geopac_dist.archive.upkeep.maintenance import compact, verify
@@ -24,6 +23,7 @@ from geopac_dist.reports.summary import status_of
 from geopac_dist.study.records import Status
 from geopac_dist.study.trial import replay_trial
 from tests.support.rows import at_version, dataset_of, register, row
+from tests.support.segments import write_segment
 from tests.support.specs import assert_same_results, plan, spec
 from tests.support.trials import first_trial
 

@@ -1,1 +1,1 @@
-"""Tests that what release 0.1.0 (commit 8e0ff73) stored and offered still works."""
+"""Tests that what releases 0.1.0 (commit 8e0ff73) and 0.2.0 stored and offered still works."""

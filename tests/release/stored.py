@@ -51,14 +51,14 @@ def digest(value):
     return Fingerprint(value).digest
 
 
-def recorded(name):
+def recorded(name, fixtures=FIXTURES):
     """The contents of one of the fixtures' JSON files."""
-    return json.loads((FIXTURES / f"{name}.json").read_text(encoding="utf-8"))
+    return json.loads((fixtures / f"{name}.json").read_text(encoding="utf-8"))
 
 
-def unzip(name, folder):
+def unzip(name, folder, fixtures=FIXTURES):
     """Unpack one of the fixtures' zip files into a folder, and return that folder."""
-    with zipfile.ZipFile(FIXTURES / f"{name}.zip") as file:
+    with zipfile.ZipFile(fixtures / f"{name}.zip") as file:
         file.extractall(folder)
     return folder
 
@@ -71,7 +71,7 @@ def library_versions():
 
 
 @contextlib.contextmanager
-def depends_on(libraries, what):
+def depends_on(libraries, what, fixtures=FIXTURES):
     """Turn a failure into a skip if one of these libraries is not at its recorded version.
 
     A comparison that still holds under another version passes as usual.
@@ -79,7 +79,7 @@ def depends_on(libraries, what):
     try:
         yield
     except Exception:
-        before = recorded("versions")
+        before = recorded("versions", fixtures)
         now = library_versions()
         for name in libraries:
             if before[name] != now[name]:

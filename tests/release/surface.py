@@ -134,17 +134,19 @@ def python_names(folder):
     }
 
 
-def learners(folder):
-    """Each learner's constructor and methods, and the attributes that a fit gives it."""
+def describe_learner(name):
+    """A learner's constructor and methods, and the attributes that a fit gives it."""
     X, y = stored.sample()
-    found = {}
-    for name in stored.LEARNERS:
-        # The baselines do not tune themselves on five examples, which saves seconds.
-        m = 5 if name in stored.BASELINES else 120
-        learner = gp.make_learner(name).fit(X[:m], y[:m])
-        fitted = [key for key in dir(learner) if key.endswith("_") and not key.startswith("_")]
-        found[name] = describe(type(learner)) | {"class": type(learner).__name__, "fitted": fitted}
-    return found
+    # The baselines do not tune themselves on five examples, which saves seconds.
+    m = 5 if name in stored.BASELINES else 120
+    learner = gp.make_learner(name).fit(X[:m], y[:m])
+    fitted = [key for key in dir(learner) if key.endswith("_") and not key.startswith("_")]
+    return describe(type(learner)) | {"class": type(learner).__name__, "fitted": fitted}
+
+
+def learners(folder):
+    """Each learner of the first release."""
+    return {name: describe_learner(name) for name in stored.LEARNERS}
 
 
 def registered_names(folder):
@@ -341,24 +343,30 @@ def page_methods(client, path):
     return sorted(set(response.headers["Allow"].split(", ")))
 
 
+def openapi(client):
+    """The routes and schemas of a running service."""
+    described = client.get("/openapi.json").raise_for_status().json()
+    return {
+        "routes": {
+            f"{method.upper()} {path}": route(operation)
+            for path, operations in described["paths"].items()
+            for method, operation in operations.items()
+        },
+        "schemas": {
+            name: sorted(schema.get("properties", {}))
+            for name, schema in described["components"]["schemas"].items()
+        },
+    }
+
+
 def service(client):
-    """The routes and schemas of a running service, and the output of `geopac submit`."""
-    openapi = client.get("/openapi.json").raise_for_status().json()
+    """The routes, schemas and pages of a running service, and the output of `geopac submit`."""
     goal = {"eps": 0.2, "delta": 0.4}
     answers = {
         path: key_paths(client.get(path, params=params).raise_for_status().json())
         for path, params in [("/api/studies/served", {}), ("/api/studies/served/complexity", goal)]
     }
-    return {
-        "routes": {
-            f"{method.upper()} {path}": route(operation)
-            for path, operations in openapi["paths"].items()
-            for method, operation in operations.items()
-        },
-        "schemas": {
-            name: sorted(schema.get("properties", {}))
-            for name, schema in openapi["components"]["schemas"].items()
-        },
+    return openapi(client) | {
         "answers without a schema": answers,
         "pages": {path: page_methods(client, path) for path in PAGES},
         "submit": json_output("submit", stored.spec_of("served"), "--url", client.base_url),

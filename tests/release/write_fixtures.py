@@ -58,14 +58,14 @@ class NameCollector(pickle.Unpickler):
         return super().find_class(module, name)
 
 
-def write_json(name, value):
+def write_json(name, value, fixtures=FIXTURES):
     """Write one of the fixtures' JSON files."""
-    (FIXTURES / f"{name}.json").write_text(json.dumps(value, indent=1) + "\n", encoding="utf-8")
+    (fixtures / f"{name}.json").write_text(json.dumps(value, indent=1) + "\n", encoding="utf-8")
 
 
-def write_zip(name, folder):
+def write_zip(name, folder, fixtures=FIXTURES):
     """Pack a folder as one of the fixtures' zip files, without dates or owners."""
-    with zipfile.ZipFile(FIXTURES / f"{name}.zip", "w") as file:
+    with zipfile.ZipFile(fixtures / f"{name}.zip", "w") as file:
         for path in sorted(filter(Path.is_file, folder.rglob("*"))):
             entry = zipfile.ZipInfo(path.relative_to(folder).as_posix())
             file.writestr(entry, path.read_bytes(), zipfile.ZIP_DEFLATED, 9)

@@ -3,10 +3,10 @@
 from geopac_dist.archive.journal import Journal
 from geopac_dist.archive.results import Results
 from geopac_dist.archive.scratch import Shelved
-from geopac_dist.archive.segments import table_of
 from geopac_dist.reports.reasons import reasons, split_reasons
 from geopac_dist.study.records import Status
 from tests.support.rows import row
+from tests.support.segments import table_of
 from tests.support.specs import plan
 
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 import geopac_dist as gp
-from geopac_dist.archive.segments import Provenance, Row
+from geopac_dist.archive.segments import Provenance
 from geopac_dist.study.keys import TrialKey
 from geopac_dist.study.records import Outcome, Status
+from tests.support.segments import Row
 
 PROBLEM = "parity/uniform/flip"
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from distributed import Client
-from distributed.comm import get_address_host
+from distributed.comm.addressing import get_address_host
 
 from geopac_dist.engine.clusters.client import ANSWER_SECONDS
 from geopac_dist.engine.dask_internals import last_heartbeats, threads_by_worker

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from distributed import get_worker
-from distributed.protocol import to_serialize
+from distributed.protocol.serialize import to_serialize
 
 from geopac_dist.engine.sharding.sealed import Sealed
 from geopac_dist.engine.sharding.states import StateHere, StateInChild, TrialLimits

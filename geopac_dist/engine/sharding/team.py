@@ -110,10 +110,12 @@ class DaskTeam(Team[S]):
 
     def _some_answers(self) -> dict[int, Any]:
         """Send the new requests, and wait until an answer has come."""
+        if (loop := self._shards.client.loop) is None:
+            raise ConnectionError
         for shard in sorted(self._unanswered.keys() - self._sent):
             with _as_loss():
                 call = self._actors[shard].call(Sealed(self._unanswered[shard]))
-            self._shards.client.loop.add_callback(_deliver, shard, call, self._answers)
+            loop.add_callback(_deliver, shard, call, self._answers)
             self._sent.add(shard)
         arrived = [self._next_answer()]
         while not self._answers.empty():

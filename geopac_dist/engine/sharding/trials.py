@@ -47,6 +47,7 @@ def run_sharded(
     limits = TrialLimits(own.memory, plan.max_memory)
     wanted = _wanted_after(housekeeping)
     threads = own.threads or 1
+    digest, payload = pickle_payload(plan.payload) or (None, None)
     with borrow_child(threads, fresh=False):
         pass  # A new one loads its code while those of the workers do.
     for _ in range(MAX_LOSSES):
@@ -54,8 +55,9 @@ def run_sharded(
             start = shards.clock()
             try:
                 shards.warm_up()
-                payload = pickle_payload(plan.payload) or (None, None)
-                order = WorkOrder([trial], code_version(), 0, plan.trace, *payload, shards.slots)
+                order = WorkOrder(
+                    [trial], code_version(), 0, plan.trace, digest, payload, shards.slots
+                )
                 size = limits.memory or limits.max_memory
                 with started_child(threads, order, wanted, renew=limits.fresh) as child:
                     start = shards.clock()

@@ -57,8 +57,9 @@ class Batch:
         """Return a job for each trial."""
         jobs = []
         for number, key in zip(self.numbers.tolist(), self.keys.tolist(), strict=True):
-            problem, learner, recipe, *limits = _unpickled(self.settings[key[:2]])
-            jobs.append(Job(number, Trial(recipe, TrialKey(problem, learner, *key[2:])), *limits))
+            shared = _unpickled(self.settings[key[:2]])
+            trial = Trial(shared.recipe, TrialKey(shared.problem, shared.learner, *key[2:]))
+            jobs.append(Job(number, trial, shared.timeout, shared.memory, shared.threads))
         return jobs
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from geopac_dist._typing import Floats
 from geopac_dist.geometry.jit import FLOAT, INT, array, inline, kernel, struct
+from geopac_dist.geometry.planes import dot
 from geopac_dist.geometry.soft.blocks import BLOCKS, Blocks
 from geopac_dist.geometry.soft.loss import WORKSPACE, Workspace, loss_and_gradient
 
@@ -74,7 +75,7 @@ def _descend(
     remembered = 0
     for step in range(1, max_steps + 1):
         _set_direction(direction, gradient, history, remembered)
-        slope = _dot(direction, gradient)
+        slope = dot(direction, gradient)
         length = 1.0
         for _ in range(_MAX_HALVINGS):
             for i in range(len(trial)):
@@ -91,7 +92,7 @@ def _descend(
             history.changes[row, i] = trial_gradient[i] - gradient[i]
             parameters[i] = trial[i]
             gradient[i] = trial_gradient[i]
-        history.curvatures[row] = _dot(history.steps[row], history.changes[row])
+        history.curvatures[row] = dot(history.steps[row], history.changes[row])
         # Where the loss is concave the history would point uphill, so it starts again.
         remembered = remembered + 1 if history.curvatures[row] > 0 else 0
         loss = trial_loss
@@ -109,27 +110,19 @@ def _set_direction(direction: Floats, gradient: Floats, history: _History, remem
     oldest = max(remembered - _MEMORY, 0)
     for past in range(remembered - 1, oldest - 1, -1):
         row = past % _MEMORY
-        history.shares[row] = _dot(history.steps[row], direction) / history.curvatures[row]
+        history.shares[row] = dot(history.steps[row], direction) / history.curvatures[row]
         _add_multiple(direction, -history.shares[row], history.changes[row])
     if remembered:
         row = (remembered - 1) % _MEMORY
-        scale = history.curvatures[row] / _dot(history.changes[row], history.changes[row])
+        scale = history.curvatures[row] / dot(history.changes[row], history.changes[row])
     else:
-        scale = 1 / math.sqrt(_dot(gradient, gradient))
+        scale = 1 / math.sqrt(dot(gradient, gradient))
     for i in range(len(direction)):
         direction[i] *= scale
     for past in range(oldest, remembered):
         row = past % _MEMORY
-        share = _dot(history.changes[row], direction) / history.curvatures[row]
+        share = dot(history.changes[row], direction) / history.curvatures[row]
         _add_multiple(direction, history.shares[row] - share, history.steps[row])
-
-
-@inline
-def _dot(a: Floats, b: Floats) -> float:
-    result = 0.0
-    for i in range(len(a)):
-        result += a[i] * b[i]
-    return result
 
 
 @inline

@@ -13,7 +13,7 @@ from geopac_dist.reports.plotting.drawing import blank
 from geopac_dist.reports.plotting.style import DASHES
 from geopac_dist.reports.plotting.ticks import log_ticks
 
-USUAL_REACH = 4
+USUAL_EXTRAPOLATION = 4
 
 _POINTS = 25
 _LINE: dict[str, Any] = {"dashes": DASHES[3], "linewidth": 1.2}
@@ -25,7 +25,7 @@ def draw_forecasts(
 ) -> dict[str, Any]:
     """Extend each curve as a broken line in a hatched band. Return the legend's entries.
 
-    `to` is the m at which to stop, or True for `USUAL_REACH` times each curve's largest m.
+    `to` is the m at which to stop, or True for `USUAL_EXTRAPOLATION` times each curve's largest m.
     """
     wanted = None if to is True else max(check_sizes(to))
     entries: dict[str, Any] = {}
@@ -36,7 +36,7 @@ def draw_forecasts(
         if curve.band is None or not curve.is_extended:
             entries[f"no forecast where a curve is {curve.shape}"] = blank()
             continue
-        end = min(wanted or USUAL_REACH * curve.largest_m, curve.band.m[-1])
+        end = min(wanted or USUAL_EXTRAPOLATION * curve.largest_m, curve.band.m[-1])
         x = np.geomspace(curve.largest_m, end, _POINTS)
         error, low, high = curve.band.errors_at(x)
         ax.plot(x, error, color=f"C{number}", **_LINE)

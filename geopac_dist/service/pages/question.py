@@ -12,7 +12,7 @@ from geopac_dist.service import queries
 from geopac_dist.service.operations import ServiceDep
 
 #: By default a forecast is for this multiple of the study's largest m.
-_DEFAULT_REACH = 4
+_DEFAULT_EXTRAPOLATION = 4
 
 _Texts = Annotated[list[str], Query(default_factory=list)]
 
@@ -91,7 +91,7 @@ def _forecast_question(
     name: str, service: ServiceDep, where: _Texts, m: _Texts, error: _Texts, confidence: str = ""
 ) -> ForecastQuestion:
     if not any([*m, *error]):
-        m = [str(_DEFAULT_REACH * service.cache.manifest(name).grid.axes["m"][-1])]
+        m = [str(_DEFAULT_EXTRAPOLATION * service.cache.manifest(name).grid.axes["m"][-1])]
     return ForecastQuestion(
         where=_distinct(where),
         confidence=confidence or str(queries.FORECAST_CONFIDENCE),

@@ -96,7 +96,7 @@ def test_simulated_searches_take_about_as_many_trials_as_real_ones(method):
     search = AdaptiveSearchConfig(eps=0.1, delta=0.2, precision=0.2, method=method)
     rng = np.random.default_rng(0)
     real, simulated = [], []
-    for _ in range(8):
+    for _ in range(40):
         errors = {}
 
         def first_errors(m, n, errors=errors):
