@@ -179,9 +179,8 @@ def extend(rungs: Sequence[Rung], confidence: float, rows: int | None = None) ->
     if rows is None and whole.errors[-1] > max(_GUESSING_ERROR, _GUESSING_SHARE * lines[0].max()):
         shape = Shape.PLATEAU
         drawn[1] = 0
-    return Extension(
-        shape, *end, Band(np.append(m, m[-1] * _EXTRAPOLATIONS), *np.hstack([lines, drawn]))
-    )
+    sizes = np.append(m, m[-1] * _EXTRAPOLATIONS)
+    return Extension(shape, *end, Band(sizes, *np.hstack([lines, drawn])))
 
 
 def _is_irregular(means: _Means, rows: int | None) -> bool:

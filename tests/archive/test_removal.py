@@ -11,6 +11,8 @@ import pytest
 
 import geopac_dist as gp
 from geopac_dist.archive.manifests import RemovedError, create_manifest
+from geopac_dist.archive.new_rows import NewRows
+from geopac_dist.archive.segments import Provenance
 from geopac_dist.archive.storage.folder import FolderPath
 from geopac_dist.archive.storage.paths import locate
 from geopac_dist.archive.studies import find_studies, find_study
@@ -21,11 +23,12 @@ from geopac_dist.archive.writer import RunWriter
 from geopac_dist.engine.executors import InProcessExecutor
 from geopac_dist.engine.run import prepare
 from geopac_dist.errors import InputError
+from geopac_dist.study.columns import KeyLabels, OutcomeColumns
 from geopac_dist.study.component import Component
 from tests.archive.made_up import MANIFEST, files_under, filled
 from tests.archive.test_s3_faults import proxy  # noqa: F401
 from tests.support.failing_proxy import Fault
-from tests.support.rows import dataset_of, errors, register, row
+from tests.support.rows import PROBLEM, dataset_of, errors, register, row
 from tests.support.segments import write_segment
 from tests.support.specs import files, plan
 
@@ -46,6 +49,13 @@ def mistaken(archive):
     study = filled(archive, row(BOTH, 0.8, m=16, learner="oops"), manifest=BOTH)
     write_segment(study.path, ROWS)
     return study
+
+
+def write(writer, rows):
+    labels = KeyLabels([PROBLEM], ["greedy", "oops"])
+    trials, outcomes, _ = zip(*rows, strict=True)
+    keys = labels.pack([trial.key for trial in trials])
+    writer.write_rows(labels, [NewRows(keys, OutcomeColumns.of(outcomes), Provenance())])
 
 
 def remove_oops(study):
@@ -171,13 +181,13 @@ def test_a_merge_from_an_older_copy_brings_a_removed_label_back_whole(tmp_path):
 def test_a_run_stops_when_its_label_is_removed_and_keeps_its_other_rows(tmp_path, reused):
     study = filled(tmp_path, manifest=BOTH)
     writer = RunWriter(study.path, BOTH)
-    writer.write_rows([row(BOTH, 0.8, m=16, learner="oops")])
+    write(writer, [row(BOTH, 0.8, m=16, learner="oops")])
     remove_oops(study)
     if reused:
         register(study, with_oops(10).manifest)
     for _ in range(2):
         with pytest.raises(RemovedError, match="learner 'oops' was removed"):
-            writer.write_rows(ROWS)
+            write(writer, ROWS)
     assert (errors(study), sound_rows(study)) == (AFTER + [-1] * 4 * reused, 1)
 
 

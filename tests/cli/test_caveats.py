@@ -31,7 +31,7 @@ def first_keys(prepared):
     backlog, _ = prepared.schedule.begin(slots=1)
     keys = []
     while backlog:
-        keys += backlog.take(slots=1)
+        keys += prepared.plan.labels.unpack(backlog.take(slots=1))
     return keys
 
 

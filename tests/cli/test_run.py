@@ -82,8 +82,9 @@ def test_bad_input_exits_with_2_and_writes_nothing(geopac, tmp_path, words, text
     (tmp_path / "tiny.toml").write_text(text)
     finished = geopac(*words)
     assert (finished.returncode, finished.stdout) == (2, "")
-    assert message in finished.stderr
-    assert len(finished.stderr.splitlines()) == 1
+    cause, *place = finished.stderr.splitlines()
+    assert message in cause
+    assert [line.partition(",")[0] for line in place] in ([], ["    tiny.toml"])
     assert [path.name for path in tmp_path.iterdir()] == ["tiny.toml"]
 
 
