@@ -33,6 +33,7 @@ def shrunk(path):
     spec = load(path)
     if plan.search:
         spec["search"] |= {"delta": 0.5, "m_max": 8, "precision": 0.9, "max_trials": 100}
+        spec["search"].pop("m_min", None)
     else:
         m = plan.request.axes["m"]
         spec["grid"]["m"] = [m[0], next(size for size in m if size >= 8 * m[0])]
