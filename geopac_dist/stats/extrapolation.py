@@ -175,6 +175,8 @@ def extend(rungs: Sequence[Rung], confidence: float, rows: int | None = None) ->
     if _is_irregular(recent, rows):
         return Extension(Shape.IRREGULAR, *end, Band(m, *lines))
     drawn = np.quantile(_drawn_curves(recent, rows), [0.5, tail, 1 - tail], axis=1).clip(0, 1)
+    # The fitted level lies over the last mean if that was lucky, but the forecast must not rise.
+    drawn = np.minimum(drawn, lines[:, -1:])
     shape = Shape.REGULAR
     if rows is None and whole.errors[-1] > max(_GUESSING_ERROR, _GUESSING_SHARE * lines[0].max()):
         shape = Shape.PLATEAU

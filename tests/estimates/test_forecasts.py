@@ -79,6 +79,15 @@ def test_a_forecast_falls_with_m_and_widens_with_confidence():
     assert (wide["error_high"] > narrow["error_high"]).all()
 
 
+def test_a_forecast_does_not_rise_from_a_lucky_last_mean():
+    errors = curve(M**-0.5, trials=10)["error"].values.copy()
+    errors[:-1, :2] += 0.25  # Two fits go astray at each m but the last.
+    errors[-1] *= np.tile([0.2, 1.4], 5)
+    found = forecast(grid(errors, M), [256, 300, 362, 512, 2000])
+    assert (found["verdict"] == "ok").all()
+    assert (found[["error", "error_low", "error_high"]].diff("m").to_array() <= 1e-12).all()
+
+
 @pytest.mark.parametrize(
     ("ds", "verdict"),
     [
