@@ -23,9 +23,10 @@ def save_forecast(ds: xr.Dataset, result: xr.Dataset, path: Path) -> None:
         )
     sizes = [int(m) for m in result["m"].values.flat if math.isfinite(m)]
     figure = Figure(figsize=(6, 5), dpi=150, layout="constrained")
-    ax = figure.add_subplot(title="The median of the trials, in a band of their middle 80%")
-    entries = draw_log_bands(ax, series.medians(ds, "error"), "error")
-    entries |= draw_forecasts(ax, ds, max(sizes, default=True), result.attrs["confidence"])
+    confidence = result.attrs["confidence"]
+    ax = figure.add_subplot(title=f"The mean error, with its {100 * confidence:g}% interval")
+    entries = draw_log_bands(ax, series.means(ds, confidence), "error")
+    entries |= draw_forecasts(ax, ds, max(sizes, default=True), confidence)
     finish(ax, entries)
     with replacing(path) as draft:
         figure.savefig(draft, format=path.suffix.lower()[1:])

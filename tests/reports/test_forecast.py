@@ -5,6 +5,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import geopac_dist as gp
+from geopac_dist.reports.plotting import series
 from tests.support.closed_forms import closure_errors, grid
 
 M = [16, 32, 64, 128]
@@ -25,3 +26,14 @@ def test_a_learning_curve_draws_its_forecast_and_marks_it(asked, end):
         "no forecast where a curve is irregular",
         "forecast of the mean, with its 90% interval",
     ]
+
+
+def test_the_commands_picture_has_the_means_that_it_prints():
+    errors = closure_errors(np.random.default_rng(0), M, 30)
+    few = np.where(np.arange(30) < 3, errors, np.nan)
+    ds = grid([few, errors], M, "learner", learner=["few", "closure"])
+    without_points, line = series.means(ds, 0.8)
+    printed = gp.forecast(ds.sel(learner="closure"), M, confidence=0.8)
+    assert (len(without_points.x), line.x.tolist()) == (0, M)
+    for drawn, name in (line.y, "error"), (line.low, "error_low"), (line.high, "error_high"):
+        assert drawn == pytest.approx(printed[name].values)

@@ -15,6 +15,7 @@ from geopac_dist.errors import InputError
 from geopac_dist.estimates import caveats
 from geopac_dist.estimates.axes import axis_of, labels_along
 from geopac_dist.estimates.curves import Curve, check_grid, curve_sizes, map_curves
+from geopac_dist.estimates.forecasts import extensions
 from geopac_dist.estimates.goals import Goals
 from geopac_dist.estimates.listing import ANSWER_KEYS, format_coords, is_informative, was_run
 from geopac_dist.estimates.scaling import scaled
@@ -82,6 +83,20 @@ def medians(ds: xr.Dataset, measure: str, band: float = BAND) -> list[Line]:
         return list(np.array([[rung.m, *median_and_band(rung.errors, band)] for rung in known]).T)
 
     return _lines(ds, on_curve, measure)
+
+
+def means(ds: xr.Dataset, confidence: float) -> list[Line]:
+    """Return the mean error within its limits, at each m that a forecast rests on."""
+    lines = medians(ds, "error")
+    curves = extensions(ds, confidence).values.ravel()
+
+    def of_means(line: Line) -> Line:
+        curve = curves[line.number]
+        band = np.zeros((4, 0)) if curve is None or curve.band is None else np.array(curve.band)
+        x, y, low, high = band[:, band[0] <= (curve.largest_m if curve else 0)]
+        return line._replace(x=x, y=y, low=low, high=high, flagged=line.flagged[np.isin(line.x, x)])
+
+    return [of_means(line) for line in lines]
 
 
 def failure_rates(ds: xr.Dataset, eps: float, delta: float, confidence: float) -> list[Line]:
