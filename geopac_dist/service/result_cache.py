@@ -19,6 +19,7 @@ _MAX_ENTRIES = 64
 
 # A live result is renewed so seldom that it takes this share of a core at most.
 _LIVE_SHARE = 0.04
+_LIVE_SECONDS = 30  # But it is renewed at least this often.
 
 
 @dataclass
@@ -32,7 +33,17 @@ class _CacheEntry:
     def is_recent(self) -> bool:
         """Return whether it is too soon to renew a live result."""
         age = time.monotonic() - self.began
-        return not self.task.done() or age < min(self.seconds / _LIVE_SHARE, 30)
+        return not self.task.done() or age < min(self.seconds / _LIVE_SHARE, _LIVE_SECONDS)
+
+    def may_stand_in(self) -> bool:
+        """Return whether the result may be given while it is renewed.
+
+        An empty one may not, nor one that no page has followed for a while.
+        """
+        if not self.task.done() or self.task.cancelled() or self.task.exception():
+            return False
+        age = time.monotonic() - self.began - self.seconds
+        return bool(self.task.result()) and age < 2 * _LIVE_SECONDS
 
 
 class ResultCache:
@@ -68,14 +79,14 @@ class ResultCache:
     ) -> _T:
         """Return `job(settings, study, *args)`, which is run again only if the study has changed.
 
-        A `live` result may be behind the journal: the previous one is given while it is renewed.
+        A `live` result may be behind the journal: a recent one is given while it is renewed.
         """
         entry = self._entries.get(key := (job, study, args))
         if entry is None or not (live and entry.is_recent()):
             version = await asyncio.to_thread(self._version_of, study)
             entry = self._entries.get(key)  # Another request may have renewed it meanwhile.
             if entry is None or not (entry.version == version or (live and entry.is_recent())):
-                previous = entry.task if entry and entry.task.done() else None
+                previous = entry.task if entry and entry.may_stand_in() else None
                 task = asyncio.create_task(self._run_job(job, self._settings, study, *args))
                 entry = self._entries[key] = _CacheEntry(version, task, time.monotonic(), previous)
                 task.add_done_callback(lambda _: self._on_done(key, entry))

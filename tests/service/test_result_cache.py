@@ -120,6 +120,18 @@ def test_a_live_result_is_given_while_it_is_renewed(cache, archive, monkeypatch)
     asyncio.run(asyncio.wait_for(scenario(CountingJob()), 60))
 
 
+@pytest.mark.parametrize(("first", "seconds"), [(0, 30), (1, 0)], ids=["empty", "old"])
+def test_an_empty_or_old_live_result_is_not_given(cache, archive, monkeypatch, first, seconds):
+    monkeypatch.setattr(result_cache, "_LIVE_SECONDS", seconds)
+
+    async def scenario(job):
+        assert await cache.result(job, "tiny", live=True) == first
+        add_segment(archive)
+        assert await cache.result(job, "tiny", live=True) == first + 1
+
+    asyncio.run(scenario(CountingJob(first)))
+
+
 @pytest.mark.parametrize("first", [1, 0], ids=["kept", "empty"])
 def test_a_live_result_is_not_renewed_soon_unless_it_is_empty(cache, archive, monkeypatch, first):
     monkeypatch.setattr(result_cache, "_LIVE_SHARE", 1e-9)
