@@ -77,6 +77,7 @@ def test_the_text_outlasts_a_reload_going_back_and_signing_out(page, service):
     expect(editor(page)).to_have_value(text)
     assert_fits(page)
     press(page, "Discard it")
+    assert page.evaluate("sessionStorage.length") == 0
     page.reload()
     expect(editor(page)).to_have_value(ready)
 

@@ -44,7 +44,11 @@ function keepDraft(form) {
   const key = location.pathname + form.dataset.start;
   text.value = sessionStorage.getItem(key) ?? text.value;
   byId("draft").hidden = text.value === text.defaultValue;
-  text.addEventListener("input", () => sessionStorage.setItem(key, text.value));
+  text.addEventListener("input", () => {
+    // An unchanged text is no draft, and must not hide the spec of a study that has grown since.
+    if (text.value === text.defaultValue) sessionStorage.removeItem(key);
+    else sessionStorage.setItem(key, text.value);
+  });
   form.addEventListener("accepted", () => sessionStorage.removeItem(key));
   byId("draft").querySelector("button").addEventListener("click", () => {
     setSpec(text, text.defaultValue);
