@@ -8,6 +8,7 @@ stored, from the start of the run to its last saved row.
 
 import argparse
 import contextlib
+import os
 import subprocess
 import sys
 import tempfile
@@ -19,6 +20,7 @@ from distributed import Client
 
 from benchmarks.common import show
 from benchmarks.emulated_workers import outcome_of
+from geopac_dist.engine.clusters.base import QUIET
 from geopac_dist.engine.dispatch import DaskExecutor
 from geopac_dist.engine.recorder import Recorder
 from geopac_dist.engine.run import prepare
@@ -44,10 +46,13 @@ def spec_of(arguments):
 
 @contextlib.contextmanager
 def emulated_cluster(workers, threads):
-    """Yield a client, and the scheduler's process."""
+    """Yield a client, and the process of a scheduler that is set up as those that we start are."""
     port = free_port()
     address = f"tcp://127.0.0.1:{port}"
-    with scheduler(port) as process:
+    settings = {
+        f"DASK_{key.upper().replace('.', '__')}": str(value) for key, value in QUIET.items()
+    }
+    with scheduler(port, env=os.environ | settings) as process:
         until(lambda: listens(port))
         command = [sys.executable, "-m", "benchmarks.emulated_workers", address, workers, threads]
         with subprocess.Popen(map(str, command)) as emulator, Client(address) as client:

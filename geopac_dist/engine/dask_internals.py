@@ -4,28 +4,12 @@ Workers load this module, so its imports stay light.
 """
 
 import contextlib
-from typing import Any, TypeVar
+from typing import Any
 
-from distributed import Client, Future, Worker
+from distributed import Client, Worker
 from distributed.utils import sync
 
 from geopac_dist.engine.clusters.client import ANSWER_SECONDS, check_connection
-
-T = TypeVar("T")
-
-
-def result_within(client: Client, future: Future[T], seconds: float) -> T:
-    """Return a finished future's result, or raise TimeoutError if it does not come in time."""
-    try:
-        return future.result(timeout=seconds)
-    except UnboundLocalError:
-        if future.status == "error":
-            raise
-    # Dask raises that if a time-out has cancelled a request before it began, as happens on a
-    # busy machine. Each later request of the client would join the cancelled one.
-    if (pending := client._gather_future) is not None and pending.cancelled():
-        client._gather_future = None
-    raise TimeoutError
 
 
 def threads_by_worker(client: Client, *, running_only: bool = False) -> dict[str, int] | None:

@@ -20,7 +20,7 @@ from geopac_dist.engine.clusters.choice import connect
 from geopac_dist.engine.clusters.client import check_connection, listen
 from geopac_dist.engine.clusters.local import Local
 from geopac_dist.engine.clusters.verified_workers import VerifiedWorkers
-from geopac_dist.engine.dask_internals import result_within, tasks_by_worker
+from geopac_dist.engine.dask_internals import tasks_by_worker
 from geopac_dist.engine.in_flight import InFlight, SentBatch
 from geopac_dist.engine.recorder import Recorder
 from geopac_dist.engine.schedule import Schedule
@@ -250,9 +250,9 @@ class Dispatcher:
     def _explain_end(self, future: Future[None]) -> None:
         """Raise ClusterError for a task that failed, unless its trials may well run next time."""
         try:
-            if future.status == "finished":
-                raise OSError("its results did not arrive")
-            result_within(self._client, future, _STOP_SECONDS)
+            if future.status in ("error", "cancelled"):
+                future.result()  # It raises, and asks no worker.
+            raise OSError("its results did not arrive")
         except (KilledWorker, CancelledError, OSError) as error:  # No trial is to blame.
             self._note_loss(self._in_flight.batch_of[str(future.key)], error)
         except ClusterError:

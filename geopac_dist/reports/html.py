@@ -150,6 +150,7 @@ def _findings(ds: xr.Dataset, results: Results, goals: Goals, replays: bool) -> 
         return {
             "answers": None,
             "ranking": None,
+            "is_unranked": False,
             "worst": None,
             "fits": [],
             "galleries": [],
@@ -170,6 +171,7 @@ def _findings(ds: xr.Dataset, results: Results, goals: Goals, replays: bool) -> 
         },
         "unshown": subject.sweeps()[MAX_SWEEPS:] + subject.metrics()[MAX_METRICS:],
         "ranking": ranking,
+        "is_unranked": subject.can_resample and ranking is None and ds.sizes["learner"] > 1,
         "worst": _worst_case(subject),
         "fits": fits,
         "methods": methods(results, ds, goals, answers, resampled=bool(ranking or fits)),

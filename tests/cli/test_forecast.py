@@ -75,7 +75,7 @@ def test_an_archive_gives_each_format_and_its_tables_notes(geopac, pilot):
     assert "problem.ignore" in done.stderr
     low, high = (float(rows[1][name]) for name in ("error_low", "error_high"))
     latex = geopac("forecast", pilot[1], "--m", 400, "--format", "latex").stdout
-    assert rf"$[{low:.3f},\ {high:.3f}]$ & 5.0x" in " ".join(latex.split())
+    assert f"{low:.3f}--{high:.3f} & 5.0x" in " ".join(latex.split())
     (row,) = json.loads(geopac("forecast", pilot[1], "--error", 1e-6, "--json").stdout)["forecasts"]
     assert (row["m"], row["m_high"], row["verdict"]) == (None, None, "may never be reached")
 

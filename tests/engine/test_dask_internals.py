@@ -1,53 +1,17 @@
 """What the engine assumes of Dask beyond its documentation, on real clusters."""
 
-import asyncio
 import time
 
 import pytest
 from distributed import Client, get_worker
 from distributed.core import Status
 
-import geopac_dist as gp
 from geopac_dist.engine import dask_internals as internals
 from geopac_dist.errors import ClusterError
 from tests.conftest import start_cluster
 from tests.support.servers import until
-from tests.support.specs import spec
 
 pytestmark = pytest.mark.slow
-
-
-def cancel_a_request_early(client):
-    """Do what a time-out does, if the client's loop is held up at just that moment."""
-
-    async def cancel():
-        client._gather_keys = set()
-        client._gather_future = asyncio.ensure_future(client._gather_remote(False, None))
-        client._gather_future.cancel()
-
-    client.sync(cancel)
-
-
-def test_a_request_that_was_cancelled_early_costs_one_time_out(client):
-    future = client.submit(abs, -3, pure=False)
-    until(future.done)
-    cancel_a_request_early(client)
-    with pytest.raises(TimeoutError):
-        internals.result_within(client, future, 60)
-    assert internals.result_within(client, future, 60) == 3
-
-
-def test_a_request_that_was_cancelled_early_stops_no_run(client, tmp_path):
-    cancel_a_request_early(client)
-    assert (gp.run(spec(), tmp_path, client=client).status == 1).all()
-
-
-def test_a_task_that_raises_the_same_error_is_not_taken_for_a_time_out(client):
-    def fail():
-        raise UnboundLocalError("its own")
-
-    with pytest.raises(UnboundLocalError, match="its own"):
-        internals.result_within(client, client.submit(fail), 60)
 
 
 def test_a_worker_reads_metadata_until_it_is_cleared(client):

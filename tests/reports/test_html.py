@@ -184,6 +184,36 @@ def test_a_report_of_a_search_over_d_draws_m_star_with_its_exponents_and_bounds(
     assert "and is approximate: a local line" in page.text
 
 
+def made_up_study(archive, error_of, **grid):
+    """Store 30 trials in each cell of two learners, with errors about `error_of(key)`."""
+    prepared = prepare(plan(grid, trials=30, learners=["greedy", "sq"]), archive)
+    rng = np.random.default_rng(0)
+    measures = (
+        (key, {"error": min(error_of(key) * rng.gamma(9, 1 / 9), 1), "seconds": 1.0})
+        for key in first_keys(prepared)
+    )
+    store(prepared, {key: Outcome(Status.OK, values) for key, values in measures})
+
+
+@pytest.mark.slow
+def test_each_panel_draws_the_power_laws_of_its_own_slice(tmp_path, monkeypatch):
+    first_only = "geopac_dist.reports.html.galleries"
+    monkeypatch.setattr(first_only, lambda *args, **options: [next(galleries(*args, **options))])
+    grid = {"d": [1, 2], "s": [1, 2, 3], "m": [2**k for k in range(2, 10)]}
+    made_up_study(tmp_path, lambda key: key.d**key.s / key.m, **grid)
+    page = Page(report(tmp_path, delta=0.3, replays=False))
+    slopes = gp.fit_scaling(gp.open_results(tmp_path), "d", 0.1, 0.3).slope.sel(learner="sq")
+    drawn = [texts for title, texts in page.pictures.items() if title.startswith("m* against d")]
+    for texts, slope in zip(drawn, slopes.values.ravel(), strict=True):
+        assert any(text.startswith(f"sq: {slope:.2f} [") for text in texts)
+
+
+@pytest.mark.usefixtures("no_pictures")
+def test_a_report_says_why_it_has_no_ranking(tmp_path):
+    made_up_study(tmp_path, lambda key: 0.4)
+    assert "not ranked, since none is shown to meet a goal" in Page(report(tmp_path)).text
+
+
 @pytest.mark.slow
 @pytest.mark.usefixtures("no_pictures")
 def test_on_a_phone_no_label_or_number_of_a_table_is_cut_off(browser, tmp_path):  # noqa: F811

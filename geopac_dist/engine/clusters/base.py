@@ -22,6 +22,8 @@ QUIET = {
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "500ms",
     "distributed.admin.system-monitor.interval": "5s",
+    # The scheduler would keep its last 1,000 messages to each worker, with their batches.
+    "distributed.admin.low-level-log-length": 10,
 }
 
 #: Text that goes on one line of a command or a script.

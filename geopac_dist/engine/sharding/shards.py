@@ -1,10 +1,12 @@
 """The shards of one fit, on a Dask cluster."""
 
+import asyncio
 import contextlib
 import math
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from concurrent import futures
 from typing import Any, TypeAlias, TypeVar
 
 from distributed import Future
@@ -16,7 +18,7 @@ from geopac_dist.engine.sharding.actor import ShardActor
 from geopac_dist.engine.sharding.choice import useful_shards
 from geopac_dist.engine.sharding.sealed import Sealed, copy_of, result_of
 from geopac_dist.engine.sharding.states import TrialLimits
-from geopac_dist.engine.sharding.team import DaskTeam
+from geopac_dist.engine.sharding.team import WAIT_SECONDS, DaskTeam
 from geopac_dist.engine.worker.calls import Call
 
 S = TypeVar("S")
@@ -106,6 +108,27 @@ class DaskShards:
 
         return check
 
+    def ask(self, method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        """Call a method of the client that talks to workers, and `watch` them meanwhile.
+
+        By itself it would wait for ever for one that is frozen.
+        """
+
+        async def call() -> Any:
+            with self.client.as_current():  # An actor talks through the current client.
+                return await method(*arguments, asynchronous=True, **options)
+
+        pending = self.start(call())
+        check = self.watch(set(self.addresses))
+        while not futures.wait([pending], WAIT_SECONDS).done:
+            check()
+        return pending.result()
+
+    def start(self, coroutine: Coroutine[Any, Any, S]) -> futures.Future[S]:
+        """Start a coroutine on the client's event loop."""
+        loop: Any = self.client.loop
+        return asyncio.run_coroutine_threadsafe(coroutine, loop.asyncio_loop)
+
     def warm_up(self) -> None:
         """Load the compiled code for every slot, in new children if the limits ask for them."""
         self.make([Call(int)] * self.slots).release()
@@ -162,8 +185,9 @@ class DaskShards:
         # A worker elsewhere may be reachable only through the scheduler.
         nearby = all(get_address_host(worker) == "127.0.0.1" for worker in workers)
         direct = nearby or bool(self.client.direct_to_workers)
+        options = {"hash": False, "direct": direct, "timeout": 2}
         sealed = [Sealed(state) for state in states]
         try:
-            return list(self.client.scatter(sealed, workers, hash=False, direct=direct, timeout=2))
+            return list(self.ask(self.client.scatter, sealed, workers, **options))
         except KeyError as error:  # How the scheduler says that a worker has left.
             raise ConnectionError from error

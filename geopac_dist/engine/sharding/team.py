@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 S = TypeVar("S")
 R = TypeVar("R")
 
-_WAIT_SECONDS = 0.1
+WAIT_SECONDS = 0.1
 MAX_LOSSES = 10
 
 
@@ -95,7 +95,7 @@ class DaskTeam(Team[S]):
         client = self._shards.client
         self._futures = futures = self._start_actors()
         check = self._shards.watch(set(self._shards.addresses))
-        while not wait_for(client, futures, _WAIT_SECONDS, "ALL_COMPLETED"):
+        while not wait_for(client, futures, WAIT_SECONDS, "ALL_COMPLETED"):
             check()
         for future in futures:
             if future.status == "error":
@@ -105,17 +105,15 @@ class DaskTeam(Team[S]):
             raise ConnectionError
         self._peers = [Peer(holders[future.key][0], future.key) for future in futures]
         self._shards.used.update(peer.worker for peer in self._peers)
-        with _as_loss(), client.as_current():  # An actor talks through the current client.
-            self._actors = client.gather(futures)
+        with _as_loss():
+            self._actors = self._shards.ask(client.gather, futures)
 
     def _some_answers(self) -> dict[int, Any]:
         """Send the new requests, and wait until an answer has come."""
-        if (loop := self._shards.client.loop) is None:
-            raise ConnectionError
         for shard in sorted(self._unanswered.keys() - self._sent):
             with _as_loss():
                 call = self._actors[shard].call(Sealed(self._unanswered[shard]))
-            loop.add_callback(_deliver, shard, call, self._answers)
+            self._shards.start(_deliver(shard, call, self._answers))
             self._sent.add(shard)
         arrived = [self._next_answer()]
         while not self._answers.empty():
@@ -131,7 +129,7 @@ class DaskTeam(Team[S]):
         check = self._shards.watch({peer.worker for peer in self._peers})
         while True:
             with contextlib.suppress(queue.Empty):
-                return self._answers.get(timeout=_WAIT_SECONDS)
+                return self._answers.get(timeout=WAIT_SECONDS)
             if any(future.status != "finished" for future in self._futures):
                 raise ConnectionError
             check()

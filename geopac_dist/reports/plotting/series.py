@@ -161,7 +161,7 @@ def m_star_lines(
         y, low, high = (part[name].values[shown] for name in ("m_guess", "m_low", "m_high"))
         line = Line(label, number, x, y, low, high, caveats.flagged(part)[shown], words)
         if fits is not None:
-            fit = fits.sel({dim: part[dim].item() for dim in others})
+            fit = fits.sel({dim: part[dim].item() for dim in fits["slope"].dims})
             line = line._replace(law=_power_law(line, axis.name, fit))
         lines.append(line)
         setting = {name: part[name].item() for name in names}
