@@ -1,6 +1,6 @@
 """How busy the real driver, scheduler and journal keep a large emulated cluster, on loopback.
 
-Usage: python -m benchmarks.driver grid|search [--workers 128] [--threads 8] [--minutes 4]
+Usage: python -m benchmarks.driver grid|search [--workers 128] [--threads 8] [--minutes 5]
 
 `benchmarks.emulated_workers` says what is emulated. A slot is busy while it runs a trial that is
 stored, from the start of the run to its last saved row.
@@ -116,7 +116,7 @@ def main():
     parser.add_argument("kind", choices=["grid", "search"])
     parser.add_argument("--workers", type=int, default=128)
     parser.add_argument("--threads", type=int, default=8)
-    parser.add_argument("--minutes", type=float, default=4, help="a grid's work for each slot")
+    parser.add_argument("--minutes", type=float, default=5, help="a grid's work for each slot")
     parser.add_argument("--method", default="exact", help="a search's")
     parser.add_argument("--precision", type=float, default=0.1, help="a search's")
     with tempfile.TemporaryDirectory() as archive:

@@ -14,9 +14,9 @@ BATCH_SECONDS = 1.0
 #: A batch that is quicker than this spends more of its time in Dask than in its trials.
 _MIN_BATCH_SECONDS = 0.2
 
-#: Batches grow with the cluster, so that about so many end in a second. Where trials are scarce,
-#: as at the end of a run, batches shrink until there are this many.
-_USUAL_RATE, _MAX_RATE = 150, 400
+#: Batches grow with the cluster, so that about so many end in a second. Where a search's
+#: trials are scarce, batches shrink until there are this many.
+_USUAL_RATE, _MAX_RATE = 75, 400
 
 #: Up to so many slots, batches are short, and a second one waits at each slot.
 _FEW_SLOTS = 16
@@ -115,9 +115,13 @@ class Backlog:
 
     def _batch_size(self, slots: int) -> int:
         # Batches grow only with the evidence, and shrink at the end so that all finish together.
-        even_share = max(math.ceil(self._count / (4 * slots)), self._trials_in(slots / _MAX_RATE))
+        even_share = max(math.ceil(self._count / (4 * slots)), self._least_size(slots))
         usual = self._trials_in(max(BATCH_SECONDS, slots / _USUAL_RATE))
         return min(max(min(usual, 2 * self._n_finished, even_share), 1), _MAX_BATCH_SIZE)
+
+    def _least_size(self, slots: int) -> int:
+        """Return the size at which the scheduler keeps up, or less if that leaves a slot idle."""
+        return min(self._trials_in(slots / _MAX_RATE), math.ceil(self._count / slots))
 
 
 class StageBacklog(Backlog):
@@ -140,3 +144,7 @@ class StageBacklog(Backlog):
     def _batch_size(self, slots: int) -> int:
         quick = min(self._trials_in(_MIN_BATCH_SECONDS), math.ceil(self._stage_size / slots))
         return max(super()._batch_size(slots), quick)
+
+    def _least_size(self, slots: int) -> int:
+        """Return the size at which the scheduler keeps up, since trials may stay scarce."""
+        return self._trials_in(slots / _MAX_RATE)
