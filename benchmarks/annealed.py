@@ -7,7 +7,6 @@ it lacks. The other parts fit in this process, so that their ratios are of CPU t
 `time` shows STree too, if that is installed.
 """
 
-import argparse
 import importlib.util
 import statistics
 import tracemalloc
@@ -19,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 import geopac_dist as gp
 from benchmarks.common import fit_cpu_seconds, header, row, source
-from benchmarks.refined import BASELINES, trials_of
+from benchmarks.refined import BASELINES, run_parts, trials_of
 from geopac_dist.problems.registry import DISTRIBUTIONS
 
 # Each is (d, s, eta, m).
@@ -142,14 +141,6 @@ PARTS = {
 }
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")
-    parser.add_argument("--archive", default="results")
-    parser.add_argument("--workers", type=int)
-    options = parser.parse_args()
-    if unknown := set(options.parts) - set(PARTS):
-        parser.error(f"there is no part {unknown.pop()!r}")
     warnings.filterwarnings("ignore", module="sklearn")  # STree's solver often does not converge.
     with threadpool_limits(1):
-        for part in options.parts or PARTS:
-            PARTS[part](options)
+        run_parts(PARTS, __doc__)

@@ -121,13 +121,19 @@ PARTS = {
     "cost": cost,
 }
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")
+
+def run_parts(parts, description):
+    """Run the parts that the command line names."""
+    parser = argparse.ArgumentParser(description=description.splitlines()[0])
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default all")
     parser.add_argument("--archive", default="results")
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
-    if unknown := set(options.parts) - set(PARTS):
+    if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part {unknown.pop()!r}")
-    for part in options.parts or PARTS:
-        PARTS[part](options)
+    for part in options.parts or parts:
+        parts[part](options)
+
+
+if __name__ == "__main__":
+    run_parts(PARTS, __doc__)

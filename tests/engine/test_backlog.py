@@ -47,9 +47,9 @@ def test_quick_trials_fill_a_second_and_the_last_batches_shrink():
 
 @pytest.mark.parametrize("slots", [256, 1024, 4096])
 def test_batches_grow_with_the_cluster_so_that_their_rate_does_not(slots):
-    trials = 400 * slots
+    trials = 4000 * slots
     rate = slots / (0.5 * trials / len(sizes(trials, 0.5, slots)))
-    assert 100 < rate < 300
+    assert 75 < rate < 100
 
 
 def test_slow_trials_go_one_at_a_time():
