@@ -32,14 +32,19 @@ def start(folder, name, trials):
     return subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet)
 
 
-def throughput(folder):
+def wall_seconds(folder, name, trials):
     began = time.perf_counter()
-    assert start(folder, "many", 20_000).wait() == 0
-    wall = time.perf_counter() - began
+    assert start(folder, name, trials).wait() == 0
+    return time.perf_counter() - began
+
+
+def throughput(folder):
+    fixed, wall = wall_seconds(folder, "few", 4), wall_seconds(folder, "many", 20_000)
     seconds = gp.open_results(folder / "results", "many").seconds
     ideal = float(seconds.sum()) / 2
     detail = f"{wall:.1f} s / {ideal:.1f} s, at {1000 * float(seconds.mean()):.1f} ms a trial"
     show("20,000 trials: whole command / half their summed time", wall / ideal, detail)
+    show("The same, less the time of a run of 4 trials", (wall - fixed) / ideal, f"{fixed:.1f} s")
 
 
 def large_plan(folder):

@@ -1,6 +1,7 @@
 """Runs that lose workers, schedulers, drivers, time and disk space. Every process is real."""
 
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -114,7 +115,9 @@ def test_no_room_for_a_segment_is_a_clear_error_and_harms_nothing(tmp_path, geop
 
     (tmp_path / "tiny.toml").write_text(TOML)
     words = "run", "tiny.toml", "--scheduler", client.scheduler.address
-    finished = geopac_process(*words, preexec_fn=limit_files)
+    # Under the limit, Python would leave cut-off bytecode for later tests to import.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+    finished = geopac_process(*words, preexec_fn=limit_files, env=environment)
     assert finished.returncode == 2
     assert finished.stderr.endswith("results/tiny/journal: File too large.\n")
     assert not list((tmp_path / "results" / "tiny" / "journal").iterdir())
