@@ -8,7 +8,7 @@ EXTRAS := cluster,service,docs,dev
 # The tests start many processes, and each would compile the package's source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup quickstart test test-slow test-lowest lint docs
+.PHONY: setup quickstart test test-slow test-long test-lowest lint docs
 
 setup: .venv/dev.stamp .venv/compiled.stamp
 
@@ -21,7 +21,10 @@ test: setup
 	$(BIN)/pytest -n $(JOBS) --dist loadfile -m "not slow"
 
 test-slow: setup
-	$(BIN)/pytest -n $(JOBS) --dist loadfile -m slow
+	$(BIN)/pytest -n $(JOBS) --dist loadfile -m "slow and not long"
+
+test-long: setup
+	$(BIN)/pytest -n $(JOBS) --dist loadfile -m long
 
 # Each release of Numba would overwrite the other's cache, so this has its own. Old libraries
 # use what the newest of their own dependencies deprecate, which is no failure.

@@ -2,9 +2,11 @@ import subprocess
 import sys
 import uuid
 
+import dask
 import pytest
 from distributed import Client, LocalCluster
 
+from geopac_dist.engine.clusters.base import QUIET
 from geopac_dist.geometry.jit import warm_up
 from tests.support.commands import run_command
 from tests.support.servers import s3_server
@@ -27,14 +29,15 @@ def pytest_collection_modifyitems(items):
 
 
 def start_cluster(workers):
-    return LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        worker_dashboard_address="127.0.0.1:0",
-    )
+    with dask.config.set(QUIET):  # Otherwise each idle worker takes 5% of a core.
+        return LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            worker_dashboard_address="127.0.0.1:0",
+        )
 
 
 @pytest.fixture(scope="session")

@@ -80,6 +80,7 @@ def own_scheduler():
         yield f"tcp://127.0.0.1:{port}", process
 
 
+@pytest.mark.long
 def test_waiting_is_shown_and_losing_a_worker_or_the_scheduler_fails_no_trial(
     tmp_path, own_scheduler
 ):

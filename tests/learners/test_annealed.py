@@ -149,6 +149,7 @@ def test_the_seed_changes_the_planes_and_the_order_of_the_rows_does_not():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_cpu_without_vector_extensions_gives_the_same_planes_to_the_bit(tmp_path):
     X, y = parity(3000, d=6, eta=0.1)
     np.savez(tmp_path / "sample.npz", X=X, y=y)

@@ -182,6 +182,7 @@ def test_objects_in_a_study(client, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_script_on_standard_input_goes_on_with_its_study(tmp_path):
     page = (ROOT / "docs" / "how-to" / "plugins.md").read_text()
     (example,) = re.findall(r"```python\n(from sklearn.*?)```", page, re.DOTALL)

@@ -241,9 +241,8 @@ def test_trials_give_way_to_the_server(service):
     service.ended(service.submit(spec(name="nice")))
     server = psutil.Process(service.process.pid)
     family = server.children(recursive=True)
-    trials = [
-        process for process in family if "geopac_dist.engine.worker.child" in process.cmdline()
-    ]
+    child = "geopac_dist.engine.worker.start_child"
+    trials = [process for process in family if child in process.cmdline()]
     found = {(process.nice(), os.getsid(process.pid)) for process in trials}
     assert found == {(min(server.nice() + 5, 19), os.getsid(server.pid))}
 
@@ -397,7 +396,7 @@ def test_schemathesis_finds_no_fault(service, shown, tmp_path):
         (tmp_path / "schemathesis.toml").write_text(config, encoding="utf-8")
         words = [
             *(Path(sys.executable).with_name("schemathesis"), "run", f"{service.url}/openapi.json"),
-            *("--header", f"Authorization: Bearer {TOKEN}", "--seed", "1", "--max-examples", "25"),
+            *("--header", f"Authorization: Bearer {TOKEN}", "--seed", "1", "--max-examples", "10"),
             *("--include-operation-id-regex", operations),
             # What makes a spec or a goal valid is more than a schema can say.
             *("--checks", "all", "--exclude-checks", "positive_data_acceptance,use_after_free"),

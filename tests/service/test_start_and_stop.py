@@ -39,6 +39,7 @@ def gated_spec(gate, fail=False, **keys):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_runs_go_on_after_a_sigkill_and_a_retry_repeats_no_failure_twice(tmp_path):
     archive = tmp_path / "archive"
     variables = gated.install(tmp_path)
@@ -72,6 +73,7 @@ def test_runs_go_on_after_a_sigkill_and_a_retry_repeats_no_failure_twice(tmp_pat
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_lost_cluster_is_reported_and_runs_go_on_when_it_is_back(tmp_path, monkeypatch):
     archive = tmp_path / "archive"
     monkeypatch.setenv("PYTHONPATH", gated.install(tmp_path)["PYTHONPATH"])

@@ -229,6 +229,7 @@ def test_the_commands_take_a_search_of_a_table(study, geopac, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_late_worker_and_a_new_child_get_the_table_and_none_asks_twice(study, tmp_path):
     def count_requests(dask_scheduler):
         answer, dask_scheduler.requests = dask_scheduler.handlers["get_metadata"], 0

@@ -132,7 +132,8 @@ def _private_connection(descriptor: int) -> Connection:
     return connection
 
 
-if __name__ == "__main__":
+def main() -> None:
+    """Serve the worker whose file descriptors are on the command line."""
     messages, lifeline, stack_dumps = map(int, sys.argv[1:])
     faulthandler.enable(stack_dumps)
     faulthandler.register(signal.SIGUSR1, stack_dumps)

@@ -116,7 +116,7 @@ class Child:
         self._measured_at = self._descendants_measured_at = time.monotonic()
         pipes = theirs.fileno(), lifeline.fileno(), self._stacks.fileno()
         # It is unbuffered, so that what a learner has printed is not lost when the child is killed.
-        arguments = ["-u", "-P", "-m", "geopac_dist.engine.worker.child", *map(str, pipes)]
+        arguments = ["-u", "-P", "-m", "geopac_dist.engine.worker.start_child", *map(str, pipes)]
         with theirs, lifeline:
             # Its own group keeps Ctrl-C from it, and what a learner prints stays out of stdout.
             # In a session of its own, Linux would disregard the worker's niceness.

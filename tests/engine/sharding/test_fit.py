@@ -205,6 +205,7 @@ def _die_in_a_shard(dask_worker):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_workers_killed_in_the_middle_of_a_round_change_nothing():
     X, y = parity(20_000, eta=0.2)
     listed = {"name": "sq", "candidates": 64, "eta": 0.2}

@@ -71,6 +71,7 @@ def test_max_time_does_not_time_out_a_sharded_trial(tmp_path, client):
     assert grid.status.item() == 0
 
 
+@pytest.mark.long
 def test_a_worker_that_falls_silent_does_not_time_out_a_sharded_trial(
     tmp_path, empty_cluster, monkeypatch
 ):
