@@ -34,6 +34,7 @@ class CurveCost(NamedTuple):
     skipped: Floats
     each: Floats  #: The seconds of one trial that is not skipped.
     doubt: Floats  #: As in `Prediction`.
+    least: Floats  #: The low end for `each`.
     variance: float  #: That of the curve's total, from the luck of the pilot and of the run.
 
     @property
@@ -59,7 +60,16 @@ def curve_cost(
     variance = TRIAL_SPREAD**2 * seconds**2 @ (1 / np.maximum(n_timed, 1) + 1 / trials)
     if searches:
         variance += (counts @ ((1 - share) * each)).var() + (_SEARCH_SPREAD * seconds.sum()) ** 2
-    return CurveCost(curve, sizes, trials, trials * share, each, doubt, float(variance))
+    # A curve that is flat as far as it was seen may drop next, and its search then goes no further.
+    seen = [m for m, errors in curve.errors.items() if errors and searches]
+    cheapest = predict_seconds(curve, [min(m, 2 * max(seen, default=m)) for m in sizes], curves)
+    least = np.minimum(cheapest.seconds / _factors(cheapest.doubt), each / _factors(doubt))
+    return CurveCost(curve, sizes, trials, trials * share, each, doubt, least, float(variance))
+
+
+def _factors(doubt: Floats) -> Floats:
+    """Return the factor by which each time may be wrong, or 2 where there is no bound."""
+    return np.exp(np.where(np.isfinite(doubt), doubt, math.log(2)))
 
 
 def total_seconds(costs: Sequence[CurveCost], n_curves: int) -> tuple[float, float, float]:
@@ -72,10 +82,8 @@ def total_seconds(costs: Sequence[CurveCost], n_curves: int) -> tuple[float, flo
     for cost in costs:
         runs = cost.trials - cost.skipped
         each, doubt = cost.each[runs > 0], cost.doubt[runs > 0]
-        is_bounded = np.isfinite(doubt)
-        factors = np.exp(np.where(is_bounded, doubt, math.log(2)))
-        longest = np.where(is_bounded, each * factors, math.inf)
-        low += float(runs[runs > 0] @ (each / factors))
+        longest = np.where(np.isfinite(doubt), each * _factors(doubt), math.inf)
+        low += float(runs @ cost.least)
         high += float(runs[runs > 0] @ np.minimum(longest, cost.curve.timeout))
     if not totals.sum():
         return 0.0, 0.0, float(high)

@@ -80,6 +80,14 @@ def test_the_range_holds_the_true_sum_for_a_sample_of_curves_with_few_noisy_time
     assert n_inside >= 35
 
 
+def test_the_range_of_a_search_allows_for_a_curve_that_drops_just_past_the_pilot():
+    own = curve(lambda m: 1e-3 * m, [16, 64])
+    own.errors |= {m: dict.fromkeys(range(5), 0.45) for m in (16, 64)}
+    searches = [{64: 50, 65536: 300}] * 5
+    seconds, low, _ = total_seconds([curve_cost(own, [own], searches)], 1)
+    assert low < 50 * 0.064 + 300 * 0.128 < seconds / 100
+
+
 def test_memory_grows_with_the_sample_past_the_pilots_largest():
     own = curve(lambda m: 1.0, [1024])
     use = MemoryUse(TrialKey(*own.key, 1024, 0), before=2 * 10**8, peak=3 * 10**8)
