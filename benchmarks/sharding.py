@@ -1,4 +1,4 @@
-"""One fit on two workers against one process, and a projection to more. About 40 minutes.
+"""One fit on two workers against one process, and a projection to more. About 25 minutes.
 
 Usage: python -m benchmarks.sharding [ceiling] [candidates] [examples] [memory] [search] [counts]
 """
@@ -16,8 +16,8 @@ import dask.array as da
 import numpy as np
 
 import geopac_dist as gp
-from benchmarks.common import fit_cpu_seconds, peak_memory, sample, show, timed
-from benchmarks.emulated_shards import Costs, EmulatedShards
+from benchmarks.common import peak_memory, sample, show, timed
+from benchmarks.emulated_shards import Costs, EmulatedShards, cpu_timed
 from geopac_dist.engine.clusters.local import Local
 from geopac_dist.engine.clusters.verified_workers import VerifiedWorkers
 from geopac_dist.engine.sharding.shards import DaskShards
@@ -168,14 +168,15 @@ def show_projection(what, alone, shards):
 
 def search():
     """Project a search of over 10 minutes, all of which is run both alone and on the model."""
-    learner, (X, y) = gp.make_learner("greedy"), parity(0, 5, 6, 2500)
+    learner, (X, y) = gp.make_learner("greedy"), parity(0, 5, 6, 870)
     with two_workers() as client:
         costs = measured_costs(client)
-    shards = emulated(learner, X, y, 64, costs)
-    planes = learner.hyperplanes_
-    alone = fit_cpu_seconds(learner, X, y)
-    assert np.array_equal(planes, learner.hyperplanes_)
-    show_projection("greedy, d = 5, s = 6, m = 2,500", alone, shards)
+    with ThreadPoolExecutor(1) as pool:
+        other = gp.make_learner("greedy")
+        alone = pool.submit(cpu_timed, other.fit, X, y)
+        shards = emulated(learner, X, y, 64, costs)
+    assert np.array_equal(other.hyperplanes_, learner.hyperplanes_)
+    show_projection("greedy, d = 5, s = 6, m = 870", alone.result()[0], shards)
 
 
 def counts():
