@@ -25,6 +25,7 @@ test-slow: setup
 
 test-long: setup
 	$(BIN)/pytest -n $(JOBS) --dist loadfile -m long
+	$(BIN)/python -m benchmarks.faults --kills 6
 
 # Each release of Numba would overwrite the other's cache, so this has its own. Old libraries
 # use what the newest of their own dependencies deprecate, which is no failure.

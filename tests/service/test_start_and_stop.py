@@ -101,6 +101,7 @@ def test_a_lost_cluster_is_reported_and_runs_go_on_when_it_is_back(tmp_path, mon
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_public_service_on_s3_from_its_start_to_its_sigterm(s3, tmp_path):
     """The parts share a server, since starting one takes longer than any of them."""
     archive = f"{s3}/é public"

@@ -175,7 +175,7 @@ def test_a_work_limit_or_another_classifier_is_not_sharded(client):
 @pytest.mark.slow
 def test_the_sample_goes_to_a_worker_once_and_is_forgotten_afterwards(client):
     def received(dask_worker):
-        return len(dask_worker.transfer_incoming_log)
+        return dask_worker.state.transfer_incoming_count_total
 
     def keys():
         return {key for held in client.has_what().values() for key in held}
