@@ -75,6 +75,16 @@ class CountingClient:
         return self._map(function, batches, **options)
 
 
+class CountingRecorder(Recorder):
+    """Adds up the seconds of all trials, with those that were run ahead and never called for."""
+
+    seconds = 0.0
+
+    def add(self, finished):
+        self.seconds += finished.outcomes.measure("seconds").sum()
+        return super().add(finished)
+
+
 def measure(arguments, archive):
     plan = make_plan(read_spec(spec_of(arguments)))
     slots = arguments.workers * arguments.threads
@@ -93,7 +103,7 @@ def measure(arguments, archive):
 
         began, cpu = time.monotonic(), cpu_seconds()
         prepared = prepare(plan, archive)
-        recorder = Recorder(plan, prepared.study, prepared.schedule, progress, np.inf)
+        recorder = CountingRecorder(plan, prepared.study, prepared.schedule, progress, np.inf)
         DaskExecutor(plan, client).run(prepared.schedule, recorder)
         wall, cpu = time.monotonic() - began, cpu_seconds() - cpu
 
@@ -101,6 +111,8 @@ def measure(arguments, archive):
     assert len(seconds) == recorder.n_done == prepared.schedule.n_planned()
     detail = f"{len(seconds):,} trials in {counter.n_batches:,} batches and {wall:.0f} s"
     show(f"Share of {slots:,} slots that are busy", seconds.sum() / slots / wall, detail)
+    if arguments.kind == "search":
+        show("With the trials that were run ahead in vain", recorder.seconds / slots / wall)
     times, done, *memory = np.transpose(samples)
     tenths = np.diff(np.interp(np.linspace(0, wall, 11), times, done)) * seconds.mean()
     print("In each tenth of the run:", *(f"{share:.2f}" for share in tenths / slots / wall * 10))

@@ -16,24 +16,18 @@ _MIN_BATCH_SECONDS = 0.2
 
 #: Batches grow with the cluster, so that about so many end in a second. Where a search's
 #: trials are scarce, batches shrink until there are this many.
-_USUAL_RATE, _MAX_RATE = 75, 400
+_USUAL_RATE, _MAX_RATE = 75, 225
 
 #: Up to so many slots, batches are short, and a second one waits at each slot.
-_FEW_SLOTS = 16
+FEW_SLOTS = 16
+
+#: On more slots, the share of them for which a second batch waits.
+_SPARE_SHARE = 0.125
 
 #: A new worker is worth asking for if it would have this much to do.
 _MIN_WORKER_SECONDS = 20.0
 
 _MAX_BATCH_SIZE = 5000
-
-
-def window(slots: int) -> int:
-    """Return the number of batches to keep in flight.
-
-    With a second batch at its slot, a worker never waits for the driver. But on a large cluster
-    that wait is a small part of a batch, and a batch behind a long trial would hold up the run.
-    """
-    return 2 * slots if slots <= _FEW_SLOTS else max(slots, 2 * _FEW_SLOTS)
 
 
 class Backlog:
@@ -65,10 +59,19 @@ class Backlog:
         """Whether recent trials were shorter than a batch."""
         return self._recent_seconds < BATCH_SECONDS * self._recent_trials
 
-    def take(self, slots: int) -> KeyArray:
+    def window(self, slots: int) -> int:
+        """Return the number of batches to keep in flight.
+
+        With a second batch at its slot, a worker never waits for the driver. But a batch behind a
+        long trial holds up the run. So a large cluster gets a few spare ones, if trials are quick.
+        """
+        spare = int(slots * _SPARE_SHARE) if self.is_quick else 0
+        return 2 * slots if slots <= FEW_SLOTS else max(slots + spare, 2 * FEW_SLOTS)
+
+    def take(self, slots: int, in_flight: int = 0) -> KeyArray:
         """Remove and return the next batch, for a cluster that runs `slots` batches at once."""
         self._slots = slots
-        lacking = min(self._batch_size(slots), self._count)
+        lacking = min(self.batch_size(slots, in_flight), self._count)
         self._count -= lacking
         parts = []
         while lacking:
@@ -109,17 +112,18 @@ class Backlog:
             return trials
         return min(trials, max(math.ceil(trials * self.trial_seconds / _MIN_WORKER_SECONDS), 1))
 
+    def batch_size(self, slots: int, in_flight: int) -> int:
+        """Return the number of trials that `take` would give, if there were enough."""
+        # Batches grow only with the evidence, and shrink at the end so that all finish together.
+        even_share = max(math.ceil(self._count / (4 * slots)), self._least_size(slots, in_flight))
+        usual = self._trials_in(max(BATCH_SECONDS, slots / _USUAL_RATE))
+        return min(max(min(usual, 2 * self._n_finished, even_share), 1), _MAX_BATCH_SIZE)
+
     def _trials_in(self, seconds: float) -> int:
         """Return how many trials like the recent ones fit in so long."""
         return int(seconds * self._recent_trials / max(self._recent_seconds, 1e-9))
 
-    def _batch_size(self, slots: int) -> int:
-        # Batches grow only with the evidence, and shrink at the end so that all finish together.
-        even_share = max(math.ceil(self._count / (4 * slots)), self._least_size(slots))
-        usual = self._trials_in(max(BATCH_SECONDS, slots / _USUAL_RATE))
-        return min(max(min(usual, 2 * self._n_finished, even_share), 1), _MAX_BATCH_SIZE)
-
-    def _least_size(self, slots: int) -> int:
+    def _least_size(self, slots: int, in_flight: int) -> int:
         """Return the size at which the scheduler keeps up, or less if that leaves a slot idle."""
         return min(self._trials_in(slots / _MAX_RATE), math.ceil(self._count / slots))
 
@@ -141,10 +145,11 @@ class StageBacklog(Backlog):
         if len(keys):
             self._stage_size = len(self)
 
-    def _batch_size(self, slots: int) -> int:
+    def batch_size(self, slots: int, in_flight: int) -> int:
+        """Return the usual size, or more if the trials are quick."""
         quick = min(self._trials_in(_MIN_BATCH_SECONDS), math.ceil(self._stage_size / slots))
-        return max(super()._batch_size(slots), quick)
+        return max(super().batch_size(slots, in_flight), quick)
 
-    def _least_size(self, slots: int) -> int:
-        """Return the size at which the scheduler keeps up, since trials may stay scarce."""
-        return self._trials_in(slots / _MAX_RATE)
+    def _least_size(self, slots: int, in_flight: int) -> int:
+        """Return the size at which the scheduler keeps up with the slots that are busy."""
+        return self._trials_in(min(in_flight, slots) / _MAX_RATE)

@@ -13,7 +13,7 @@ from concurrent.futures import CancelledError
 from dask.system import CPU_COUNT
 from distributed import Client, Future, KilledWorker
 
-from geopac_dist.engine.backlog import Backlog
+from geopac_dist.engine.backlog import FEW_SLOTS, Backlog
 from geopac_dist.engine.batches import BatchMaker
 from geopac_dist.engine.clusters.base import Launcher, Pool
 from geopac_dist.engine.clusters.choice import connect
@@ -21,6 +21,7 @@ from geopac_dist.engine.clusters.client import check_connection, listen
 from geopac_dist.engine.clusters.local import Local
 from geopac_dist.engine.clusters.verified_workers import VerifiedWorkers
 from geopac_dist.engine.dask_internals import tasks_by_worker
+from geopac_dist.engine.finished import Finished
 from geopac_dist.engine.in_flight import InFlight, SentBatch
 from geopac_dist.engine.recorder import Recorder
 from geopac_dist.engine.schedule import Schedule
@@ -134,15 +135,25 @@ class Dispatcher:
             self._housekeeping()
         expected_slots = max(len(self._slots), self._pool.max_slots)
         self._backlog, self._to_shard = self._schedule.begin(expected_slots)
-        while self._backlog or self._in_flight:
+        # At a search's end, trials that were sent ahead may be left.
+        while self._recorder.n_done + len(self._to_shard) < self._schedule.n_asked:
             self._housekeeping()
             new: list[SentBatch] = []
             slots = len(self._slots)
-            while self._pool.admits(self._backlog, len(self._in_flight) + len(new), slots):
-                new.append(SentBatch(self._backlog.take(slots)))
+            self._look_ahead(slots)
+            while self._pool.admits(self._backlog, sent := len(self._in_flight) + len(new), slots):
+                new.append(SentBatch(self._backlog.take(slots, sent)))
             # Dask hands tasks to a silent worker too, until it gives up on it minutes later.
             self._submit(new, self._slots if self._workers.silent else None)
             self._collect(self._pool.poll_seconds)
+
+    def _look_ahead(self, slots: int) -> None:
+        """Find trials for the slots that a search would leave idle. Any stage can fill a few."""
+        backlog, sent = self._backlog, len(self._in_flight)
+        room = self._pool.idle_slots(sent, backlog.window(slots))
+        lacking = room * backlog.batch_size(slots, sent) - len(backlog) if slots > FEW_SLOTS else 0
+        if lacking > 0:
+            backlog.add(self._schedule.look_ahead(lacking))
 
     def _run_sharded_trials(self) -> None:
         for key in self._to_shard:
@@ -151,7 +162,7 @@ class Dispatcher:
             timeout = self._plan.limits_for(key.problem, key.learner).timeout
             outcome = run_sharded(trial, self._workers, self._housekeeping, timeout, self._plan)
             keys = self._plan.labels.pack([key])
-            self._recorder.add(keys, OutcomeColumns.of([outcome]), this_environment())
+            self._recorder.add(Finished(keys, OutcomeColumns.of([outcome]), this_environment()))
 
     def _housekeeping(self) -> None:
         """Check the connection, the deadline and the workers, save and report, as is due."""
@@ -237,9 +248,8 @@ class Dispatcher:
         if is_new.any():
             keys, outcomes = batch.keys[result.numbers[is_new]], result.outcomes.select(is_new)
             batch.heard_at = time.monotonic()
-            self._recorder.add(keys, outcomes, result.environment)
             self._backlog.record(len(keys), float(outcomes.measure("seconds").sum()))
-            self._backlog.add(self._schedule.follow(keys, outcomes))
+            self._backlog.add(self._recorder.add(Finished(keys, outcomes, result.environment)))
         self._backlog.give_back(batch.keys[result.returned[batch.settle(result.returned)]])
         if not batch.is_awaited.any():
             for other in list(batch.tasks):

@@ -15,6 +15,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from geopac_dist._processes import forks_end_here
+from geopac_dist.engine.finished import Finished
 from geopac_dist.engine.recorder import Recorder
 from geopac_dist.engine.schedule import Schedule
 from geopac_dist.engine.software import this_environment
@@ -79,8 +80,7 @@ class InProcessExecutor:
                     threads = limits_for(key.problem, key.learner).threads or 1
                     with thread_pools.limit(limits=threads), forks_end_here():
                         outcomes = OutcomeColumns.of([self._run_one(key)])
-                    recorder.add(keys, outcomes, this_environment())
-                    backlog.add(schedule.follow(keys, outcomes))
+                    backlog.add(recorder.add(Finished(keys, outcomes, this_environment())))
                     recorder.report(slots=1)
 
     def _run_one(self, key: TrialKey) -> Outcome:

@@ -11,10 +11,10 @@ from geopac_dist.archive.new_rows import NewRows
 from geopac_dist.archive.segments import Provenance
 from geopac_dist.archive.studies import StoredStudy
 from geopac_dist.archive.writer import RunWriter
+from geopac_dist.engine.finished import Finished
 from geopac_dist.engine.schedule import Schedule
-from geopac_dist.engine.software import Environment
 from geopac_dist.errors import OutOfTimeError
-from geopac_dist.study.columns import KeyArray, OutcomeColumns
+from geopac_dist.study.columns import KeyArray
 from geopac_dist.study.plan import Plan
 
 #: Finished trials are saved at least this often.
@@ -45,10 +45,16 @@ class Recorder:
         self._unsaved: list[NewRows] = []
         self._saved_at = -math.inf
 
-    def add(self, keys: KeyArray, outcomes: OutcomeColumns, environment: Environment) -> None:
-        """Keep some outcomes until the next `save`."""
-        self._unsaved.append(NewRows(keys, outcomes, Provenance(self._spec_hash, *environment)))
-        self.n_done += len(keys)
+    def add(self, finished: Finished) -> KeyArray:
+        """Give the schedule some outcomes, and return the trials that it wants because of them.
+
+        Those that it has asked for are kept until the next `save`.
+        """
+        to_store, to_run = self._schedule.follow(finished)
+        for keys, outcomes, environment in to_store:
+            self._unsaved.append(NewRows(keys, outcomes, Provenance(self._spec_hash, *environment)))
+            self.n_done += len(keys)
+        return to_run
 
     def checkpoint(self) -> None:
         """Raise OutOfTimeError after the deadline, and else `save` if that is due."""

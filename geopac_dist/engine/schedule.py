@@ -1,6 +1,8 @@
 """Which trials come next: fixed by a grid, or chosen by a search as its results come in."""
 
-from typing import Any, Protocol
+import heapq
+from collections import defaultdict
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -9,11 +11,22 @@ from geopac_dist._typing import Bools
 from geopac_dist.archive.results import Results, Retry
 from geopac_dist.engine.backlog import Backlog, StageBacklog
 from geopac_dist.engine.curve_search import CurveSearch
+from geopac_dist.engine.finished import Finished, HeldTrials
 from geopac_dist.engine.sharding.choice import sharded_cells
-from geopac_dist.study.columns import KeyArray, OutcomeColumns, no_keys
+from geopac_dist.study.columns import KeyArray, no_keys
 from geopac_dist.study.keys import CELL_DIMS, DIMS, CurveKey, TrialKey
 from geopac_dist.study.plan import Plan
 from geopac_dist.study.spec.search import AdaptiveSearchConfig
+
+#: A search looks ahead only where it knows this share of the errors on each rung of a stage.
+_MIN_KNOWN_SHARE = 0.1
+
+
+class Sequel(NamedTuple):
+    """What follows from some finished trials."""
+
+    to_store: list[Finished]
+    to_run: KeyArray
 
 
 class Schedule(Protocol):
@@ -27,8 +40,11 @@ class Schedule(Protocol):
     def begin(self, slots: int) -> tuple[Backlog, list[TrialKey]]:
         """Return the first trials to run whole, and those to shard over so many slots."""
 
-    def follow(self, keys: KeyArray, outcomes: OutcomeColumns) -> KeyArray:
-        """Note some outcomes, and return the trials that are wanted because of them."""
+    def follow(self, finished: Finished) -> Sequel:
+        """Note some outcomes, and return the trials to store and to run because of them."""
+
+    def look_ahead(self, count: int) -> KeyArray:
+        """Return about so many trials that it is likely to ask for later, or as many as it can."""
 
     def n_planned(self) -> int:
         """Return the number of trials that the plan calls for so far, stored or not."""
@@ -74,8 +90,12 @@ class GridSchedule:
         whole = self._grid.keys_in(self._todo & ~is_sharded)
         return Backlog(whole, self.n_asked - len(sharded)), sharded
 
-    def follow(self, keys: KeyArray, outcomes: OutcomeColumns) -> KeyArray:
-        """Return no trials, since a grid's are fixed."""
+    def follow(self, finished: Finished) -> Sequel:
+        """Have the trials stored. None follows from them, since a grid's are fixed."""
+        return Sequel([finished], no_keys())
+
+    def look_ahead(self, count: int) -> KeyArray:
+        """Return no trials, since all are asked for from the start."""
         return no_keys()
 
     def n_planned(self) -> int:
@@ -109,8 +129,9 @@ class SearchSchedule:
         reusable = stored.reusable(retry=retry, metrics=[*plan.manifest.metrics])
         for (*values, m), cell in reusable.cells(["trial", "error"]):
             if curve := self._curves.get(CurveKey(*values)):
-                curve.add(m, cell["trial"].to_numpy(), cell["error"].to_numpy())
-        self._first_stage = self._ask([curve.next_stage() for curve in self._curves.values()])
+                curve.add_stored(m, cell["trial"].to_numpy(), cell["error"].to_numpy())
+        self._held: dict[CurveSearch, HeldTrials] = defaultdict(HeldTrials)
+        self._first_stage = np.concatenate([*map(self._next_stage, self._curves.values())])
 
     def begin(self, slots: int) -> tuple[Backlog, list[TrialKey]]:
         """Return the first stage of each curve. A stage has many trials, so none is sharded."""
@@ -118,25 +139,54 @@ class SearchSchedule:
         backlog.add(self._first_stage)
         return backlog, []
 
-    def follow(self, keys: KeyArray, outcomes: OutcomeColumns) -> KeyArray:
-        """Note some errors, and return the next stage of each curve whose stage they complete."""
+    def follow(self, finished: Finished) -> Sequel:
+        """Note some errors, and go on with each curve whose stage they complete.
+
+        A trial that was run ahead is held back until a stage calls for it.
+        """
+        keys = finished.keys
         cells = keys[list(CELL_DIMS)]
         # A stage is sent cell by cell, so a batch has few runs of trials of one cell.
         starts = np.flatnonzero(np.append(True, cells[1:] != cells[:-1]))
-        errors = outcomes.measure("error")
-        stages = []
+        errors = finished.outcomes.measure("error")
+        is_called_for = np.empty(len(keys), np.bool_)
+        to_store, stages = [], []
         for key, run in zip(
             self._labels.unpack(keys[starts]), map(slice, starts, [*starts[1:], None]), strict=True
         ):
             curve = self._curves[key.curve]
-            curve.add(key.m, keys["trial"][run], errors[run])
+            is_called_for[run] = curve.add(key.m, keys["trial"][run], errors[run])
+            if curve.has_ended:
+                continue
+            if not is_called_for[run].all():
+                self._held[curve].hold(finished.select(run).select(~is_called_for[run]))
             if not curve.n_awaited:
-                stages.append(curve.next_stage())
-        return self._ask(stages)
+                stages.append(self._next_stage(curve))
+                to_store += self._held[curve].release(curve.progress.called_for)
+                if curve.has_ended:
+                    del self._held[curve]
+        if is_called_for.any():
+            to_store.append(finished if is_called_for.all() else finished.select(is_called_for))
+        return Sequel(to_store, np.concatenate(stages) if stages else no_keys())
 
-    def _ask(self, stages: list[KeyArray]) -> KeyArray:
-        self.n_asked += sum(map(len, stages))
-        return np.concatenate(stages) if stages else no_keys()
+    def look_ahead(self, count: int) -> KeyArray:
+        """Return the trials of guessed stages, from the curves that have the least to guess."""
+        curves = [*self._curves.values()]
+        likeliest = [(-curve.known_share(), k) for k, curve in enumerate(curves)]
+        heapq.heapify(likeliest)
+        stages = [no_keys()]
+        while count > 0 and -likeliest[0][0] >= _MIN_KNOWN_SHARE:
+            k = likeliest[0][1]
+            stages.append(curves[k].look_ahead())
+            count -= len(stages[-1])
+            heapq.heapreplace(likeliest, (-curves[k].known_share(), k))
+        return np.concatenate(stages)
+
+    def _next_stage(self, curve: CurveSearch) -> KeyArray:
+        before = curve.n_asked
+        keys = curve.next_stage()
+        self.n_asked += curve.n_asked - before
+        return keys
 
     def n_planned(self) -> int:
         """Return the number of trials that the stages so far call for."""
@@ -174,5 +224,5 @@ class SearchSchedule:
         return {
             (*curve, m): n
             for curve, search in self._curves.items()
-            for m, n in (search.progress.used | search.progress.wanted).items()
+            for m, n in search.progress.called_for.items()
         }

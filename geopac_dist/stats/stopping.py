@@ -11,8 +11,8 @@ once fallen back from the smooth method keeps to the exact one.
 import enum
 import itertools
 import math
-from collections.abc import Callable, Generator, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -30,6 +30,8 @@ _GROWTH = 1.4
 
 #: Under this m a learner may give no answer just because its sample is tiny.
 _SMALL_M = 256
+
+_Goal: TypeAlias = tuple[float, float]
 
 
 class SearchSettings(Protocol):
@@ -74,6 +76,11 @@ class SearchProgress(NamedTuple):
     findings: list[Finding]
     n_stages: int  #: The stages that are complete.
 
+    @property
+    def called_for(self) -> dict[int, int]:
+        """The counts that the stages so far need, with the next."""
+        return self.used | self.wanted
+
 
 def first_m(search: SearchSettings) -> int:
     """Return the m at which a search starts."""
@@ -91,42 +98,65 @@ def advance(search: SearchSettings, errors: Callable[[int, int], Floats | None])
     `errors(m, n)` returns the errors of trials 0 to n - 1 at m, with NaN for each that failed,
     timed out or was skipped. It returns None if any of them has not been run.
     """
-    return next(follow_search(search, errors))
+    return Stage.first(search).advanced(errors).progress
 
 
-def follow_search(
-    search: SearchSettings, errors: Callable[[int, int], Floats | None]
-) -> Generator[SearchProgress, None, None]:
-    """Yield what `advance` would return at each moment, without replaying the finished stages."""
-    rungs: dict[int, Rung] = {}
-    used: dict[int, int] = {}
-    goals = list(itertools.product(search.eps, search.delta))
-    smooth = set(goals if search.method == "smooth" else ())
-    n_stages = 0
-    while True:
-        findings = []
-        stage: dict[int, int] = {}
-        curve = [rungs[m] for m in used]
-        for eps, delta in goals:
-            if (eps, delta) in smooth and (planned := _plan_smooth(search, curve, eps, delta)):
-                finding, wanted = planned
-            else:
-                smooth.discard((eps, delta))
-                finding, sizes = _plan_exact(search, curve, eps, delta)
-                wanted = {m: math.ceil(max(2 / delta, 16, _GROWTH * used.get(m, 0))) for m in sizes}
-            findings.append(finding)
-            stage |= {m: max(stage.get(m, 0), n) for m, n in wanted.items()}
-        if sum((used | stage).values()) > search.max_trials:
-            findings = [item._replace(stop=item.stop or Stop.BUDGET) for item in findings]
-            stage = {}
-        while True:
-            found = {m: known for m, n in stage.items() if (known := errors(m, n)) is not None}
-            if stage and len(found) == len(stage):
+class Stage(NamedTuple):
+    """One curve's search between two stages, from which it can go on without a replay."""
+
+    search: SearchSettings
+    rungs: dict[int, Rung]
+    smooth: frozenset[_Goal]  #: The goals that have not fallen back.
+    progress: SearchProgress
+
+    @classmethod
+    def first(cls, search: SearchSettings) -> "Stage":
+        """Return the search before any trial."""
+        return _plan_stage(search, {}, _goals(search) if search.method == "smooth" else (), 0)
+
+    def advanced(self, errors: Callable[[int, int], Floats | None]) -> "Stage":
+        """Go on as far as the `errors` allow, which are as for `advance`."""
+        stage = self
+        while wanted := stage.progress.wanted:
+            found = {m: known for m, n in wanted.items() if (known := errors(m, n)) is not None}
+            if len(found) < len(wanted):
                 break
-            yield SearchProgress(dict(sorted(stage.items())), used, findings, n_stages)
-        rungs |= {m: Rung.of(m, known, np.arange(stage[m])) for m, known in found.items()}
-        used = dict(sorted((used | stage).items()))
-        n_stages += 1
+            stage = stage.after(found)
+        return stage
+
+    def after(self, errors: Mapping[int, Floats]) -> "Stage":
+        """Return the next stage, given the errors of the wanted trials at each m."""
+        new = {m: Rung.of(m, known, np.arange(len(known))) for m, known in errors.items()}
+        rungs = dict(sorted((self.rungs | new).items()))
+        return _plan_stage(self.search, rungs, self.smooth, self.progress.n_stages + 1)
+
+
+def _goals(search: SearchSettings) -> list[_Goal]:
+    return list(itertools.product(search.eps, search.delta))
+
+
+def _plan_stage(
+    search: SearchSettings, rungs: dict[int, Rung], smooth: Iterable[_Goal], n_stages: int
+) -> Stage:
+    curve = [*rungs.values()]
+    used = {rung.m: len(rung.errors) + len(rung.unknown) for rung in curve}
+    smooth = set(smooth)
+    findings = []
+    stage: dict[int, int] = {}
+    for eps, delta in _goals(search):
+        if (eps, delta) in smooth and (planned := _plan_smooth(search, curve, eps, delta)):
+            finding, wanted = planned
+        else:
+            smooth.discard((eps, delta))
+            finding, sizes = _plan_exact(search, curve, eps, delta)
+            wanted = {m: math.ceil(max(2 / delta, 16, _GROWTH * used.get(m, 0))) for m in sizes}
+        findings.append(finding)
+        stage |= {m: max(stage.get(m, 0), n) for m, n in wanted.items()}
+    if sum((used | stage).values()) > search.max_trials:
+        findings = [item._replace(stop=item.stop or Stop.BUDGET) for item in findings]
+        stage = {}
+    progress = SearchProgress(dict(sorted(stage.items())), used, findings, n_stages)
+    return Stage(search, rungs, frozenset(smooth), progress)
 
 
 def _plan_smooth(

@@ -101,7 +101,7 @@ class OutcomeColumns(NamedTuple):
             is_given[start:stop, columns] = part.is_given
         return cls(status, names, values, is_given, np.concatenate([p.details for p in parts]))
 
-    def select(self, rows: Bools) -> Self:
+    def select(self, rows: Bools | slice) -> Self:
         """Return some of the outcomes."""
         arrays = ("status", "values", "is_given", "details")
         return self._replace(**{name: getattr(self, name)[rows] for name in arrays})

@@ -74,3 +74,20 @@ def test_a_stage_of_quick_trials_is_one_batch_for_each_slot(seconds, sizes):
         backlog.add(keys([]))
     assert [len(batch) for batch in batches] == sizes
     assert np.concatenate(batches)["trial"].tolist() == list(range(40))
+
+
+@pytest.mark.parametrize(("in_flight", "size"), [(0, 1), (450, 4), (900, 8), (2000, 9)])
+def test_a_searchs_batches_grow_with_the_slots_that_are_busy(in_flight, size):
+    backlog = StageBacklog()
+    backlog.record(1000, 500.0)
+    backlog.add(keys(range(100)))
+    assert len(backlog.take(1024, in_flight)) == size
+
+
+@pytest.mark.parametrize(
+    ("slots", "seconds", "window"), [(2, 60.0, 4), (20, 0.5, 32), (800, 0.5, 900), (800, 60.0, 800)]
+)
+def test_on_a_large_cluster_a_batch_waits_only_behind_quick_trials(slots, seconds, window):
+    backlog = Backlog()
+    backlog.record(10, 10 * seconds)
+    assert backlog.window(slots) == window

@@ -1,9 +1,11 @@
 """Saving made-up outcomes."""
 
 import math
+from dataclasses import replace
 
 import pytest
 
+from geopac_dist.engine.finished import Finished
 from geopac_dist.engine.recorder import Recorder
 from geopac_dist.engine.run import prepare
 from geopac_dist.engine.software import Environment
@@ -29,7 +31,7 @@ def add(recorder, m, trial=0):
     key = TrialKey("parity/uniform/flip", "greedy", 2, 2, 0.0, m, trial)
     outcome = Outcome(Status.OK, {"error": 0.25, "seconds": 1.0})
     keys = KeyLabels([key.problem], [key.learner]).pack([key])
-    recorder.add(keys, OutcomeColumns.of([outcome]), Environment("node7", "ada", "{}"))
+    recorder.add(Finished(keys, OutcomeColumns.of([outcome]), Environment("node7", "ada", "{}")))
 
 
 def n_rows(prepared):
@@ -88,7 +90,8 @@ def test_the_stored_grid_is_widened_for_a_search_only_when_a_row_lies_outside(tm
         "search": {"eps": 0.2, "delta": 0.2},
     }
     prepared = prepare(make_plan(read_spec(search)), tmp_path)
-    recorder = recorder_for(prepared)
+    takes_any_trial = prepare(plan(), tmp_path).schedule
+    recorder = recorder_for(replace(prepared, schedule=takes_any_trial))
     for trial in 5, 3:
         add(recorder, m=512, trial=trial)
         recorder.save()

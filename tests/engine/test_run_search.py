@@ -13,6 +13,7 @@ from geopac_dist.archive.studies import find_study
 from geopac_dist.archive.upkeep.export import export
 from geopac_dist.archive.upkeep.maintenance import verify
 from geopac_dist.archive.upkeep.merge import merge
+from geopac_dist.engine.schedule import SearchSchedule
 from geopac_dist.reports.summary import status_of
 from tests.support.specs import assert_same_results, files
 
@@ -45,6 +46,22 @@ def test_a_search_brackets_the_exact_m_star_to_its_precision(searched):
 @pytest.mark.slow
 def test_real_workers_make_the_same_decisions(searched, client, tmp_path):
     assert_same_results(gp.run(SEARCH, tmp_path, client=client), searched[1])
+
+
+@pytest.mark.slow
+def test_trials_that_are_run_ahead_change_nothing(searched, client, tmp_path, monkeypatch):
+    monkeypatch.setattr("geopac_dist.engine.dispatch.FEW_SLOTS", 0)
+    look_ahead, ahead = SearchSchedule.look_ahead, []
+
+    def noting(schedule, count):
+        ahead.append(look_ahead(schedule, count))
+        return ahead[-1]
+
+    monkeypatch.setattr(SearchSchedule, "look_ahead", noting)
+    grid = gp.run(SEARCH, tmp_path, client=client)
+    assert sum(map(len, ahead)) > 0
+    assert_same_results(grid, searched[1])
+    assert len(find_study(tmp_path, None).contents().journal) == grid.status.sum()
 
 
 def test_what_a_search_stores_is_sound_and_says_that_it_was_searched(searched, tmp_path):

@@ -5,7 +5,9 @@ from collections import Counter
 import pytest
 
 from geopac_dist.archive.segments import Provenance
+from geopac_dist.engine.finished import Finished
 from geopac_dist.engine.run import prepare
+from geopac_dist.engine.software import this_environment
 from geopac_dist.study.columns import OutcomeColumns
 from geopac_dist.study.plan import make_plan
 from geopac_dist.study.records import Outcome, Status
@@ -32,7 +34,8 @@ def follow(prepared, keys):
     """Give the schedule the made-up outcomes of some trials, and return what it then wants."""
     labels = prepared.plan.labels
     outcomes = OutcomeColumns.of([made_up(key) for key in keys])
-    return labels.unpack(prepared.schedule.follow(labels.pack(keys), outcomes))
+    finished = Finished(labels.pack(keys), outcomes, this_environment())
+    return labels.unpack(prepared.schedule.follow(finished).to_run)
 
 
 def drain(prepared, backlog):

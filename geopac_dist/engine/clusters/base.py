@@ -13,7 +13,7 @@ from distributed import Client, Security
 from distributed.utils import get_ip
 from pydantic import Field, StringConstraints
 
-from geopac_dist.engine.backlog import Backlog, window
+from geopac_dist.engine.backlog import Backlog
 from geopac_dist.errors import ClusterError
 from geopac_dist.study.spec.fields import StrictModel
 
@@ -45,7 +45,7 @@ class Pool:
 
     def admits(self, backlog: Backlog, in_flight: int, slots: int) -> bool:
         """Return whether a run that has so many batches in flight is to send another now."""
-        return bool(backlog) and in_flight < window(slots)
+        return bool(backlog) and in_flight < backlog.window(slots)
 
     def idle_slots(self, in_flight: int, slots: int) -> int:
         """Return the number of slots that no run needs."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from geopac_dist.engine.backlog import Backlog, window
+from geopac_dist.engine.backlog import Backlog
 from geopac_dist.engine.clusters.base import Pool
 
 # How long a free slot may wait for the run whose turn it is, while runs are few.
@@ -103,7 +103,7 @@ class SharedPool(Pool):
         self._check()
         runs = len(self._shares)
         self.poll_seconds = Pool.poll_seconds if runs == 1 else _TURN_SECONDS * max(runs / 10, 1)
-        room = window(slots) if runs == 1 and backlog.is_quick else slots
+        room = backlog.window(slots) if runs == 1 and backlog.is_quick else slots
         return self._shares.admits(self._account, bool(backlog), in_flight, room)
 
     def idle_slots(self, in_flight: int, slots: int) -> int:

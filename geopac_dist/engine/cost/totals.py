@@ -60,10 +60,11 @@ def curve_cost(
     variance = TRIAL_SPREAD**2 * seconds**2 @ (1 / np.maximum(n_timed, 1) + 1 / trials)
     if searches:
         variance += (counts @ ((1 - share) * each)).var() + (_SEARCH_SPREAD * seconds.sum()) ** 2
+    least = each / _factors(doubt)
     # A curve that is flat as far as it was seen may drop next, and its search then goes no further.
-    seen = [m for m, errors in curve.errors.items() if errors and searches]
-    cheapest = predict_seconds(curve, [min(m, 2 * max(seen, default=m)) for m in sizes], curves)
-    least = np.minimum(cheapest.seconds / _factors(cheapest.doubt), each / _factors(doubt))
+    if seen := [m for m, errors in curve.errors.items() if errors and searches]:
+        cheapest = predict_seconds(curve, [min(m, 2 * max(seen)) for m in sizes], curves)
+        least = np.minimum(least, cheapest.seconds / _factors(cheapest.doubt))
     return CurveCost(curve, sizes, trials, trials * share, each, doubt, least, float(variance))
 
 
