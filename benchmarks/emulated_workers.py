@@ -46,6 +46,9 @@ class Clock:
     def start(self, order, wanted):
         self.time_up = self.now + order.seconds
 
+    def doze(self, seconds):
+        pass
+
     def outcome_of(self, key, wanted, timeout, memory):
         if self.now > self.time_up:
             return None

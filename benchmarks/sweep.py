@@ -1,4 +1,4 @@
-"""What the engine adds to the trials' own time. It takes about two minutes.
+"""What the engine adds to the trials' own time. It takes about six minutes.
 
 Usage: python -m benchmarks.sweep
 """
@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import geopac_dist as gp
-from benchmarks.common import peak_memory, show
+from benchmarks.common import peak_memory, show, timed
 
 SPEC = """
 trials = {trials}
@@ -32,19 +32,18 @@ def start(folder, name, trials):
     return subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet)
 
 
-def wall_seconds(folder, name, trials):
-    began = time.perf_counter()
-    assert start(folder, name, trials).wait() == 0
-    return time.perf_counter() - began
-
-
 def throughput(folder):
-    fixed, wall = wall_seconds(folder, "few", 4), wall_seconds(folder, "many", 20_000)
-    seconds = gp.open_results(folder / "results", "many").seconds
-    ideal = float(seconds.sum()) / 2
-    detail = f"{wall:.1f} s / {ideal:.1f} s, at {1000 * float(seconds.mean()):.1f} ms a trial"
-    show("20,000 trials: whole command / half their summed time", wall / ideal, detail)
-    show("The same, less the time of a run of 4 trials", (wall - fixed) / ideal, f"{fixed:.1f} s")
+    def run(trials):
+        seconds, status = timed(lambda: start(folder, f"n{trials}", trials).wait())
+        assert status == 0
+        return seconds
+
+    show("4 trials: seconds for the whole command", run(4))
+    for trials in 20_000, 100_000:
+        wall, seconds = run(trials), gp.open_results(folder / "results", f"n{trials}").seconds
+        ideal = float(seconds.sum()) / 2
+        detail = f"{wall:.1f} s / {ideal:.1f} s, at {1000 * float(seconds.mean()):.1f} ms a trial"
+        show(f"{trials:,} trials: whole command / half their summed time", wall / ideal, detail)
 
 
 def large_plan(folder):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Exit, Option
 
 from geopac_dist._files import from_system_name
+from geopac_dist._imports import lasting_imports
 from geopac_dist.cli.options import (
     INTERRUPTED,
     SOME_FAILED,
@@ -82,7 +83,8 @@ def run(
 
     with showing_lines(spec):
         checked = read_spec(spec)  # Before the slower imports, so that a wrong spec fails at once.
-        from geopac_dist.study.plan import make_plan
+        with lasting_imports():
+            from geopac_dist.study.plan import make_plan
 
         plan = make_plan(checked)
     which: dict[str, Any] = {"retry": retry, "part": part}

@@ -144,6 +144,11 @@ class Child:
         if (refusal := self._receive(wanted)) is not None:
             raise self._stop(Status.FAILED, refusal)
 
+    def doze(self, seconds: float) -> None:
+        """Sleep, unless a message is waiting. The child goes on meanwhile."""
+        if seconds and not self._poller.poll(0):
+            time.sleep(seconds)
+
     def outcome_of(
         self,
         key: TrialKey,

@@ -26,6 +26,8 @@ from geopac_dist.study.records import Outcome, Status
 _MAX_UNSENT_SECONDS = 5.0
 _GRACE_SECONDS = 0.3  # A trial that ends this soon after the batch's time needs no extra message.
 _DYING_SECONDS = 1.0  # A worker that is killed together with its child is gone after this long.
+_MAX_DOZE_SECONDS = 0.05
+_MAX_GATHERED = 15  # The child's pipe holds this many outcomes on any system.
 
 _cancelled_runs: set[str] = set()
 
@@ -41,6 +43,16 @@ def run_batch(batch: Batch) -> None:
     A trial that takes its process down costs only itself.
     """
     _BatchRunner(batch).run()
+
+
+def _doze_seconds(seconds: float, n_done: int, n_jobs: int, timeout: float | None) -> float:
+    """Return the time for which outcomes may gather, if `n_done` jobs have taken `seconds`.
+
+    A worker that woke for each trial of a few milliseconds would take a tenth of the core.
+    """
+    n_gathered = min(n_done, (n_jobs - n_done) // 2, _MAX_GATHERED)
+    doze = n_gathered * seconds / max(n_done, 1)
+    return min(doze, _MAX_DOZE_SECONDS, (timeout or math.inf) / 20)
 
 
 class _BatchRunner:
@@ -84,13 +96,15 @@ class _BatchRunner:
 
     def _collect(self, child: Child, jobs: list[Job], last_try: bool) -> list[Job]:
         """Note each outcome as it comes, and return any job that is to have a second try."""
-        self._time_up = time.monotonic() + self._batch.seconds
+        began = time.monotonic()
+        self._time_up = began + self._batch.seconds
         self._unstarted = jobs[::-1]
         answered = None
         try:
-            for job in jobs:
+            for n_done, job in enumerate(jobs):
                 self._unstarted[-1:] = []
                 start = time.monotonic()
+                child.doze(_doze_seconds(start - began, n_done, len(jobs), job.timeout))
                 memory = limit_on(self._worker, job.memory, self._batch.max_memory)
                 outcome = child.outcome_of(job.trial.key, self._wanted, job.timeout, memory)
                 if outcome is None:

@@ -8,6 +8,7 @@ import xarray as xr
 
 import geopac_dist as gp
 from geopac_dist.archive.studies import find_study
+from geopac_dist.engine.worker.task import _doze_seconds
 from geopac_dist.reports.summary import status_of
 from tests.support.servers import worker
 from tests.support.specs import spec
@@ -28,6 +29,21 @@ def test_a_worker_runs_batches_without_importing_what_trials_need():
         "sklearn",
         "xarray",
     }
+
+
+@pytest.mark.parametrize(
+    ("each", "n_done", "timeout", "doze"),
+    [
+        (0.002, 0, None, 0),  # Nothing is known of the trials yet.
+        (0.002, 50, None, 0.03),
+        (0.002, 96, None, 0.004),  # The child is not to wait for its next batch.
+        (0.002, 99, None, 0),
+        (0.002, 50, 0.1, 0.005),
+        (5, 50, None, 0.05),
+    ],
+)
+def test_a_worker_lets_outcomes_gather_only_where_that_delays_nothing(each, n_done, timeout, doze):
+    assert _doze_seconds(each * n_done, n_done, 100, timeout) == pytest.approx(doze)
 
 
 @pytest.mark.parametrize(
