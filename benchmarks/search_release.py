@@ -44,6 +44,7 @@ CASES = [
     ("greedy", {}, 2, 10_000, "lattice", 0, 7),
     ("greedy", {}, 3, 3000, "lattice", 0, 7),
     ("greedy", {}, 4, 200, "lattice", 0, 3),
+    ("greedy", {}, 3, 10_000, "clusters", 0, 7),
     ("greedy", {}, 3, 3000, "thin", 0, 7),
     ("greedy", {}, 3, 3000, "cauchy", 0, 7),
     ("greedy", {"work_limit": 1e7}, 3, 3000, "uniform", 0, 7),

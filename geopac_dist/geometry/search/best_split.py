@@ -7,9 +7,9 @@ from geopac_dist._typing import Floats
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.scores import Score
-from geopac_dist.geometry.search.climb import climb
+from geopac_dist.geometry.search.climb import climb, gain_nearby
 from geopac_dist.geometry.search.rounds import OnlyCells, Round
-from geopac_dist.geometry.search.shard import SearchRequest, SearchShard, visit_spans
+from geopac_dist.geometry.search.shard import SearchRequest, SearchShard, visit_span
 from geopac_dist.geometry.search.sharing import search_together
 from geopac_dist.geometry.search.tree import Leaf
 from geopac_dist.geometry.shards import InProcess, Shards
@@ -83,9 +83,15 @@ class BestSplitSearch:
         best, work = None, 0
         for optimism in passes:
             # A pass must find the last pass's gain again: an earlier leaf may tie with that one.
-            min_gain = request.min_gain if best is None else best.gain
-            this_pass = request._replace(min_gain=min_gain, optimism=optimism)
-            found, work, ended = self._walk(this_pass, work)
+            sure = hoped = request.min_gain if best is None else best.gain
+            if best is not None and not request.limited:
+                hoped = gain_nearby(round_, best, work // 2)
+            found, work, ended = self._walk(
+                request._replace(min_gain=hoped, optimism=optimism), work
+            )
+            if found is None and hoped > sure:  # No leaf makes the climb's split.
+                again = request._replace(min_gain=sure, optimism=optimism)
+                found, work, ended = self._walk(again, work)
             best = found or best
             if not ended:
                 self.inexact = True
@@ -96,9 +102,11 @@ class BestSplitSearch:
 
     def _walk(self, request: SearchRequest, work: int) -> tuple[Leaf | None, int, bool]:
         """Make one pass. Return its best leaf, the round's work and whether the pass ended."""
-        while request.spans and work < self._limit:
+        while work < self._limit:
             budget = math.ceil(min(_MAX_WORK, self._limit - work))
-            (result,) = self._team.map(visit_spans, [request._replace(budget=budget)])
-            request = request._replace(spans=result.spans, best=result.best)
-            work += result.work
-        return request.best, work, not request.spans
+            (visit,) = self._team.map(visit_span, [request._replace(budget=budget)])
+            request, work = request._replace(best=visit.best or request.best), work + visit.work
+            if visit.rest is None:
+                return request.best, work, True
+            request = request._replace(span=visit.rest)
+        return request.best, work, False

@@ -1,4 +1,4 @@
-"""A local search for a good split, for when the exact one runs out of work.
+"""A local search for a good split, which gives the exact one a gain to beat, or stands in for it.
 
 Each step looks along one pencil of planes, `plane + t * direction`, and finds its best member
 exactly by sorting the values of t at which the points change sides.
@@ -17,15 +17,34 @@ from geopac_dist.geometry.sweeps import sweep
 # What one step costs for each point, and beside its points, in tests of a point against a plane.
 _POINT_WORK, _STEP_WORK = 60, 50_000
 
+# Fewer steps than this seldom get far.
+_MIN_STEPS = 100
+
+
+def gain_nearby(round_: Round, leaf: Leaf, budget: int) -> int:
+    """Return the gain that a climb from a leaf reaches, or the leaf's own if the budget is small.
+
+    That is mostly within a few percent of the best, so it lets the exact search drop more. But
+    rounding may keep the climb's split from being a leaf of the tree.
+    """
+    if _steps(round_, budget) < _MIN_STEPS:
+        return leaf.gain
+    return (climb(round_, leaf, leaf.gain, budget) or leaf).gain
+
+
+def _steps(round_: Round, budget: int) -> int:
+    n, d = round_.z.shape
+    return int(budget // (n * (_POINT_WORK + d) + _STEP_WORK))
+
 
 def climb(round_: Round, best: Leaf | None, min_gain: int, budget: int) -> Leaf | None:
     """Improve on `best`, or else find a split with `min_gain`, in about `budget` units of work.
 
     Every axis is tried whatever the budget, so a cover always makes progress.
     """
-    n, d = round_.z.shape
+    d = round_.z.shape[1]
     offset = np.append(np.zeros(d), 1.0)
-    steps = budget // (n * (_POINT_WORK + d) + _STEP_WORK)
+    steps = _steps(round_, budget)
     patience = 50 * (d + 1)
     rng = np.random.default_rng(0)
     for step in itertools.count():

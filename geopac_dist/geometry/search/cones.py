@@ -35,7 +35,7 @@ from geopac_dist.geometry.search.stack import (
     has_room,
     whole_set,
 )
-from geopac_dist.geometry.search.tiles.proof import MAX_OPEN, TILES, Tiles, rule_out, setup_work
+from geopac_dist.geometry.search.tiles.proof import MAX_OPEN, TILES, Tiles, rule_out
 from geopac_dist.geometry.search.tree import NONE, WALK, Span, Visit, Walk
 
 _IMPOSSIBLE = -(2**62)
@@ -46,8 +46,8 @@ _NO_ROOM = -2
 _NODE_WORK = 800
 
 # Tiles do not pay on an easy round, nor where many points share a plane. So a tree tries them only
-# while it has credit. It starts in debt, earns this share of its work on cones and more for each
-# long proof, and loses the work of each proof that fails.
+# while it has credit. It starts in debt, earns this share of its work on cones and half that of
+# each proof that holds, and loses the work of each proof that fails.
 _CREDIT_SHARE = 10
 _FIRST_DEBT, _FIRST_DEBT_PER_POINT = 50_000, 10
 
@@ -108,7 +108,7 @@ def _walk(
             ruled_out, spent = rule_out(tiles, store, stack, top, score, min_gain)
             work += spent
             if ruled_out:
-                credit += 3 * max(spent - 2 * setup_work(node.n_open), 0)
+                credit += spent // 2
                 top -= 1
                 continue
             credit -= spent

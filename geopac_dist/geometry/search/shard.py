@@ -1,18 +1,19 @@
 """One shard of the best-split search."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from geopac_dist._typing import Floats
 from geopac_dist.geometry.cloud import Cloud
 from geopac_dist.geometry.partition import Partition
 from geopac_dist.geometry.scores import Score
+from geopac_dist.geometry.search.climb import gain_nearby
 from geopac_dist.geometry.search.rounds import OnlyCells, Round
-from geopac_dist.geometry.search.tree import Leaf, Span
+from geopac_dist.geometry.search.tree import Leaf, Span, Visit
 
 
 class SearchRequest(NamedTuple):
-    """Some spans of one round's tree to visit. With the cloud, it is all that a shard needs."""
+    """A span of one round's tree to visit. With the cloud, it is all that a shard needs."""
 
     planes: Floats
     score: Score
@@ -20,17 +21,9 @@ class SearchRequest(NamedTuple):
     limited: bool  #: Whether the fit has a work limit.
     min_gain: int
     optimism: float = 1.0
-    spans: Sequence[Span] = (Span(),)
+    span: Span = Span()
     best: Leaf | None = None  #: The best leaf so far, on any shard.
     budget: int = 0
-
-
-class SearchResult(NamedTuple):
-    """The best leaf so far, the spans that are left, and the work done."""
-
-    best: Leaf | None
-    spans: list[Span]
-    work: int
 
 
 class SearchShard:
@@ -66,20 +59,23 @@ class SearchShard:
         return last
 
 
-def visit_spans(shard: SearchShard, request: SearchRequest) -> SearchResult:
-    """Visit the spans in turn, until the budget is spent."""
+def visit_span(shard: SearchShard, request: SearchRequest) -> Visit:
+    """Visit the span until the budget is spent. A leaf is returned only if it is the new best."""
     tree = shard.round(request.planes, request.score, request.only_cells).tree
-    best, spans, work = request.best, list(request.spans), 0
-    while spans and work < request.budget:
-        span = spans.pop(0)
-        # A leaf that comes earlier in the walk wins a tie.
-        min_gain = request.min_gain if best is None else best.gain + (span.start > best.path)
-        budget = request.budget - work
-        visit = tree.visit(span, min_gain, request.optimism, budget, limited=request.limited)
-        best, work = better(best, visit.best), work + visit.work
-        if visit.rest is not None:
-            spans.append(visit.rest)
-    return SearchResult(best, spans, work)
+    best, span, min_gain = request.best, request.span, request.min_gain
+    if best is not None:  # A leaf that comes earlier in the walk wins a tie.
+        min_gain = max(min_gain, best.gain + (span.start > best.path))
+    visit = tree.visit(span, min_gain, request.optimism, request.budget, limited=request.limited)
+    return visit if better(best, visit.best) is not best else replace(visit, best=None)
+
+
+def visit_and_climb(shard: SearchShard, request: SearchRequest) -> tuple[Visit, int]:
+    """Do as `visit_span` does. Also return the gain near any new best leaf, or else 0."""
+    visit = visit_span(shard, request)
+    if visit.best is None:
+        return visit, 0
+    round_ = shard.round(request.planes, request.score, request.only_cells)
+    return visit, gain_nearby(round_, visit.best, visit.work // 2)
 
 
 def better(one: Leaf | None, other: Leaf | None) -> Leaf | None:

@@ -1,12 +1,13 @@
 """One round's search, shared among shards that each get more of it as they come free.
 
-Every request carries the best leaf so far. The answer is the first best leaf of the whole tree,
-in whatever order the spans are visited.
+Every request carries the best leaf so far, and the greatest gain that a climb from a leaf has
+reached. The answer is the first best leaf of the whole tree, in whatever order the spans are
+visited.
 """
 
 from collections import deque
 
-from geopac_dist.geometry.search.shard import SearchRequest, SearchShard, better, visit_spans
+from geopac_dist.geometry.search.shard import SearchRequest, SearchShard, better, visit_and_climb
 from geopac_dist.geometry.search.tree import Leaf, Span
 from geopac_dist.geometry.shards import Team
 
@@ -28,9 +29,23 @@ def search_together(
 
     The passes overlap: the next starts as soon as there is a leaf for it to beat.
     """
+    best, climbed = _share(team, request, passes, exhaustive, trust_climbs=True)
+    if best is not None and best.gain < climbed:  # No leaf makes that split, so it hid the best.
+        again = request._replace(min_gain=best.gain)
+        best, _ = _share(team, again, (1.0,), exhaustive, trust_climbs=False)
+    return best
+
+
+def _share(
+    team: Team[SearchShard],
+    request: SearchRequest,
+    passes: tuple[float, ...],
+    exhaustive: bool,
+    *,
+    trust_climbs: bool,
+) -> tuple[Leaf | None, int]:
+    """Return the best leaf that was found, and the least gain that was looked for in the end."""
     shards = len(team)
-    # Most spans hold little. Where messages are what limits the speed, several share a request.
-    bundle = min(1 + shards // 8, 3)
     waiting = {optimism: deque(_first_spans(shards)) for optimism in passes}
     idle = list(range(shards))
     busy: dict[int, float] = {}  # The pass that each shard works on.
@@ -39,25 +54,26 @@ def search_together(
     while True:
         requests = {}
         for optimism, spans in waiting.items():
-            enough = bundle * (len(idle) + max(shards // 4, 1))
+            enough = len(idle) + max(shards // 4, 1)
             if optimism == 1 or best is None:  # A quick pass that has a leaf is in no hurry.
                 _divide(spans, enough)
             long = _SHARE_OF_ROUND * work / shards if len(spans) >= enough else 0
             while idle and spans:
-                own = [spans.popleft() for _ in range(min(len(spans) // len(idle), bundle) or 1)]
                 busy[shard := idle.pop()] = optimism
                 budget = int(min(max(_MIN_WORK, _MESSAGE_WORK * len(busy), long), _MAX_WORK))
                 requests[shard] = request._replace(
-                    optimism=optimism, spans=own, best=best, budget=budget
+                    optimism=optimism, span=spans.popleft(), best=best, budget=budget
                 )
             if best is None and (optimism in busy.values() or not exhaustive):
                 break
         if not busy:
-            return best
-        for shard, result in team.exchange(visit_spans, requests).items():
+            return best, request.min_gain
+        for shard, (visit, climbed) in team.exchange(visit_and_climb, requests).items():
             idle.append(shard)
-            waiting[busy.pop(shard)].extend(result.spans)
-            best, work = better(best, result.best), work + result.work
+            waiting[busy.pop(shard)].extend([visit.rest] if visit.rest else [])
+            best, work = better(best, visit.best), work + visit.work
+            if trust_climbs and climbed > request.min_gain:
+                request = request._replace(min_gain=climbed)
 
 
 def _first_spans(shards: int) -> list[Span]:

@@ -25,8 +25,10 @@ class Span(NamedTuple):
     forks: tuple[int, ...] = ()  #: Rising. At each, `start` goes to the first child.
 
     def parted(self) -> tuple["Span", "Span"]:
-        """Return the subtree nearest the root, which is mostly the largest, and all the rest."""
-        return Span(self.start[: self.forks[0]] + b"\1"), Span(self.start, self.forks[1:])
+        """Return two spans that have the forks by turns, so that neither is nearly empty."""
+        *above, lowest = self.forks[::2]
+        other = Span(self.start[:lowest] + b"\1", tuple(above))
+        return other, Span(self.start, self.forks[1::2])
 
 
 @dataclass(frozen=True)

@@ -62,10 +62,7 @@ class SamplePart:
     def cell_counts(self, planes: Floats) -> CellCounts:
         """Return the counts in each cell of the planes."""
         self._update_groups(planes)
-        counts = np.zeros(4 * len(self._cells), np.int64)
-        for start in range(0, len(self.X), _ROWS_AT_ONCE):  # `bincount` makes a wider copy.
-            counts += np.bincount(self._group[start : start + _ROWS_AT_ONCE], minlength=len(counts))
-        return CellCounts(self._cells, counts.reshape(-1, 2, 2))
+        return CellCounts(self._cells, self._counts.reshape(-1, 2, 2).copy())
 
     def count_above(self, request: tuple[Floats, Ints, Floats, bool]) -> Ints:
         """Return the examples above each candidate, by (cell, label, candidate).
@@ -103,9 +100,13 @@ class SamplePart:
             self._group &= 3
             self._planes = planes[:0]
             self._members = np.zeros(min(len(self.X), 1), np.int64)
+            kind_counts = [np.count_nonzero(self._group == kind) for kind in range(4)]
+            self._counts = np.array(kind_counts[: 4 * len(self._members)], np.int64)
         for plane in planes[len(self._planes) :]:
             numbers, members = np.full((2, 2 * len(self._members)), -1)
-            self._members = members[: _cut(self._X, plane, self._group, numbers, members)]
+            counts = np.zeros(4 * len(members), np.int64)
+            n_cells = _cut(self._X, plane, self._group, numbers, members, counts)
+            self._members, self._counts = members[:n_cells], counts[: 4 * n_cells]
         self._planes = planes
         self._cells = signatures(self._X[self._members], planes)
 
@@ -138,16 +139,20 @@ def _interleave(X: Floats, edges: Floats, bits: int, keys: Any) -> None:
         keys[i] = key
 
 
-@kernel(constant(float, 2), constant(float), array(np.int32), array(np.int64), array(np.int64))
-def _cut(X: Floats, plane: Floats, group: Any, numbers: Ints, members: Ints) -> int:
-    """Renumber the cells after one more plane, and note a row of each. Return their number."""
+@kernel(constant(float, 2), constant(float), array(np.int32), *[array(np.int64)] * 3)
+def _cut(X: Floats, plane: Floats, group: Any, numbers: Ints, members: Ints, counts: Ints) -> int:
+    """Renumber the cells after one more plane, and return their number.
+
+    Fill `members` with a row of each cell, and `counts` with the size of each group.
+    """
     n_cells = 0
     for i in range(len(X)):
         half = 2 * (group[i] >> 2) + int(dot(plane, X[i]) > plane[-1])
         if numbers[half] < 0:
             numbers[half], members[n_cells] = n_cells, i
             n_cells += 1
-        group[i] = 4 * numbers[half] + (group[i] & 3)
+        group[i] = new = 4 * numbers[half] + (group[i] & 3)
+        counts[np.uint64(new)] += 1
     return n_cells
 
 

@@ -35,6 +35,10 @@ MAX_OPEN = 32_000
 # A proof cannot pause, so it gives up after this much work.
 _MAX_WORK = 3 * 10**7
 
+# On tight clusters a long proof costs more than cutting the cone would. So it also gives up at so
+# many times the work of its setup, and each further dimension multiplies that by the second number.
+_PATIENCE_AT_D1, _PATIENCE_GROWTH = 2.0, 5.0
+
 
 class Tiles(NamedTuple):
     """The arrays that a proof works in."""
@@ -64,7 +68,7 @@ TILES = struct(Tiles, OPEN_POINTS, FIRST_TILE, LEVELS, array(float, 2), array(fl
 
 
 @inline
-def setup_work(n_open: int) -> int:
+def _setup_work(n_open: int) -> int:
     """Return the work of a proof before it bounds any tile."""
     return 1500 + 15 * n_open
 
@@ -87,7 +91,8 @@ def rule_out(
     start(levels, points.groups, sizes.n_groups)
 
     needed = float(min_gain - sizes.settled)
-    work = setup_work(node.n_open)  # Its terms are rough costs, in the units of `Tree.visit`.
+    work = _setup_work(node.n_open)  # Its terms are rough costs, in the units of `Tree.visit`.
+    max_work = min(work * _PATIENCE_AT_D1 * _PATIENCE_GROWTH ** (len(store.floor) - 1), _MAX_WORK)
     level = n_levels = 0
     while True:
         if level == n_levels:
@@ -97,7 +102,7 @@ def rule_out(
         bound_children(points, levels, level, score, tiles.bounds, tiles.scratch)
         work += 150 + 3 * levels.ends[level, sizes.n_groups - 1] + 15 * sizes.n_groups
         level, child = _take_likeliest(tiles.bounds, level, needed)
-        if level < 0 or level + 1 == len(tiles.bounds) or work > _MAX_WORK:
+        if level < 0 or level + 1 == len(tiles.bounds) or work > max_work:
             return level < 0, work
         descend(levels, level, child, sizes.n_groups)
         level += 1
