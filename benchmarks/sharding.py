@@ -1,6 +1,6 @@
-"""One fit on two workers against one process, and a projection to more. About 25 minutes.
+"""One fit on two workers against one process, and a projection to more. About 30 minutes.
 
-Usage: python -m benchmarks.sharding [ceiling] [candidates] [examples] [memory] [search] [counts]
+Usage: python -m benchmarks.sharding [candidates] [examples] [memory] [search] [counts]
 """
 
 import contextlib
@@ -14,6 +14,7 @@ from pathlib import Path
 
 import dask.array as da
 import numpy as np
+from sklearn.base import clone
 
 import geopac_dist as gp
 from benchmarks.common import peak_memory, sample, show, timed
@@ -78,26 +79,33 @@ def emulated(learner, X, y, workers, costs, magnify=1):
 
 
 def speed_up(what, learner, samples, resident=False):
-    """Show the median speed-up, and the model's time for the first sample beside the real one.
+    """Show the median speed-up, its ceiling, and what the model gives for the first sample.
 
+    The ceiling is what two cores gain when they share nothing: two whole fits at once against one.
     Sending the examples counts, unless they are `resident`.
     """
-    ratios = []
+    ratios, ceilings = [], []
     with two_workers() as client:
         for X, y in samples:
             alone, planes = timed(lambda X=X, y=y: learner.fit(X, y).hyperplanes_)
             arrays = [on_workers(client, array) for array in (X, y)] if resident else (X, y)
             shared, fitted = timed(gp.fit_sharded, learner, *arrays, client)
             assert np.array_equal(planes, fitted.hyperplanes_)
+            ceilings.append(2 * alone / timed(fit_twice_at_once, learner, X, y)[0])
             if not (ratios or resident):
                 model = emulated(learner, X, y, 2, measured_costs(client)).now
-                show(
-                    f"model / real time, {what}", model / shared, f"{model:.2f} s / {shared:.2f} s"
-                )
+                detail = f"{model:.2f} s / {shared:.2f} s; its speed-up is {alone / model:.2f}"
+                show(f"model / real time, {what}", model / shared, detail)
             ratios.append((alone / shared, f"{alone:.1f} s / {shared:.1f} s"))
     ratio, detail = statistics.median_low(ratios)
     every = ", ".join(f"{ratio:.2f}" for ratio, _ in ratios)
     show(f"speed-up, {what}", ratio, f"{detail}; all: {every}")
+    show("its ceiling", statistics.median(ceilings), ", ".join(f"{c:.2f}" for c in ceilings))
+
+
+def fit_twice_at_once(learner, X, y):
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda _: clone(learner).fit(X, y), range(2)))
 
 
 def on_workers(client, array):
@@ -106,22 +114,6 @@ def on_workers(client, array):
         for half, worker in zip(np.array_split(array, 2), sorted(client.nthreads()), strict=True)
     ]
     return da.concatenate(halves)
-
-
-def ceiling():
-    """Show what two cores give when they share nothing: two fits at once against one."""
-    listed = {"name": "sq", "candidates": 64, "eta": 0.2}
-    for params, arrays in (
-        ({"name": "greedy"}, sample(0, 3, 30_000)),
-        (listed, sample(0, 2, 5 * 10**6, eta=0.2)),
-    ):
-
-        def fits(n, params=params, arrays=arrays):
-            with ThreadPoolExecutor(n) as pool:
-                list(pool.map(lambda _: gp.make_learner(**params).fit(*arrays), range(n)))
-
-        ratios = [2 * timed(fits, 1)[0] / timed(fits, 2)[0] for _ in range(5)]
-        show(f"speed-up of two independent fits of {params['name']}", statistics.median(ratios))
 
 
 def parity(target, d, s, m):
@@ -189,9 +181,7 @@ def counts():
 
 
 if __name__ == "__main__":
-    parts = {
-        part.__name__: part for part in (ceiling, candidates, examples, memory, search, counts)
-    }
+    parts = {part.__name__: part for part in (candidates, examples, memory, search, counts)}
     gp.make_learner("sq")
     warm_up()
     for word in sys.argv[1:] or parts:
