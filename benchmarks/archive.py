@@ -5,15 +5,18 @@ Usage: python -m benchmarks.archive [TRIALS ...]
 By default it takes 10^5 and 10^6 trials, in about three minutes. 10^7 take ten, and 4 GB of disk.
 """
 
+import contextlib
 import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pyarrow as pa
 
 from benchmarks.common import header, row
@@ -25,10 +28,16 @@ from geopac_dist.study.plan import make_plan
 from geopac_dist.study.records import Outcome, Status
 from geopac_dist.study.spec.schema import read_spec
 from tests.support.segments import Row, table_of
+from tests.support.services import serving
 
 GRID = {"d": [1, 2], "s": [1, 2, 3, 4, 5], "eta": [0, 0.1], "m": list(range(10, 260, 10))}
 LEARNERS = ["greedy", "sq"]
 N_CELLS = 1000
+
+PAGES = {
+    "the service's status of the study": "/api/studies/study",
+    "the service's report": "/studies/study/report?eps=0.1&delta=0.05",
+}
 
 #: The trials of each cell that one segment holds. 1,000 cells then make four seconds of a driver
 #: that stores 2,500 trials a second.
@@ -77,6 +86,28 @@ def measure(what, *arguments):
     row(what, f"{seconds:.1f}", f"{memory:,.0f}")
 
 
+def service_pages(archive):
+    """Show the CPU time of the server and its helpers for each page, and the largest's peak."""
+    with serving(archive, "--workers", 1) as service:
+        server = psutil.Process(service.process.pid)
+
+        def family():
+            return [server, *server.children(recursive=True)]
+
+        def cpu_seconds():
+            return sum(sum(process.cpu_times()[:4]) for process in family())
+
+        for what, path in PAGES.items():
+            before, peak = cpu_seconds(), 0
+            with ThreadPoolExecutor(1) as pool:
+                page = pool.submit(service.get, path, timeout=1800)
+                while wait([page], 0.2).not_done:
+                    with contextlib.suppress(psutil.NoSuchProcess):
+                        peak = max(peak, *(process.memory_info().rss for process in family()))
+            page.result().raise_for_status()
+            row(what, f"{cpu_seconds() - before:.1f}", f"{peak / 1e6:,.0f}")
+
+
 def disk(folder):
     """Return the MB that a folder's files take up. A file with several names counts once."""
     files = {found.st_ino: found.st_blocks for found in map(Path.stat, folder.rglob("*"))}
@@ -100,6 +131,7 @@ def full_study(folder, n_rows):
     measure("run, with nothing to do", "run", spec, "--archive", archive, "--workers", 0)
     measure("export to Parquet", "export", archive, "-o", folder / "trials.parquet")
     measure("verify", "verify", archive)
+    service_pages(archive)
     measure("merge", "merge", archive, folder / "merged")
     shutil.rmtree(folder / "merged")
     measure("compact", "compact", archive)

@@ -44,11 +44,12 @@ class _Cell:
         self._make_room(n)
         return self.errors[:n] if (self.states[:n] >= _FINISHED).all() else None
 
-    def guessed_errors(self, n: int) -> Floats:
-        """Return the errors of the first n trials, with the known ones repeated in the gaps."""
+    def guessed_errors(self, n: int, gap: float | None = None) -> Floats:
+        """Return the errors of the first n trials. A gap gets `gap`, or else a known error."""
         self._make_room(n)
         is_known = self.states >= _FINISHED
-        return np.where(is_known[:n], self.errors[:n], np.resize(self.errors[is_known], n))
+        gaps = np.resize(self.errors[is_known], n) if gap is None else gap
+        return np.where(is_known[:n], self.errors[:n], gaps)
 
     def _make_room(self, n: int) -> None:
         if (more := n - len(self.states)) > 0:
@@ -66,6 +67,7 @@ class CurveSearch:
         self._cells: dict[int, _Cell] = defaultdict(_Cell)
         self._stage = Stage.first(search)
         self._guess = self._stage  # The stage that looking ahead has reached.
+        self._is_guess_stuck = False  # Whether it needs more errors to go further.
 
     @property
     def progress(self) -> SearchProgress:
@@ -87,6 +89,7 @@ class CurveSearch:
             return np.zeros(len(trials), np.bool_)
         cell = self._cells[m]
         cell.add(trials, errors, _FINISHED)
+        self._is_guess_stuck = False
         is_called_for = trials < cell.n_called_for
         self.n_awaited -= int(np.count_nonzero(is_called_for))
         return is_called_for
@@ -107,16 +110,28 @@ class CurveSearch:
         return keys
 
     def known_share(self) -> float:
-        """Return the least share of a rung's errors that `look_ahead` would not have to guess."""
-        wanted = self._guess.progress.wanted
+        """Return the least share of a rung's errors that `look_ahead` has, or 0 if it must wait."""
+        wanted = {} if self._is_guess_stuck else self._guess.progress.wanted
         return min((self._cells[m].n_known / n for m, n in wanted.items()), default=0.0)
 
     def look_ahead(self) -> KeyArray:
-        """Guess one more stage, and return its unsent trials. `known_share` must be over 0."""
+        """Guess one more stage, and return its unsent trials. `known_share` must be over 0.
+
+        Trials at a larger m may take any time or memory. So a guess goes there only if the search
+        would even if every error that is still out were 0.
+        """
+        guess = self._next_guess()
+        top = _largest_m(guess)
+        if top > _largest_m(self._guess) and top > _largest_m(self._next_guess(gap=0.0)):
+            self._is_guess_stuck = True
+            return no_keys()
+        self._guess = guess
+        return self._send(guess.progress.wanted)
+
+    def _next_guess(self, gap: float | None = None) -> Stage:
         wanted = self._guess.progress.wanted
-        guessed = {m: self._cells[m].guessed_errors(n) for m, n in wanted.items()}
-        self._guess = self._guess.after(guessed)
-        return self._send(self._guess.progress.wanted)
+        errors = {m: self._cells[m].guessed_errors(n, gap) for m, n in wanted.items()}
+        return self._guess.after(errors)
 
     def _send(self, wanted: Mapping[int, int]) -> KeyArray:
         parts = [no_keys()]
@@ -125,3 +140,7 @@ class CurveSearch:
             parts.append(keys := np.full(len(trials), self._key))
             keys["m"], keys["trial"] = m, trials
         return np.concatenate(parts)
+
+
+def _largest_m(stage: Stage) -> int:
+    return max(stage.progress.called_for)

@@ -148,7 +148,7 @@ class Dispatcher:
             self._collect(self._pool.poll_seconds)
 
     def _look_ahead(self, slots: int) -> None:
-        """Find trials for the slots that a search would leave idle. Any stage can fill a few."""
+        """Find trials for a search that would not fill its window. Any stage fills a small one."""
         backlog, sent = self._backlog, len(self._in_flight)
         room = self._pool.idle_slots(sent, backlog.window(slots))
         lacking = room * backlog.batch_size(slots, sent) - len(backlog) if slots > FEW_SLOTS else 0

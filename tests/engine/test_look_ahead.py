@@ -127,3 +127,15 @@ def test_one_slow_trial_holds_up_the_storing_of_later_stages_but_not_their_runni
     to_store, to_run = finish(prepared, [slow])
     assert to_run == []
     assert sorted(map(place, stored + to_store)) == sorted(asked_by_the_rule(plan))
+
+
+@pytest.mark.parametrize(("n_bad", "sizes"), [(1, set()), (4, {16})])
+def test_a_guess_goes_to_a_larger_m_only_if_no_late_trial_can_refute_it(n_bad, sizes, tmp_path):
+    prepared = prepare(search_plan(delta=0.1), tmp_path)
+    stage = [key for key in first_keys(prepared) if key.s == 1]
+    assert {key.m for key in stage} == {8}
+    errors = [0.9] * n_bad + [0.0] * (4 - n_bad)  # Either way, over a tenth of them are bad.
+    outcomes = OutcomeColumns.of([Outcome(Status.OK, {"error": error}) for error in errors])
+    keys = prepared.plan.labels.pack(stage[:4])
+    prepared.schedule.follow(Finished(keys, outcomes, this_environment()))
+    assert {key.m for key in look_ahead(prepared, 1000)} == sizes

@@ -45,14 +45,15 @@ def run_batch(batch: Batch) -> None:
     _BatchRunner(batch).run()
 
 
-def _doze_seconds(seconds: float, n_done: int, n_jobs: int, timeout: float | None) -> float:
+def _doze_seconds(seconds: float, n_done: int, n_jobs: int, timeout: float) -> float:
     """Return the time for which outcomes may gather, if `n_done` jobs have taken `seconds`.
 
     A worker that woke for each trial of a few milliseconds would take a tenth of the core.
+    While it dozes it keeps no trial's time, so `timeout` is the least of all the jobs'.
     """
     n_gathered = min(n_done, (n_jobs - n_done) // 2, _MAX_GATHERED)
     doze = n_gathered * seconds / max(n_done, 1)
-    return min(doze, _MAX_DOZE_SECONDS, (timeout or math.inf) / 20)
+    return min(doze, _MAX_DOZE_SECONDS, timeout / 20)
 
 
 class _BatchRunner:
@@ -99,12 +100,13 @@ class _BatchRunner:
         began = time.monotonic()
         self._time_up = began + self._batch.seconds
         self._unstarted = jobs[::-1]
+        least_timeout = min(job.timeout or math.inf for job in jobs)
         answered = None
         try:
             for n_done, job in enumerate(jobs):
                 self._unstarted[-1:] = []
                 start = time.monotonic()
-                child.doze(_doze_seconds(start - began, n_done, len(jobs), job.timeout))
+                child.doze(_doze_seconds(start - began, n_done, len(jobs), least_timeout))
                 memory = limit_on(self._worker, job.memory, self._batch.max_memory)
                 outcome = child.outcome_of(job.trial.key, self._wanted, job.timeout, memory)
                 if outcome is None:

@@ -34,12 +34,12 @@ def test_a_worker_runs_batches_without_importing_what_trials_need():
 @pytest.mark.parametrize(
     ("each", "n_done", "timeout", "doze"),
     [
-        (0.002, 0, None, 0),  # Nothing is known of the trials yet.
-        (0.002, 50, None, 0.03),
-        (0.002, 96, None, 0.004),  # The child is not to wait for its next batch.
-        (0.002, 99, None, 0),
+        (0.002, 0, 60, 0),  # Nothing is known of the trials yet.
+        (0.002, 50, 60, 0.03),
+        (0.002, 96, 60, 0.004),  # The child is not to wait for its next batch.
+        (0.002, 99, 60, 0),
         (0.002, 50, 0.1, 0.005),
-        (5, 50, None, 0.05),
+        (5, 50, 60, 0.05),
     ],
 )
 def test_a_worker_lets_outcomes_gather_only_where_that_delays_nothing(each, n_done, timeout, doze):
