@@ -116,4 +116,6 @@ def test_simulated_searches_take_about_as_many_trials_as_real_ones(method):
             own.errors[m] = dict(enumerate(unseen_lengths(rng, m, n)))
         simulated.append(sum(simulate_search(own, [own], search, rng).values()))
     assert 1 / 1.5 < np.median(simulated) / np.median(real) < 1.5
+    for m in 16, 32:  # With 20 trials, 32 may well look bad.
+        own.errors[m] = dict(enumerate(unseen_lengths(rng, m, 2000)))
     assert sizes_around_goals(own, search) == {16, 32}  # m* is 29.

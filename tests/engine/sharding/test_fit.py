@@ -90,7 +90,7 @@ def test_a_free_shard_waits_for_no_other_and_is_told_the_best_leaf(monkeypatch):
             if not (requests or self._waiting):
                 requests = {0: held.pop(0)}
             answers = super().exchange(function, requests)
-            gains.extend(answer.best.gain for answer in answers.values() if answer.best)
+            gains.extend(visit.best.gain for visit, _ in answers.values() if visit.best)
             return answers
 
     shards = InProcess()
