@@ -15,6 +15,7 @@ from geopac_dist.service.live_plot import live_plot
 from geopac_dist.study.plan import make_plan
 from geopac_dist.study.records import Outcome, Status
 from geopac_dist.study.spec.schema import read_spec
+from tests.support.schedules import first_keys
 from tests.support.segments import Row, write_segment
 from tests.support.specs import TOML, plan, spec
 
@@ -25,14 +26,6 @@ def store(prepared, outcomes):
     manifest = prepared.plan.manifest
     rows = [Row(manifest.trial(key), outcome, Provenance()) for key, outcome in outcomes.items()]
     write_segment(prepared.study.path, rows)
-
-
-def first_keys(prepared):
-    backlog, _ = prepared.schedule.begin(slots=1)
-    keys = []
-    while backlog:
-        keys += prepared.plan.labels.unpack(backlog.take(slots=1))
-    return keys
 
 
 @pytest.mark.slow

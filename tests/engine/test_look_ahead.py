@@ -17,6 +17,7 @@ from geopac_dist.study.keys import TrialKey
 from geopac_dist.study.plan import make_plan
 from geopac_dist.study.records import Outcome, Status
 from geopac_dist.study.spec.schema import read_spec
+from tests.support.schedules import first_keys
 from tests.support.segments import Row, write_segment
 
 CURVES = [1, 3]
@@ -52,14 +53,6 @@ def asked_by_the_rule(plan):
 
 def place(key):
     return key.s, key.m, key.trial
-
-
-def first_keys(prepared):
-    backlog, _ = prepared.schedule.begin(slots=1)
-    keys = []
-    while backlog:
-        keys += prepared.plan.labels.unpack(backlog.take(slots=1))
-    return keys
 
 
 def finish(prepared, keys):

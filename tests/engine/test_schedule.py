@@ -12,6 +12,7 @@ from geopac_dist.study.columns import OutcomeColumns
 from geopac_dist.study.plan import make_plan
 from geopac_dist.study.records import Outcome, Status
 from geopac_dist.study.spec.schema import read_spec
+from tests.support.schedules import drain, first_keys
 from tests.support.segments import Row, write_segment
 from tests.support.specs import plan
 
@@ -36,19 +37,6 @@ def follow(prepared, keys):
     outcomes = OutcomeColumns.of([made_up(key) for key in keys])
     finished = Finished(labels.pack(keys), outcomes, this_environment())
     return labels.unpack(prepared.schedule.follow(finished).to_run)
-
-
-def drain(prepared, backlog):
-    keys = []
-    while backlog:
-        keys += prepared.plan.labels.unpack(backlog.take(slots=1))
-    return keys
-
-
-def first_keys(prepared):
-    backlog, to_shard = prepared.schedule.begin(slots=2)
-    assert not to_shard
-    return drain(prepared, backlog)
 
 
 def store(prepared, outcomes):

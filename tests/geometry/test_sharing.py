@@ -1,6 +1,5 @@
 """Neither shards nor the gains that climbs promise may change the plane that a search finds."""
 
-import copy
 import itertools
 
 import numpy as np
@@ -13,16 +12,8 @@ from geopac_dist.geometry.scores import PAIRS
 from geopac_dist.geometry.search import best_split, climb, shard, sharing
 from geopac_dist.geometry.search.rounds import Round
 from geopac_dist.geometry.search.tree import Span
-from geopac_dist.geometry.shards import InProcess, LocalTeam
 from tests.support.samples import SHAPES, seeded
-
-
-class Several(InProcess):
-    def __init__(self, slots):
-        self.slots = slots
-
-    def replicate(self, state):
-        return LocalTeam([copy.copy(state) for _ in range(self.slots)])
+from tests.support.shards import Many
 
 
 def sample(shape):
@@ -65,7 +56,7 @@ def test_the_planes_are_those_of_a_search_that_never_climbs(promise, shape, slot
 
     for module in best_split, shard:
         monkeypatch.setattr(module, "gain_nearby", gain_nearby)
-    planes = gp.make_learner("greedy").fit_on(Several(slots), X, y).hyperplanes_
+    planes = gp.make_learner("greedy").fit_on(Many(slots), X, y).hyperplanes_
     assert max(rises) > 0
     assert planes.tobytes() == expected.tobytes()
 

@@ -3,7 +3,6 @@
 A new learner needs no line here, unless it declares an exception in `EXCEPTIONS`.
 """
 
-import copy
 import pickle
 from dataclasses import dataclass, field
 
@@ -14,12 +13,12 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import geopac_dist as gp
 from geopac_dist.geometry.cells import CellLabels
-from geopac_dist.geometry.shards import InProcess, LocalTeam
 from geopac_dist.learners.base import PartitionClassifier
 from geopac_dist.learners.registry import LEARNERS
 from geopac_dist.plugins.constructors import with_seed
 from geopac_dist.study.records import Status
 from tests.support.samples import parity
+from tests.support.shards import Many
 from tests.support.trials import outcome
 
 
@@ -183,15 +182,6 @@ def test_a_third_class_is_refused(name):
     assert "binary" in message, f"{name} must refuse three classes, as `_checked_examples` does."
 
 
-class ThreeShards(InProcess):
-    """Three shards, all in this process."""
-
-    slots = 3
-
-    def replicate(self, state):
-        return LocalTeam([copy.copy(state) for _ in range(self.slots)])
-
-
 PARTITIONING = [
     case(name, {key: value for key, value in params.items() if key != "work_limit"})
     for name, params in DEFAULTS + VARIANTS
@@ -203,7 +193,7 @@ PARTITIONING = [
 def test_shards_change_nothing(name, params):
     points, labels = parity(150)
     whole = seeded_learner(name, **params).fit(points, labels)
-    sharded = clone(whole).fit_on(ThreeShards(), points, labels)
+    sharded = clone(whole).fit_on(Many(3), points, labels)
     assert np.array_equal(sharded.predict(NEW_POINTS), whole.predict(NEW_POINTS)), (
         f"A sharded fit of {name} must give the hypothesis that `fit` does."
     )

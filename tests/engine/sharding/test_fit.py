@@ -3,7 +3,6 @@
 import copy
 import itertools
 import os
-import random
 import signal
 import tracemalloc
 
@@ -20,6 +19,7 @@ from geopac_dist.geometry.shards import InProcess, LocalTeam
 from tests.conftest import start_cluster
 from tests.support.samples import parity
 from tests.support.servers import until
+from tests.support.shards import Many
 
 FITS = [
     ("greedy", {}, 500, 3, 0),
@@ -33,26 +33,6 @@ FITS = [
     ("parallel-cover", {"shortcut": False, "random_state": 1}, 60, 2, 0.1),
     ("parallel-cover", {}, 60, 2, 0),
 ]
-
-
-class Many(InProcess):
-    """Any number of shards, which answer in a random order in this thread."""
-
-    def __init__(self, slots):
-        self.slots = slots
-
-    def replicate(self, state):
-        return Shuffled([copy.copy(state) for _ in range(self.slots)])
-
-
-class Shuffled(LocalTeam):
-    def __init__(self, states):
-        super().__init__(states)
-        self.random = random.Random(len(states))
-
-    def exchange(self, function, requests):
-        self._waiting.rotate(self.random.randrange(len(self)))
-        return super().exchange(function, requests)
 
 
 def assert_same_fit(one, other, X):
